@@ -1,0 +1,53 @@
+# `make` builds build/perf2db. docs/contributing.md lists the other targets.
+
+BUILD ?= build
+WITH_BFD ?= 1
+PYTHON ?= /usr/bin/python3
+CFLAGS ?= -O2 -g
+
+PACKAGES := sqlite3 libpq libdw libelf libzstd libdeflate liblzma libxxhash libtraceevent
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
+PROJECT_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DWITH_BFD=$(WITH_BFD) -Isrc -I$(BUILD) \
+    $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
+LIBS = $(shell pkg-config --libs $(PACKAGES)) $(if $(filter 1,$(WITH_BFD)),-lbfd) -liberty -lm
+COMPILE = $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(SANITIZE) -pthread -MMD -MP
+LINK = $(CC) $(CFLAGS) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS)
+
+SOURCES := $(sort $(shell find src -name '*.c'))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+CLI_OBJECTS := $(filter $(BUILD)/src/cli/%,$(OBJECTS))
+LIBRARY := $(BUILD)/libperf2db.a
+GENERATED := $(BUILD)/generated/rows.h
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+
+.PHONY: all clean unit-tests
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/perf2db
+
+$(BUILD)/perf2db: $(CLI_OBJECTS) $(LIBRARY)
+	$(LINK) -o $@ $^ $(LIBS)
+
+$(LIBRARY): $(filter-out $(CLI_OBJECTS),$(OBJECTS))
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/%.o: %.c | $(GENERATED)
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(COMPILE) -c -o $@ $<
+
+$(BUILD)/generated/rows.h: schema/generate.py schema/tables.sql
+	@mkdir -p $(@D)
+	$(PYTHON) schema/generate.py header > $@
+
+$(UNIT_TESTS): %: %.o $(LIBRARY)
+	$(LINK) -o $@ $^ $(LIBS) -lcmocka
+
+unit-tests: $(UNIT_TESTS)
+	@set -e; for test in $^; do $$test; done
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

@@ -1,0 +1,384 @@
+-- The tables of format version 1, for both databases. generate.py reads this file, so keep its
+-- shape: the comment above a table describes it, and each column has one line with a description.
+--
+-- Types: INTEGER (32 bits), BIGINT (64 bits; unsigned values keep their bit pattern), TEXT (always
+-- valid UTF-8), BOOLEAN, TIMESTAMP (UTC) and JSON. Unknown is NULL. Columns that end in _ns are
+-- nanoseconds, and points in time are on the recording's own clock.
+
+-- One row per recording.
+CREATE TABLE profiles (
+    id BIGINT PRIMARY KEY, -- Never reused in one database.
+    fingerprint TEXT NOT NULL UNIQUE, -- Identifies the recording and the filters it was imported with.
+    name TEXT NOT NULL, -- From --name, or else the input's file name.
+    hostname TEXT, -- The machine that was recorded.
+    arch TEXT, -- Its architecture, as `uname -m` gives it.
+    started_at TIMESTAMP, -- Wall-clock time of start_ns.
+    started_at_is_exact BOOLEAN NOT NULL, -- False if the recording has no wall clock (no `-k`), so that wall times are estimated from the file's time.
+    imported_at TIMESTAMP NOT NULL, -- When the profile was stored.
+    is_complete BOOLEAN NOT NULL, -- False if the recording was damaged or cut short; diagnostics says where.
+    sample_count BIGINT NOT NULL, -- Rows of this profile in samples, over all events.
+    start_ns BIGINT, -- Time of the recording's first sample.
+    duration_ns BIGINT, -- From the recording's first sample to its last.
+    wall_offset_ns BIGINT, -- Add to a recorded time to get nanoseconds since 1970.
+    clock TEXT, -- The clock chosen with `perf record -k`.
+    kernel_release TEXT, -- As `uname -r` gives it.
+    cpu_model TEXT, -- The processor's description.
+    cpu_count INTEGER, -- Processors that were online.
+    memory_bytes BIGINT, -- The machine's memory.
+    command_line TEXT, -- The command that made the recording.
+    recorder_version TEXT, -- Version of perf or simpleperf.
+    input_path TEXT, -- Where the recording was read from; NULL for standard input.
+    filters TEXT, -- The import options that left out samples or frames.
+    perf2db_version TEXT NOT NULL, -- The version that converted the recording.
+    lineage TEXT NOT NULL -- Digests by which perf2db recognises a part of this recording. Not for queries.
+);
+
+-- One row per label of a profile.
+CREATE TABLE labels (
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The labelled profile.
+    key TEXT NOT NULL, -- Such as commit. A profile has one value a key.
+    value TEXT NOT NULL -- Such as abc123.
+);
+
+-- One row per table in which a profile has rows with ids. These ids are consecutive, so the range finds a profile's rows without an index.
+CREATE TABLE id_ranges (
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile that owns the ids.
+    table_name TEXT NOT NULL, -- Such as samples.
+    first_id BIGINT NOT NULL, -- The profile's lowest id there.
+    last_id BIGINT NOT NULL -- Its highest.
+);
+
+-- One row per recorded event.
+CREATE TABLE events (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    name TEXT NOT NULL, -- As perf names it, such as cycles:u or sched:sched_switch.
+    unit TEXT NOT NULL, -- What the period counts, such as nanoseconds, cycles or events.
+    sample_count BIGINT NOT NULL, -- Its rows in samples.
+    total_period BIGINT NOT NULL, -- The sum of their periods.
+    pmu TEXT, -- The unit that counted it, such as cpu_core or software.
+    group_leader_id BIGINT REFERENCES events, -- The leader of its group, which may be itself.
+    sample_frequency BIGINT, -- Samples a second that were asked for (`-F`).
+    sample_period BIGINT -- The fixed period that was asked for (`-c`).
+);
+
+-- One row per process and program: an exec starts a new row.
+CREATE TABLE processes (
+    id BIGINT PRIMARY KEY, -- Unique in the database, unlike pid.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    pid INTEGER, -- Process id in the recorder's namespace.
+    name TEXT, -- The last name of its main thread.
+    parent_id BIGINT REFERENCES processes, -- The process that forked it.
+    parent_pid INTEGER, -- That process's pid.
+    start_ns BIGINT, -- When it started; NULL if before the recording.
+    end_ns BIGINT, -- When it ended; NULL if after the recording.
+    started_by TEXT, -- fork or exec.
+    ended_by TEXT -- exit or exec.
+);
+
+-- One row per thread lifetime and name: a rename or an exec starts a new row.
+CREATE TABLE threads (
+    id BIGINT PRIMARY KEY, -- Unique in the database, unlike tid.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    process_id BIGINT NOT NULL REFERENCES processes, -- Its process.
+    pid INTEGER, -- Process id in the recorder's namespace.
+    tid INTEGER, -- Thread id in the recorder's namespace.
+    comm TEXT, -- The thread's name.
+    start_ns BIGINT, -- When it started or took this name; NULL if before the recording.
+    end_ns BIGINT -- When it ended or lost this name; NULL if after the recording.
+);
+
+-- One row per namespace that a thread was seen to enter (`perf record --namespaces`).
+CREATE TABLE namespaces (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    thread_id BIGINT NOT NULL REFERENCES threads, -- The thread, as it was named then.
+    time_ns BIGINT, -- When it entered; NULL if before the recording.
+    kind TEXT NOT NULL, -- net, uts, ipc, pid, user, mnt or cgroup.
+    device BIGINT NOT NULL, -- Device of the namespace file.
+    inode BIGINT NOT NULL -- Its inode, as in /proc/PID/ns.
+);
+
+-- One row per control group (`perf record --all-cgroups`).
+CREATE TABLE cgroups (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    kernel_id BIGINT NOT NULL, -- The kernel's id for it.
+    path TEXT -- Its path below the cgroup root.
+);
+
+-- One row per binary, kernel, module or JIT region.
+CREATE TABLE dsos (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    path TEXT NOT NULL, -- As recorded.
+    name TEXT NOT NULL, -- The path's last part, or such as [kernel.kallsyms] or [jit]. Builds are compared by it.
+    kind TEXT NOT NULL, -- file, vdso, kernel, module, bpf, perf_map, jitdump, guest or other.
+    build_id TEXT, -- In hex, as recorded.
+    symbol_source TEXT, -- Where its names came from; NULL if from nowhere, or if no stack touches it.
+    symbol_path TEXT, -- The file that gave the names or lines.
+    problem TEXT, -- Why names or lines are missing.
+    remedy TEXT, -- How to get them.
+    device BIGINT, -- Recorded device number: major * 2^32 + minor.
+    inode BIGINT, -- Recorded inode.
+    inode_generation BIGINT, -- Recorded inode generation.
+    map_offset BIGINT, -- File offset of its first executable mapping. With map_size it lets a debug file alone place the code.
+    map_size BIGINT, -- Size of that mapping.
+    anchor_symbol TEXT, -- For a kernel, the symbol that file offsets count from.
+    anchor_address BIGINT, -- For kernel code, the run-time address of file offset 0.
+    pid INTEGER -- The first process that mapped it.
+);
+
+-- One row per memory mapping that a process made. A forked child also has its parent's, which are not repeated.
+CREATE TABLE mappings (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    process_id BIGINT REFERENCES processes, -- The process that made it; NULL for the kernel's.
+    dso_id BIGINT NOT NULL REFERENCES dsos, -- What was mapped.
+    start_address BIGINT NOT NULL, -- Its first run-time address.
+    size BIGINT NOT NULL, -- In bytes.
+    file_offset BIGINT NOT NULL, -- The file offset of its first byte.
+    is_executable BOOLEAN NOT NULL, -- False for the data mappings of `perf record -d`.
+    start_ns BIGINT, -- When it was made; NULL if before the recording.
+    end_ns BIGINT -- When the last of it was mapped over, or the process ended. perf does not record munmap.
+);
+
+-- One row per source file.
+CREATE TABLE files (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    path TEXT NOT NULL -- As the compiler saw it.
+);
+
+-- One row per function, whether inlined, out of line or both.
+CREATE TABLE functions (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    dso_id BIGINT NOT NULL REFERENCES dsos, -- The binary that holds it.
+    name TEXT NOT NULL, -- Qualified and demangled, without parameters, clone suffix, symbol version, hash or JIT tier. Overloads share it.
+    linkage_name TEXT -- The raw symbol.
+);
+
+-- One row per distinct code address.
+CREATE TABLE locations (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    dso_id BIGINT REFERENCES dsos, -- The binary; NULL if nothing was mapped there.
+    file_offset BIGINT, -- Offset in that binary. For a return address it is one less, which lies in the call.
+    address BIGINT, -- The ELF virtual address that was looked up, as addr2line takes it. NULL until the binary is found.
+    unmapped_address BIGINT, -- The run-time address, where nothing was mapped.
+    mode TEXT -- user, kernel, hypervisor, guest user or guest kernel.
+);
+
+-- One row per function active at a location. A location of which nothing is known has none.
+CREATE TABLE frames (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    location_id BIGINT NOT NULL REFERENCES locations, -- The code address.
+    inline_depth INTEGER NOT NULL, -- 0 is the innermost function; the highest is the one that is out of line.
+    is_inlined BOOLEAN NOT NULL, -- True for all but that outermost one.
+    function_id BIGINT REFERENCES functions, -- NULL where only the line is known.
+    file_id BIGINT REFERENCES files, -- The source file of the line.
+    line INTEGER -- The line being run: in an outer frame, that of the inlined call.
+);
+
+-- One row per reason for which stacks of a profile end where they do.
+CREATE TABLE stack_endings (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    reason TEXT NOT NULL, -- root, dump_too_small, depth_limit, no_cfi, no_mapping, bad_frame, as_recorded (the recorded chain gives no reason) or no_callchain.
+    sample_count BIGINT NOT NULL, -- Samples whose stack ends so.
+    remedy TEXT -- How to get whole stacks.
+);
+
+-- One row per node of the call tree. A node stands for the stack from it to the root.
+CREATE TABLE stacks (
+    id BIGINT PRIMARY KEY, -- Unique in the database, and greater than its parent's.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    parent_id BIGINT REFERENCES stacks, -- The caller; NULL for the outermost frame.
+    location_id BIGINT NOT NULL REFERENCES locations, -- The code address.
+    ending_id BIGINT NOT NULL REFERENCES stack_endings -- Why nothing is known beyond the outermost frame.
+);
+
+-- One row per sample.
+CREATE TABLE samples (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    event_id BIGINT NOT NULL REFERENCES events, -- What was counted.
+    thread_id BIGINT REFERENCES threads, -- The thread, as it was named then.
+    stack_id BIGINT REFERENCES stacks, -- The innermost node of its stack; NULL if no address was recorded.
+    time_ns BIGINT, -- When it was taken.
+    cpu INTEGER, -- The processor, if recorded (`-a` or `--sample-cpu`).
+    period BIGINT NOT NULL -- Its cost, in the event's unit.
+);
+
+-- One row per sample that names its control group.
+CREATE TABLE sample_cgroups (
+    sample_id BIGINT PRIMARY KEY REFERENCES samples, -- The sample.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    cgroup_id BIGINT NOT NULL REFERENCES cgroups -- Its control group.
+);
+
+-- One row per sample of a tracepoint or probe.
+CREATE TABLE sample_tracepoints (
+    sample_id BIGINT PRIMARY KEY REFERENCES samples, -- The sample.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    fields JSON NOT NULL -- The event's fields by name: fields ->> 'next_comm'.
+);
+
+-- One row per sample with a data address, weight or data source.
+CREATE TABLE sample_memory (
+    sample_id BIGINT PRIMARY KEY REFERENCES samples, -- The sample.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    data_address BIGINT, -- The virtual address that was accessed.
+    physical_address BIGINT, -- Its physical address.
+    data_page_size BIGINT, -- Size of the page that was accessed.
+    code_page_size BIGINT, -- Size of the page that held the instruction.
+    weight BIGINT, -- Usually the access's latency in cycles.
+    instruction_latency INTEGER, -- Cycles from dispatch to completion.
+    retire_latency INTEGER, -- Cycles to retire (x86) or in the pipeline (POWER).
+    data_source BIGINT, -- perf's raw data_src, decoded in the columns that follow.
+    operation TEXT, -- load, store, prefetch or execute.
+    level TEXT, -- Such as L1, L3 or RAM.
+    is_hit BOOLEAN, -- Whether that level had the data.
+    is_remote BOOLEAN, -- Whether that level is on another node.
+    snoop TEXT, -- Such as none, hit, miss or hit modified.
+    tlb TEXT, -- Such as L1 hit or L2 miss.
+    is_locked BOOLEAN -- Whether the access was a locked one.
+);
+
+-- One row per entry of a sample's branch stack (`perf record -b`).
+CREATE TABLE branches (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    sample_id BIGINT NOT NULL REFERENCES samples, -- The sample.
+    position INTEGER NOT NULL, -- 0 is the most recent branch.
+    from_location_id BIGINT REFERENCES locations, -- The branch instruction.
+    to_location_id BIGINT REFERENCES locations, -- Its target.
+    is_mispredicted BOOLEAN, -- False if predicted; NULL if the processor does not say.
+    is_abort BOOLEAN NOT NULL, -- Whether it aborted a transaction.
+    cycles INTEGER, -- Cycles since the branch before.
+    type TEXT -- Such as conditional, call or return (`-j any,save_type`).
+);
+
+-- One row per loop that --branch-history folded out of a sample's stack.
+CREATE TABLE branch_loops (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    sample_id BIGINT NOT NULL REFERENCES samples, -- The sample.
+    location_id BIGINT NOT NULL REFERENCES locations, -- The loop's most recent branch instruction.
+    iterations INTEGER NOT NULL, -- How often the loop ran within the branch stack.
+    cycles BIGINT -- Cycles of all those iterations.
+);
+
+-- One row per stretch that a thread spent off the processor (`perf record --switch-events`).
+CREATE TABLE off_cpu_intervals (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    thread_id BIGINT NOT NULL REFERENCES threads, -- The thread.
+    stack_id BIGINT REFERENCES stacks, -- Where it stopped, if a sample was taken at the switch.
+    cpu INTEGER, -- The processor that it left.
+    start_ns BIGINT NOT NULL, -- When it was switched out.
+    end_ns BIGINT, -- When it ran again; NULL if the recording does not say.
+    reason TEXT -- blocked or preempted; NULL if the kernel is too old to say.
+);
+
+-- One row per kind of loss, filter or doubt.
+CREATE TABLE diagnostics (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    kind TEXT NOT NULL, -- Such as lost_records or unresolved_samples.
+    count BIGINT NOT NULL, -- How often it happened.
+    detail TEXT -- What it means here, and how to mend it.
+);
+
+-- One row per event and sampled stack: samples, added up.
+CREATE TABLE stack_rollups (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    event_id BIGINT NOT NULL REFERENCES events, -- What was counted.
+    stack_id BIGINT REFERENCES stacks, -- The innermost node of the stack.
+    samples BIGINT NOT NULL, -- Samples with exactly this stack.
+    period BIGINT NOT NULL -- The sum of their periods.
+);
+
+-- One row per event and sampled thread: samples, added up.
+CREATE TABLE thread_rollups (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    event_id BIGINT NOT NULL REFERENCES events, -- What was counted.
+    thread_id BIGINT REFERENCES threads, -- The thread.
+    samples BIGINT NOT NULL, -- Its samples.
+    period BIGINT NOT NULL -- The sum of their periods.
+);
+
+-- One row per event and binary name. The view dso_costs is easier to read.
+CREATE TABLE dso_rollups (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    event_id BIGINT NOT NULL REFERENCES events, -- What was counted.
+    dso_id BIGINT REFERENCES dsos, -- The first binary of that name.
+    self_samples BIGINT NOT NULL, -- Samples whose innermost frame is in the binary.
+    self_period BIGINT NOT NULL, -- The sum of their periods.
+    total_samples BIGINT NOT NULL, -- Samples with the binary anywhere in the stack, each counted once.
+    total_period BIGINT NOT NULL -- The sum of their periods.
+);
+
+-- One row per event, binary name and function name. The view function_costs is easier to read.
+CREATE TABLE function_rollups (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    event_id BIGINT NOT NULL REFERENCES events, -- What was counted.
+    dso_id BIGINT REFERENCES dsos, -- The first binary of that name.
+    function_id BIGINT REFERENCES functions, -- The first function of that name there; NULL for unnamed code.
+    self_samples BIGINT NOT NULL, -- Samples whose innermost frame is the function.
+    self_period BIGINT NOT NULL, -- The sum of their periods.
+    total_samples BIGINT NOT NULL, -- Samples with the function anywhere in the stack, each counted once.
+    total_period BIGINT NOT NULL -- The sum of their periods.
+);
+
+-- One row per event, function and source line. The view line_costs is easier to read.
+CREATE TABLE line_rollups (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    event_id BIGINT NOT NULL REFERENCES events, -- What was counted.
+    dso_id BIGINT REFERENCES dsos, -- The first binary of that name.
+    function_id BIGINT REFERENCES functions, -- The first function of that name there; NULL for unnamed code.
+    file_id BIGINT REFERENCES files, -- The source file.
+    line INTEGER, -- The line in it.
+    self_samples BIGINT NOT NULL, -- Samples whose innermost frame is on the line.
+    self_period BIGINT NOT NULL, -- The sum of their periods.
+    total_samples BIGINT NOT NULL, -- Samples with the line anywhere in the stack, each counted once.
+    total_period BIGINT NOT NULL -- The sum of their periods.
+);
+
+-- One row per event, caller and callee. The view call_edges is easier to read.
+CREATE TABLE call_rollups (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    event_id BIGINT NOT NULL REFERENCES events, -- What was counted.
+    caller_dso_id BIGINT REFERENCES dsos, -- The caller's binary.
+    caller_function_id BIGINT REFERENCES functions, -- The caller; NULL for unnamed code.
+    callee_dso_id BIGINT REFERENCES dsos, -- The callee's binary.
+    callee_function_id BIGINT REFERENCES functions, -- The callee, inlined or not; NULL for unnamed code.
+    self_samples BIGINT NOT NULL, -- Samples whose innermost frame is the callee, called by this caller.
+    self_period BIGINT NOT NULL, -- The sum of their periods.
+    total_samples BIGINT NOT NULL, -- Samples with the call anywhere in the stack, each counted once.
+    total_period BIGINT NOT NULL -- The sum of their periods.
+);
+
+-- One row per event, inlined function and call site. The view inline_costs is easier to read.
+CREATE TABLE inline_rollups (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    event_id BIGINT NOT NULL REFERENCES events, -- What was counted.
+    dso_id BIGINT REFERENCES dsos, -- The first binary of that name.
+    function_id BIGINT REFERENCES functions, -- The inlined function.
+    caller_function_id BIGINT REFERENCES functions, -- The function it was inlined into.
+    file_id BIGINT REFERENCES files, -- The source file of the call.
+    line INTEGER, -- The line of the call.
+    self_samples BIGINT NOT NULL, -- Samples whose innermost frame is the function, inlined here.
+    self_period BIGINT NOT NULL, -- The sum of their periods.
+    total_samples BIGINT NOT NULL, -- Samples with this inlined call anywhere in the stack, each counted once.
+    total_period BIGINT NOT NULL -- The sum of their periods.
+);

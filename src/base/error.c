@@ -1,0 +1,64 @@
+#include "base/error.h"
+
+#include "base/buffer.h"
+#include "base/memory.h"
+
+#include <errno.h>
+#include <string.h>
+
+static struct error *error_with_cause(const char *cause, const char *format, va_list arguments)
+{
+    struct buffer message = {0};
+    buffer_vprintf(&message, format, arguments);
+    if (cause)
+        buffer_printf(&message, ": %s", cause);
+    struct error *error = xmalloc(sizeof *error);
+    error->message = buffer_take(&message);
+    return error;
+}
+
+struct error *error_new(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    struct error *error = error_with_cause(NULL, format, arguments);
+    va_end(arguments);
+    return error;
+}
+
+struct error *error_from_errno(const char *format, ...)
+{
+    const char *cause = strerror(errno);
+    va_list arguments;
+    va_start(arguments, format);
+    struct error *error = error_with_cause(cause, format, arguments);
+    va_end(arguments);
+    return error;
+}
+
+struct error *error_wrap(struct error *error, const char *format, ...)
+{
+    if (!error)
+        return NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    struct error *wrapped = error_with_cause(error->message, format, arguments);
+    va_end(arguments);
+    error_free(error);
+    return wrapped;
+}
+
+struct error *error_first(struct error *first, struct error *second)
+{
+    if (!first)
+        return second;
+    error_free(second);
+    return first;
+}
+
+void error_free(struct error *error)
+{
+    if (error)
+        free(error->message);
+    free(error);
+}

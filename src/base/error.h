@@ -1,0 +1,31 @@
+// Errors are objects: a function that can fail returns NULL, or an error that its caller owns.
+#pragma once
+
+#define MUST_CHECK __attribute__((warn_unused_result))
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+struct error {
+    char *message; // says where, then why: "perf.data: not a perf recording"
+};
+
+MUST_CHECK PRINTF_LIKE(1)
+    __attribute__((returns_nonnull)) struct error *error_new(const char *format, ...);
+
+// The formatted text, then ": " and what errno means.
+MUST_CHECK PRINTF_LIKE(1)
+    __attribute__((returns_nonnull)) struct error *error_from_errno(const char *format, ...);
+
+// Puts the formatted text and ": " before the message. NULL stays NULL.
+MUST_CHECK PRINTF_LIKE(2) struct error *error_wrap(struct error *error, const char *format, ...);
+
+// The first that is set; frees the other. For clean-up steps that can fail too.
+MUST_CHECK struct error *error_first(struct error *first, struct error *second);
+
+void error_free(struct error *error);
+
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        struct error *try_error = (call);                                                          \
+        if (try_error)                                                                             \
+            return try_error;                                                                      \
+    } while (0)

@@ -1,0 +1,45 @@
+// A growable array of any type. Zero-initialised is empty. Growing moves the items.
+#pragma once
+
+#include "base/memory.h"
+
+#define VECTOR(type)                                                                               \
+    struct {                                                                                       \
+        __typeof__(type) *items;                                                                   \
+        size_t count, capacity;                                                                    \
+    }
+
+// For the macros below: returns `items` with room for at least `needed`.
+__attribute__((returns_nonnull)) void *vector_grow(void *items, size_t *capacity, size_t needed,
+                                                   size_t item_size);
+
+#define vector_reserve(vector, needed)                                                             \
+    ((void)(UNLIKELY(!(vector)->items || (needed) > (vector)->capacity) &&                         \
+            ((vector)->items = vector_grow((vector)->items, &(vector)->capacity, (needed),         \
+                                           sizeof *(vector)->items))))
+
+// Appends an uninitialised item and gives its address.
+#define vector_add(vector)                                                                         \
+    (vector_reserve(vector, (vector)->count + 1), &(vector)->items[(vector)->count++])
+
+#define vector_push(vector, ...)                                                                   \
+    do {                                                                                           \
+        __typeof__(*(vector)->items) pushed_item = (__VA_ARGS__);                                  \
+        *vector_add(vector) = pushed_item;                                                         \
+    } while (0)
+
+#define vector_each(item, vector)                                                                  \
+    for (__typeof__(*(vector)->items) *(item) = (vector)->items;                                   \
+         (item) && (item) < (vector)->items + (vector)->count; (item)++)
+
+#define vector_sort(vector, compare)                                                               \
+    ((vector)->count > 1                                                                           \
+         ? qsort((vector)->items, (vector)->count, sizeof *(vector)->items, compare)               \
+         : (void)0)
+
+#define vector_deinit(vector)                                                                      \
+    (free((vector)->items), (vector)->items = NULL,                                                \
+     (void)((vector)->count = (vector)->capacity = 0))
+
+// For comparison functions: -1, 0 or 1.
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -1,0 +1,3 @@
+#pragma once
+
+#define PERF2DB_VERSION "1.0.0"

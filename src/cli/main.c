@@ -1,0 +1,82 @@
+#include "base/version.h"
+#include "cli/commands.h"
+#include "cli/message.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#pragma weak import_command
+#pragma weak list_command
+#pragma weak label_command
+#pragma weak delete_command
+#pragma weak symbolize_command
+#pragma weak query_command
+#pragma weak flamegraph_command
+#pragma weak export_command
+#pragma weak resolve_command
+
+static const struct command *const commands[] = {
+    &import_command, &list_command,       &label_command,  &delete_command,  &symbolize_command,
+    &query_command,  &flamegraph_command, &export_command, &resolve_command,
+};
+
+static const struct command *find_command(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (commands[i] && strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+    return NULL;
+}
+
+static void print_overview(void)
+{
+    printf("perf2db loads Linux perf recordings into SQLite or PostgreSQL.\n\nCommands:\n");
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (commands[i])
+            printf("  %-11s %s\n", commands[i]->name, commands[i]->summary);
+    printf("\nperf2db COMMAND --help describes one; perf2db --version gives the version.\n"
+           "Without a command, perf2db imports.\n\n");
+}
+
+static void exit_out_of_memory(void)
+{
+    static const char text[] = "perf2db: out of memory\n";
+    ssize_t written = write(STDERR_FILENO, text, sizeof text - 1);
+    (void)written;
+    _exit(EXIT_FAILED);
+}
+
+static enum exit_status run(int argc, char **argv)
+{
+    if (argc > 1 && strcmp(argv[1], "--version") == 0) {
+        printf("perf2db %s\n", PERF2DB_VERSION);
+        return EXIT_DONE;
+    }
+    const struct command *named = argc > 1 ? find_command(argv[1]) : NULL;
+    const struct command *command = named ? named : &import_command;
+    int skipped = named ? 1 : 0;
+
+    SCOPED(arguments_deinit) struct arguments arguments;
+    struct error *error = arguments_parse(&arguments, command, argc - skipped, argv + skipped);
+    if (error)
+        return exit_with_usage(&arguments, error);
+    if (arguments_has(&arguments, "help")) {
+        if (!named)
+            print_overview();
+        command_print_help(command);
+        return EXIT_DONE;
+    }
+    if (arguments_has(&arguments, "quiet"))
+        message_be_quiet();
+    return command->run(&arguments);
+}
+
+int main(int argc, char **argv)
+{
+    memory_set_exhaustion_handler(exit_out_of_memory);
+    enum exit_status status = run(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        status = exit_with(error_from_errno("standard output"));
+    return (int)status;
+}

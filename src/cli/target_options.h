@@ -1,0 +1,14 @@
+// The options of every command that opens a database.
+#pragma once
+
+#include "cli/command.h"
+#include "store/store.h"
+
+extern const struct option_spec target_option_specs[];
+
+// Opens the first operand, which must be there.
+MUST_CHECK struct error *target_open(const struct arguments *arguments, enum store_access access,
+                                     struct store **store);
+
+// Splits K=V. The key is a copy that the caller frees; the value points into `text`.
+MUST_CHECK struct error *label_parse(const char *text, struct label *label);

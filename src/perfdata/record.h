@@ -1,0 +1,125 @@
+// The records of a recording, decoded: host byte order, and no trace of perf's many layouts.
+#pragma once
+
+#include "base/build_id.h"
+#include "base/cpu.h"
+#include "base/cursor.h"
+
+#include <linux/perf_event.h>
+
+enum {
+    UNKNOWN_ID = -1
+}; // for a pid, tid or cpu
+
+struct recorded_event {
+    uint32_t index; // among the recording's events
+    struct perf_event_attr attr;
+    const char *name;                          // from the recording, or else made from the attr
+    const char *unit;                          // what its period counts
+    const char *pmu;                           // or NULL
+    const struct recorded_event *group_leader; // or NULL
+};
+
+struct branch {
+    uint64_t from, to;
+    uint16_t cycles;
+    uint8_t type;     // PERF_BR_*
+    uint8_t new_type; // PERF_BR_NEW_*, where `type` is PERF_BR_EXTEND_ABI
+    bool is_mispredicted, is_predicted, is_abort;
+};
+
+struct sample {
+    uint64_t fields; // the PERF_SAMPLE_* bits of the members that are set; `period` always is
+    uint64_t ip;
+    uint64_t period;     // for a group read, this member's delta
+    bool repeats_record; // a later member of a group read: all else is as in the sample before
+
+    const unaligned_u64 *callchain; // innermost first, with context markers; deferred parts joined
+    size_t callchain_length;
+
+    const struct branch *branches; // newest first
+    size_t branch_count;
+
+    uint64_t register_abi;               // PERF_SAMPLE_REGS_ABI_*
+    const unaligned_u64 *user_registers; // packed by attr.sample_regs_user; NULL with ABI 0
+    struct span user_stack;              // the valid bytes from SP up, in the recorded byte order
+    size_t user_stack_capacity;          // what the dump had room for
+
+    struct span raw;
+    uint64_t cgroup;
+    uint64_t data_address, physical_address, data_page_size, code_page_size, data_source;
+    uint64_t weight;
+    uint16_t instruction_latency, retire_latency;
+};
+
+// MMAP and MMAP2. The record's mode tells a kernel's from a process's.
+struct mmap_record {
+    uint64_t start, size, file_offset;
+    const char *path;
+    struct build_id build_id; // its own, or else the one that the recording lists for the path
+    uint64_t device;          // major << 32 | minor; like the next two, 0 if not recorded
+    uint64_t inode, inode_generation;
+    bool is_executable;
+};
+
+struct comm_record {
+    const char *name;
+    bool is_exec;
+};
+
+// FORK and EXIT.
+struct task_record {
+    int32_t parent_pid, parent_tid;
+    bool is_synthesized; // the task was running before the recording began
+};
+
+struct switch_record {
+    bool is_out, is_preempted;
+};
+
+struct ksymbol_record {
+    uint64_t start, size;
+    const char *name;
+    bool is_removal;
+};
+
+struct cgroup_record {
+    uint64_t id;
+    const char *path;
+};
+
+struct namespaces_record {
+    size_t count; // indexed by NET_NS_INDEX and its siblings
+    struct perf_ns_link_info links[NR_NAMESPACES];
+};
+
+enum record_type {
+    RECORD_SAMPLE,
+    RECORD_MMAP,
+    RECORD_COMM,
+    RECORD_FORK,
+    RECORD_EXIT,
+    RECORD_SWITCH,
+    RECORD_KSYMBOL,
+    RECORD_CGROUP,
+    RECORD_NAMESPACES,
+};
+
+struct record {
+    enum record_type type;
+    enum cpu_mode mode;
+    uint64_t time;    // 0 if it has none: synthesized records, and off-CPU summaries
+    int32_t pid, tid; // the task that it is about: for a FORK, the child
+    int32_t cpu;
+    const struct recorded_event *event; // always set for a sample
+    union {
+        struct sample sample;
+        struct mmap_record mmap;
+        struct comm_record comm;
+        struct task_record task;
+        struct switch_record context_switch;
+        struct ksymbol_record ksymbol;
+        struct cgroup_record cgroup;
+        struct namespaces_record namespaces;
+    };
+};

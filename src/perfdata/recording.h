@@ -1,0 +1,62 @@
+// Reads a recording of any form as a stream of records in time order, in bounded memory.
+#pragma once
+
+#include "base/diagnostics.h"
+#include "base/error.h"
+#include "base/lineage.h"
+#include "perfdata/record.h"
+
+// What a recording says of itself. Text is NULL and numbers are 0 where it does not say. A pipe or
+// a file that was compressed whole can add to this until its end; pointers last until it is closed.
+struct recording_info {
+    const char *hostname, *arch, *kernel_release, *recorder_version, *cpu_model, *command_line;
+    uint32_t cpu_count;
+    uint64_t memory_bytes;
+
+    const char *clock; // the name of the clock chosen with -k
+    bool has_wall_clock;
+    int64_t wall_offset_ns; // add to a record's time to get nanoseconds since 1970
+    int64_t modified_ns;    // when the input was last written, since 1970; 0 for a live pipe
+
+    // TIME_CONV, to read time stamp counter values; `mult` is 0 without it.
+    struct {
+        uint64_t shift, mult, zero;
+    } tsc;
+
+    bool is_swapped; // raw data and user stacks have the other byte order
+    bool is_live;    // from a pipe: can be read only once, and may take as long as the recording
+    const char *kcore_dir; // of `perf record --kcore`
+    struct span tracing_data;
+
+    const struct recorded_event *const *events;
+    size_t event_count;
+};
+
+struct recording;
+
+// `path` is a file, a perf.data directory, a FIFO, or "-" for standard input. An error names the
+// input, the cause and, where there is one, the remedy.
+MUST_CHECK struct error *recording_open(const char *path, struct recording **recording);
+void recording_close(struct recording *recording); // takes NULL too
+
+// Whether `path` starts as a recording does, or is a perf.data directory: to pick from a folder.
+bool recording_is_at(const char *path);
+
+const struct recording_info *recording_info(const struct recording *recording);
+
+// The next record, valid until the next call. NULL at the end, or at the first damage once every
+// intact record before it has been given.
+const struct record *recording_next(struct recording *recording);
+
+// From 0 to 1, or negative if the size is unknown.
+double recording_progress(const struct recording *recording);
+
+// A hash of the recording's head, which a rescued part shares with the finished file. Known once
+// the first sample has been given, or the end reached.
+void recording_head_hash(const struct recording *recording, uint64_t hash[2]);
+
+// After the last record. Adds what was lost, skipped or damaged to `diagnostics`. An error means
+// that the input must be refused whole: a failed read, or a stated limit passed.
+MUST_CHECK struct error *recording_finish(struct recording *recording,
+                                          struct diagnostics *diagnostics, struct lineage *lineage,
+                                          bool *is_complete);

@@ -1,0 +1,50 @@
+// A perf2db database, in SQLite or PostgreSQL. Loads may run on several threads at once; the
+// functions here and in query.h are for one thread at a time.
+#pragma once
+
+#include "base/error.h"
+#include "store/row.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+enum store_access {
+    STORE_READ,   // nothing can be changed, and all reads see one snapshot
+    STORE_WRITE,  // the database must exist
+    STORE_CREATE, // a missing one appears with its first profile
+};
+
+struct store_options {
+    const char *target; // a file name or a postgresql:// URI
+    const char *schema; // for PostgreSQL; NULL means the connection's current one
+    enum store_access access;
+    mode_t permissions; // the most that a new file gets, before the umask
+};
+
+enum store_dialect {
+    DIALECT_SQLITE,
+    DIALECT_POSTGRESQL,
+};
+
+struct label {
+    const char *key, *value;
+};
+
+struct store;
+
+// Refuses anything but a perf2db database of a known format version, changing nothing.
+MUST_CHECK struct error *store_open(const struct store_options *options, struct store **store);
+MUST_CHECK struct error *store_close(struct store *store); // takes NULL too
+
+enum store_dialect store_dialect(const struct store *store);
+// The target, for messages: without any password.
+const char *store_name(const struct store *store);
+// Whether `path` is a regular file that starts as SQLite databases do.
+bool store_is_sqlite_file(const char *path);
+
+// Calls `visit` with each row that a profile has in `table`, in id order and with local ids.
+// The row and its text last for that call.
+MUST_CHECK struct error *store_read_table(struct store *store, int64_t profile_id, enum table table,
+                                          void (*visit)(void *context, const void *row),
+                                          void *context);

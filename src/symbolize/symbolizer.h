@@ -1,0 +1,63 @@
+// Names code: function, file, line and inline stack. One symbolizer serves all the profiles of a
+// run, from any thread, so that a binary's debug info is read once. Each address is resolved once.
+#pragma once
+
+#include "object/binary.h"
+#include "object/identity.h"
+
+struct symbolizer_options {
+    struct search_options search; // its strings must outlive the symbolizer
+    bool no_inline;               // one frame an address: the outer function, at its own line
+    unsigned thread_count;
+    size_t memory_budget; // in bytes, for the debug info of binaries that no profile is using
+};
+
+// NULL, or line 0, where unknown.
+struct source_frame {
+    const char *name;         // as functions.name has it
+    const char *linkage_name; // the raw symbol
+    const char *file;
+    uint32_t line;
+};
+
+struct resolution {
+    const struct source_frame *frames; // innermost first; all but the last are inlined
+    uint32_t frame_count;
+    bool has_address;
+    uint64_t address;
+};
+
+// How a module's symbols were found, or why not: the columns of `dsos`. All may be NULL.
+struct symbol_report {
+    const char *source, *path, *problem, *remedy;
+};
+
+struct symbolizer;
+// One profile's use of one dso. It belongs to one thread, and what it gives lasts until it closes.
+struct module;
+
+struct lookup {
+    struct module *module; // NULL resolves to nothing
+    uint64_t file_offset;
+    struct resolution result;
+};
+
+struct symbolizer *symbolizer_new(const struct symbolizer_options *options);
+void symbolizer_free(struct symbolizer *symbolizer);
+
+// Copies its arguments and returns at once; workers start to find and index the files.
+struct module *module_open(struct symbolizer *symbolizer, const struct dso_origin *origin,
+                           const struct dso_identity *identity);
+void module_close(struct module *module); // takes NULL too
+
+// Says that this offset will be looked up, so that workers can start on it. Cheap, and optional.
+void module_expect(struct module *module, uint64_t file_offset);
+
+// Fills in every result, on all the workers and the calling thread.
+void symbolizer_resolve(struct symbolizer *symbolizer, struct lookup *lookups, size_t count);
+
+// Whole once the module's lookups are resolved.
+struct symbol_report module_report(struct module *module);
+
+// For unwinding. Waits for the search but not for the debug info. NULL if no ELF file was found.
+struct binary *module_binary(struct module *module);

@@ -1,0 +1,14 @@
+// Why nothing is known beyond a stack's outermost frame.
+#pragma once
+
+enum stack_ending {
+    ENDING_ROOT, // it is the entry of the program or thread
+    ENDING_DUMP_TOO_SMALL,
+    ENDING_DEPTH_LIMIT,
+    ENDING_NO_CFI,
+    ENDING_NO_MAPPING,
+    ENDING_BAD_FRAME,   // damaged CFI, or a stack that makes no sense
+    ENDING_AS_RECORDED, // a recorded chain gives no reason
+    ENDING_NO_CALLCHAIN,
+    ENDING_COUNT,
+};
