@@ -1,0 +1,32 @@
+// Rows in aligned columns. On a terminal the widest text is shortened until a row fits a line.
+// Initialise `out`, and zero the rest.
+#pragma once
+
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "store/query.h"
+
+#include <stdio.h>
+
+struct text_column {
+    const char *name;
+    size_t width; // in terminal cells
+    int decimals;
+    bool has_text;
+};
+
+struct text_table {
+    FILE *out;
+    VECTOR(struct text_column) columns;
+    VECTOR(struct value) cells; // of the rows that wait
+    struct arena names, texts;
+    struct buffer scratch;
+    bool has_started;
+};
+
+void text_table_add_column(struct text_table *table, const char *name);
+// Rows are printed a page at a time, so memory stays bounded.
+void text_table_add_row(struct text_table *table, const struct value *row);
+// Prints the rows that wait.
+void text_table_flush(struct text_table *table);
+void text_table_deinit(struct text_table *table);
