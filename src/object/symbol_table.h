@@ -1,0 +1,35 @@
+// Finds the symbol that covers an address. Zero-initialised is empty. Once it is finished, any
+// thread may search it.
+#pragma once
+
+#include "object/elf_file.h"
+
+struct symbol {
+    uint64_t start, end;
+    const char *name; // raw, and not copied: it must outlive the table
+    uint8_t binding;  // STB_*
+    bool is_unsized;  // then it ends at the next symbol, and `end` is only the limit of that
+};
+
+struct symbol_table {
+    VECTOR(struct symbol) symbols;
+    uint64_t *reach; // item n is the highest end of the first n + 1 symbols
+};
+
+static inline void symbol_table_add(struct symbol_table *table, struct symbol symbol)
+{
+    *vector_add(&table->symbols) = symbol;
+}
+
+// Adds the code symbols of .symtab, or else of .dynsym. The names point into the file.
+void symbol_table_add_elf(struct symbol_table *table, const struct elf_file *file);
+// Sorts the symbols and ends the unsized ones.
+void symbol_table_finish(struct symbol_table *table);
+
+// The innermost symbol around `address`, or NULL. Of aliases it prefers, like perf, a sized one, a
+// strong one, a global one, fewer leading underscores, and then the longer name.
+const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
+void symbol_table_deinit(struct symbol_table *table);
+
+// The address of any defined symbol, code or not, such as _text.
+bool elf_symbol_address(const struct elf_file *file, const char *name, uint64_t *address);

@@ -1,0 +1,12 @@
+// Turns raw symbols into the names by which builds are compared.
+#pragma once
+
+#include "base/buffer.h"
+
+// The length of `symbol` without its version (@GLIBC_2.2.5) and clone suffixes (.part.0, .cold,
+// .llvm.123). Copies of one function agree in that many bytes. A stub's @plt stays.
+size_t symbol_base_length(const char *symbol);
+
+// Appends the name as functions.name has it: demangled (C++, Rust, D) and qualified, without
+// return type, parameters, clone suffix, version or hash.
+void function_name_append(struct buffer *out, const char *symbol);

@@ -1,0 +1,11 @@
+#include "symbolize/source.h"
+
+static const struct source_type *const source_types[DSO_KIND_COUNT] = {
+    [DSO_FILE] = &elf_source_type,
+    [DSO_VDSO] = &elf_source_type,
+};
+
+const struct source_type *source_type_of(enum dso_kind kind)
+{
+    return kind < DSO_KIND_COUNT ? source_types[kind] : NULL;
+}
