@@ -4,6 +4,7 @@ BUILD ?= build
 WITH_BFD ?= 1
 PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
+MAKEFLAGS += --no-print-directory
 
 PACKAGES := sqlite3 libpq libdw libelf libzstd libdeflate liblzma libxxhash libtraceevent
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
@@ -18,15 +19,15 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 CLI_OBJECTS := $(filter $(BUILD)/src/cli/%,$(OBJECTS))
 LIBRARY := $(BUILD)/libperf2db.a
 GENERATED := $(BUILD)/generated/rows.h
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
-.PHONY: all clean unit-tests
+.PHONY: all clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/perf2db
 
 $(BUILD)/perf2db: $(CLI_OBJECTS) $(LIBRARY)
-	$(LINK) -o $@ $^ $(LIBS)
+	@echo "LD $@"
+	@$(LINK) -o $@ $^ $(LIBS)
 
 $(LIBRARY): $(filter-out $(CLI_OBJECTS),$(OBJECTS))
 	@rm -f $@
@@ -41,13 +42,9 @@ $(BUILD)/generated/rows.h: schema/generate.py schema/tables.sql
 	@mkdir -p $(@D)
 	$(PYTHON) schema/generate.py header > $@
 
-$(UNIT_TESTS): %: %.o $(LIBRARY)
-	$(LINK) -o $@ $^ $(LIBS) -lcmocka
-
-unit-tests: $(UNIT_TESTS)
-	@set -e; for test in $^; do $$test; done
-
 clean:
 	rm -rf $(BUILD)
 
--include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)
+include packaging/deps.mk tests/tests.mk tests/lint.mk tests/fuzz/fuzz.mk
+
+-include $(OBJECTS:.o=.d) $(wildcard $(BUILD)/tests/*/*.d)

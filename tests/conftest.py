@@ -1,8 +1,36 @@
 """Fixtures that all end-to-end tests share."""
 
 import os
+import re
+import tempfile
+from pathlib import Path
 
 import pytest
+
+# A sanitizer's own exit status is 1, which would pass for an expected failure of perf2db.
+SANITIZER_STATUS = 99
+
+
+@pytest.fixture(scope="session", autouse=True)
+def sanitizer_reports():
+    """A folder for the reports of a sanitized build, which any user may write to."""
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        os.chmod(folder, 0o1777)
+        for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
+            options = f"exitcode={SANITIZER_STATUS}:log_path={folder}/report"
+            patch.setenv(name, f"{options}:{os.environ.get(name, '')}")
+        yield Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_report(sanitizer_reports):
+    """Fails a test that caused a report, even if it did not look at the exit status."""
+    yield
+    text = ""
+    for report in sanitizer_reports.iterdir():
+        text += report.read_text(errors="replace")
+        report.unlink()
+    assert not re.search("ERROR: |WARNING: ThreadSanitizer|runtime error", text), text
 
 
 @pytest.fixture(autouse=True)
