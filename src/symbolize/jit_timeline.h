@@ -10,9 +10,14 @@ struct jit_clock {
     uint64_t tsc_shift, tsc_mult, tsc_zero; // TIME_CONV; tsc_mult is 0 without it
 };
 
+// Marks a run-time address that stands for an offset, because the dump was missing, had not been
+// written that far, or has times that cannot be compared. It is named if the whole dump has just
+// one piece of code there.
+#define JIT_OFFSET_IS_ADDRESS (UINT64_C(1) << 63)
+
 struct jit_timeline;
 
-// For a dso of kind DSO_JITDUMP. NULL if there is no usable dump; its module's report says why.
+// For a dso of kind DSO_JITDUMP. NULL if there is no usable dump, but a perf map to use instead.
 struct jit_timeline *jit_timeline_open(const struct search_options *search,
                                        const struct dso_origin *origin,
                                        const struct dso_identity *identity,
@@ -23,6 +28,6 @@ void jit_timeline_close(struct jit_timeline *timeline); // takes NULL too
 // whether an address may now have another answer than before.
 bool jit_timeline_advance(struct jit_timeline *timeline, uint64_t time_ns);
 
-// False if no code is at `address` now, or if the clocks cannot tell which.
+// False if the dump has no code at `address` now.
 bool jit_timeline_find(const struct jit_timeline *timeline, uint64_t address,
                        uint64_t *file_offset);

@@ -1,0 +1,96 @@
+#include "symbolize/jit/jit_dump.h"
+
+enum {
+    MAGIC = 0x4a695444,
+    NEWEST_VERSION = 2,
+    FILE_HEADER_SIZE = 40,
+    RECORD_HEADER_SIZE = 16,
+    FLAG_ARCH_TIMESTAMP = 1,
+};
+
+static const uint32_t v8_padding = 0xdeadbeef;
+
+// V8 and CPython date the file in microseconds since 1970, here taken to be from 2010 to 2100.
+// No monotonic clock's nanoseconds tell themselves from that, except by the records' own times.
+static int64_t wall_time_of(const struct jit_dump *dump, uint64_t time)
+{
+    const uint64_t earliest = 1262304000000000, latest = 4102444800000000;
+    const uint64_t day_ns = 86400000000000;
+    size_t offset = dump->first_record;
+    struct jit_record first;
+    if (time < earliest || time > latest || !jit_dump_next(dump, &offset, &first))
+        return 0;
+    return dump->is_from_v8 || first.time - time > day_ns ? (int64_t)time * 1000 : 0;
+}
+
+bool jit_dump_init(struct jit_dump *dump, struct span content)
+{
+    *dump = (struct jit_dump){0};
+    struct cursor header = cursor_over(content, false);
+    uint32_t magic = cursor_u32(&header);
+    header.swapped = magic != MAGIC;
+    uint32_t version = cursor_u32(&header), size = cursor_u32(&header);
+    cursor_u32(&header); // machine
+    uint32_t padding = cursor_u32(&header);
+    cursor_u32(&header); // pid
+    uint64_t time = cursor_u64(&header), flags = cursor_u64(&header);
+    if ((header.swapped && __builtin_bswap32(magic) != MAGIC) || version > NEWEST_VERSION ||
+        size < FILE_HEADER_SIZE || size > content.size)
+        return false;
+    *dump = (struct jit_dump){.content = content,
+                              .first_record = size,
+                              .is_swapped = header.swapped,
+                              .counts_cycles = flags & FLAG_ARCH_TIMESTAMP,
+                              .is_from_v8 = padding == v8_padding};
+    dump->created_at_ns = wall_time_of(dump, time);
+    return true;
+}
+
+static void read_load(struct cursor *body, size_t end_offset, struct jit_record *record)
+{
+    cursor_take(body, 16); // pid, tid and vma; like perf, go by the code's own address
+    record->address = cursor_u64(body);
+    record->code_size = cursor_u64(body);
+    record->code_index = cursor_u64(body);
+    record->name = cursor_string(body);
+    if (record->code_size <= body->left)
+        record->code_offset = end_offset - record->code_size;
+}
+
+static void read_move(struct cursor *body, struct jit_record *record)
+{
+    cursor_take(body, 16); // pid, tid and vma
+    record->old_address = cursor_u64(body);
+    record->address = cursor_u64(body);
+    record->code_size = cursor_u64(body);
+    record->code_index = cursor_u64(body);
+}
+
+static void read_debug_info(struct cursor *body, struct jit_record *record)
+{
+    record->address = cursor_u64(body);
+    record->line_count = cursor_u64(body);
+    record->lines = (struct span){body->next, body->left};
+}
+
+bool jit_dump_next(const struct jit_dump *dump, size_t *offset, struct jit_record *record)
+{
+    if (*offset >= dump->content.size)
+        return false;
+    struct span rest = {dump->content.bytes + *offset, dump->content.size - *offset};
+    struct cursor body = cursor_over(rest, dump->is_swapped);
+    uint32_t type = cursor_u32(&body), size = cursor_u32(&body);
+    *record = (struct jit_record){.time = cursor_u64(&body)};
+    if (size < RECORD_HEADER_SIZE || size > rest.size)
+        return false;
+    body.left = size - RECORD_HEADER_SIZE;
+    *offset += size;
+    if (type == JIT_LOAD)
+        read_load(&body, *offset, record);
+    else if (type == JIT_MOVE)
+        read_move(&body, record);
+    else if (type == JIT_DEBUG_INFO)
+        read_debug_info(&body, record);
+    record->type = type < JIT_OTHER && !body.overran ? (enum jit_record_type)type : JIT_OTHER;
+    return true;
+}

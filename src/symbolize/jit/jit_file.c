@@ -1,0 +1,183 @@
+#include "symbolize/jit/jit_file.h"
+
+#include "base/text.h"
+#include "object/host.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+// File times come from a coarse clock, and some file systems keep them in steps of two seconds.
+static const int64_t time_slack_ns = 2000000000;
+
+struct jit_search {
+    struct jit_file *file;
+    const struct dso_origin *origin;
+    const struct dso_identity *identity;
+};
+
+static bool is_owned_by(const char *path, uid_t owner)
+{
+    struct stat status;
+    return path && stat(path, &status) == 0 && status.st_uid == owner;
+}
+
+// Anyone can write to /tmp.
+static bool is_trusted_owner(const struct jit_search *search, uid_t owner)
+{
+    const char *sudo_user = getenv("SUDO_UID");
+    int64_t id;
+    if (owner == 0 || owner == geteuid() || is_owned_by(search->origin->recording_path, owner) ||
+        (sudo_user && text_to_integer(sudo_user, owner, owner, &id)))
+        return true;
+    if (!process_still_runs(search->origin, search->identity->pid))
+        return false;
+    char *process = xasprintf("/proc/%d", search->identity->pid);
+    bool is_owner = is_owned_by(process, owner);
+    free(process);
+    return is_owner;
+}
+
+static const char *doubt_about_perf_map(const struct jit_search *search)
+{
+    if (!is_trusted_owner(search, search->file->mapping.status.st_uid))
+        return "belongs to another user";
+    return NULL;
+}
+
+// Why the open file is not the recorded process's, or NULL.
+static const char *doubt_about(const struct jit_search *search, bool is_named_by_user)
+{
+    struct jit_file *file = search->file;
+    if (search->identity->kind == DSO_PERF_MAP)
+        return is_named_by_user ? NULL : doubt_about_perf_map(search);
+    int64_t ended_at_ns = search->origin->ended_at_ns;
+    // While the recording runs, even the header may still be in the runtime's buffer.
+    if (!jit_dump_init(&file->dump, file->mapping.content) &&
+        (ended_at_ns || file->mapping.content.size))
+        return file->mapping.content.size ? "is not a jitdump of a known version"
+                                          : "is empty: the runtime has not flushed it";
+    if (ended_at_ns && file->dump.created_at_ns - time_slack_ns > ended_at_ns)
+        return "was begun after the recording ended, by another process";
+    uint64_t inode = search->identity->inode;
+    if (!is_named_by_user && inode && inode != file->mapping.status.st_ino)
+        return "is not the file that the process mapped";
+    return NULL;
+}
+
+// The first problem is kept.
+static void note_problem(struct jit_file *file, char *problem)
+{
+    if (file->problem)
+        free(problem);
+    else
+        file->problem = problem;
+}
+
+// Takes over `path`, which may be NULL. Does nothing once a file is found.
+static void try_path(const struct jit_search *search, char *path, bool is_named_by_user)
+{
+    struct jit_file *file = search->file;
+    struct stat status;
+    if (file->path || !path || (stat(path, &status) != 0 && errno != EACCES)) {
+        free(path);
+        return;
+    }
+    struct error *error = open_regular_file(path, &file->descriptor, &status);
+    if (!error) {
+        error = mapped_file_adopt(&file->mapping, file->descriptor, path);
+        const char *doubt = error ? NULL : doubt_about(search, is_named_by_user);
+        if (!error && !doubt) {
+            file->path = path;
+            return;
+        }
+        error = error ? error : error_new("%s %s", path, doubt);
+        mapped_file_close(&file->mapping);
+        file->dump = (struct jit_dump){0};
+        close(file->descriptor);
+    }
+    note_problem(file, xstrdup(error->message));
+    error_free(error);
+    free(path);
+}
+
+// In a container, a runtime names its perf map after the pid that it sees.
+static char *path_in_process(const struct jit_search *search, const char *recorded_path)
+{
+    int32_t pid = search->identity->pid;
+    if (search->identity->kind != DSO_PERF_MAP)
+        return xstrdup(recorded_path);
+    return xasprintf("/tmp/perf-%d.map", process_inner_pid(search->origin, pid));
+}
+
+static void explain_absence(const struct jit_search *search, const char *path)
+{
+    struct jit_file *file = search->file;
+    bool is_map = search->identity->kind == DSO_PERF_MAP;
+    bool is_foreign = origin_is_another_machine(search->origin);
+    bool may_be_unwritten = is_map && !file->problem && !is_foreign;
+    note_problem(file, is_foreign ? xasprintf("%s is on the machine that made the recording", path)
+                                  : xasprintf("%s was not found", path));
+    file->remedy =
+        xasprintf("%spass --debug-dir with a folder that holds the recorded process's %s",
+                  may_be_unwritten ? "make the runtime write it (node --perf-basic-prof, java "
+                                     "-XX:+DumpPerfMapAtExit, python -X perf), or "
+                                   : "",
+                  path_last_part(path));
+}
+
+void jit_file_open(struct jit_file *file, const struct search_options *options,
+                   const struct dso_origin *origin, const struct dso_identity *identity)
+{
+    *file = (struct jit_file){0};
+    struct jit_search search = {file, origin, identity};
+    const char *deleted = " (deleted)";
+    size_t cut = text_ends_with(identity->path, deleted) ? strlen(deleted) : 0;
+    char *path = xstrndup(identity->path, strlen(identity->path) - cut);
+    char *inner_path = path_in_process(&search, path);
+
+    for (size_t i = 0; i < options->debug_dir_count; i++)
+        try_path(&search, xasprintf("%s/%s", options->debug_dirs[i], path_last_part(path)), true);
+    try_path(&search, symfs_path(options, path), true);
+    if (!origin_is_another_machine(origin)) {
+        // With another pid inside, a map under the outer one is from some other process.
+        if (strcmp(inner_path, path) == 0)
+            try_path(&search, xstrdup(path), false);
+        try_path(&search, process_path(origin, identity->pid, inner_path), false);
+    }
+    if (file->path) {
+        free(file->problem);
+        file->problem = NULL;
+    } else {
+        explain_absence(&search, path);
+    }
+    free(inner_path);
+    free(path);
+}
+
+bool jit_file_follow(struct jit_file *file)
+{
+    struct stat status;
+    if (fstat(file->descriptor, &status) != 0 || status.st_size <= file->mapping.status.st_size)
+        return false;
+    struct mapped_file longer;
+    struct error *error = mapped_file_adopt(&longer, file->descriptor, file->path);
+    if (error) {
+        error_free(error);
+        return false;
+    }
+    mapped_file_close(&file->mapping);
+    file->mapping = longer;
+    jit_dump_init(&file->dump, longer.content);
+    return true;
+}
+
+void jit_file_close(struct jit_file *file)
+{
+    if (file->path)
+        close(file->descriptor);
+    mapped_file_close(&file->mapping);
+    free(file->path);
+    free(file->problem);
+    free(file->remedy);
+    *file = (struct jit_file){0};
+}
