@@ -186,7 +186,7 @@ CREATE TABLE frames (
 CREATE TABLE stack_endings (
     id BIGINT PRIMARY KEY, -- Unique in the database.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
-    reason TEXT NOT NULL, -- root, dump_too_small, depth_limit, no_cfi, no_mapping, bad_frame, as_recorded (the recorded chain gives no reason) or no_callchain.
+    reason TEXT NOT NULL, -- root, dump_too_small, not_copied, depth_limit, no_cfi, no_mapping, bad_frame, as_recorded (the recorded chain gives no reason) or no_callchain.
     sample_count BIGINT NOT NULL, -- Samples whose stack ends so.
     remedy TEXT -- How to get whole stacks.
 );

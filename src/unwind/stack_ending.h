@@ -4,6 +4,7 @@
 enum stack_ending {
     ENDING_ROOT, // it is the entry of the program or thread
     ENDING_DUMP_TOO_SMALL,
+    ENDING_NOT_COPIED, // the kernel could not read the stack, or it goes on in other memory
     ENDING_DEPTH_LIMIT,
     ENDING_NO_CFI,
     ENDING_NO_MAPPING,

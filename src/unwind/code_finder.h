@@ -1,0 +1,16 @@
+// How unwinding learns what a process has mapped at a run-time address.
+#pragma once
+
+#include "object/binary.h"
+
+struct code_finder {
+    void *context;
+
+    // A small number that always stands for the same byte of the same binary or JIT code. It is
+    // called once a frame. 0 if no code is mapped there.
+    uint32_t (*locate)(void *context, uint64_t address);
+
+    // For addresses that may be no frame, and so must get no number. False if no code is mapped
+    // there; `binary` is NULL for code without an ELF file.
+    bool (*inspect)(void *context, uint64_t address, struct binary **binary, uint64_t *file_offset);
+};

@@ -1,0 +1,201 @@
+#include "unwind/code_image.h"
+
+#include "base/text.h"
+#include "unwind/cfi.h"
+
+#include <gelf.h>
+
+enum {
+    ENTRY_CODE_SIZE = 96, // bounds the hand-written _start of glibc's and musl's loaders
+};
+
+struct code_range {
+    uint64_t address;
+    struct span code;
+};
+
+typedef VECTOR(struct code_range) code_ranges;
+
+struct code_image {
+    struct binary *binary;
+    const struct architecture *arch;
+    uint64_t entry;
+    code_ranges segments, stub_sections;
+
+    Elf *elf;
+    Dwarf_CFI *eh_frame;
+
+    bool has_sought_debug_frame;
+    Elf *debug_elf;
+    Dwarf *debug_dwarf;
+};
+
+// NULL unless `file` is an ELF file for `arch`.
+static Elf *open_elf(struct span file, const struct architecture *arch, GElf_Ehdr *header)
+{
+    elf_version(EV_CURRENT);
+    Elf *elf = file.size ? elf_memory((char *)file.bytes, file.size) : NULL;
+    if (elf && gelf_getehdr(elf, header) && header->e_machine == arch->elf_machine)
+        return elf;
+    elf_end(elf);
+    return NULL;
+}
+
+static void add_range(code_ranges *ranges, struct span file, uint64_t address, uint64_t offset,
+                      uint64_t size)
+{
+    const size_t most = 64; // they are searched one by one, and real files have a handful
+    if (offset <= file.size && size <= file.size - offset && ranges->count < most)
+        vector_push(ranges, (struct code_range){address, {file.bytes + offset, size}});
+}
+
+static void find_code(struct code_image *image, struct span file)
+{
+    GElf_Phdr segment;
+    for (int index = 0; gelf_getphdr(image->elf, index, &segment); index++)
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
+            add_range(&image->segments, file, segment.p_vaddr, segment.p_offset, segment.p_filesz);
+
+    size_t names;
+    if (elf_getshdrstrndx(image->elf, &names) != 0)
+        return;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL;
+         gelf_getshdr(section = elf_nextscn(image->elf, section), &header);) {
+        const char *name = elf_strptr(image->elf, names, header.sh_name);
+        if (name && header.sh_type == SHT_PROGBITS &&
+            (text_starts_with(name, ".plt") || text_equal(name, ".iplt")))
+            add_range(&image->stub_sections, file, header.sh_addr, header.sh_offset,
+                      header.sh_size);
+    }
+}
+
+struct code_image *code_image_open(struct binary *binary, const struct architecture *arch)
+{
+    struct code_image *image = xcalloc(1, sizeof *image);
+    image->binary = binary;
+    image->arch = arch;
+    struct span file = binary_runtime_image(binary);
+    GElf_Ehdr header;
+    image->elf = open_elf(file, arch, &header);
+    if (image->elf) {
+        image->entry = header.e_entry;
+        image->eh_frame = dwarf_getcfi_elf(image->elf);
+        find_code(image, file);
+    }
+    return image;
+}
+
+void code_image_close(struct code_image *image)
+{
+    dwarf_cfi_end(image->eh_frame);
+    elf_end(image->elf);
+    dwarf_end(image->debug_dwarf);
+    elf_end(image->debug_elf);
+    vector_deinit(&image->segments);
+    vector_deinit(&image->stub_sections);
+    free(image);
+}
+
+static Dwarf_CFI *debug_frame(struct code_image *image)
+{
+    if (!image->has_sought_debug_frame) {
+        image->has_sought_debug_frame = true;
+        GElf_Ehdr header;
+        image->debug_elf = open_elf(binary_debug_frame_image(image->binary), image->arch, &header);
+        if (image->debug_elf)
+            image->debug_dwarf = dwarf_begin_elf(image->debug_elf, DWARF_C_READ, NULL);
+    }
+    return dwarf_getcfi(image->debug_dwarf);
+}
+
+static const struct code_range *range_at(const code_ranges *ranges, uint64_t address)
+{
+    vector_each (range, ranges)
+        if (address - range->address < range->code.size)
+            return range;
+    return NULL;
+}
+
+// Also true for the byte before, where a return to it is looked up, and for the byte after, where
+// its system call is sampled.
+static bool is_signal_return(const struct code_image *image, uint64_t address)
+{
+    struct span wanted = image->arch->signal_return.code;
+    const struct code_range *segment = range_at(&image->segments, address + 1);
+    if (!segment)
+        return false;
+    size_t last = address + 1 - segment->address;
+    size_t first = last - MIN_OF(last, wanted.size + 1);
+    size_t end = MIN_OF(last + wanted.size, segment->code.size);
+    return memmem(segment->code.bytes + first, end - first, wanted.bytes, wanted.size) != NULL;
+}
+
+static void make_signal_rule(const struct architecture *arch, struct frame_rule *rule)
+{
+    *rule = (struct frame_rule){
+        .kind = RULE_SIGNAL,
+        .is_all_saved = true,
+        .cfa = {.source = REGISTER_PLUS,
+                .base = arch->sp,
+                .offset = arch->signal_return.context_offset},
+    };
+    for (uint8_t number = 0; number < arch->register_count; number++) {
+        struct value_rule *value =
+            number == arch->pc ? &rule->return_address : &rule->registers[rule->register_count++];
+        *value = (struct value_rule){.target = number,
+                                     .source = SAVED_AT_CFA,
+                                     .offset = arch->signal_return.slots[number] * arch->word_size};
+    }
+}
+
+// Only GNU ld writes CFI for its stubs, and only on x86.
+static void make_stub_rule(const struct architecture *arch, const struct code_range *section,
+                           uint64_t address, struct frame_rule *rule)
+{
+    size_t offset = address - section->address;
+    frame_rule_at_entry(arch, rule);
+    if (arch->pushed_by_stub)
+        rule->cfa.offset += arch->pushed_by_stub(section->code, offset, arch->word_size);
+}
+
+void code_image_rule(struct code_image *image, uint64_t address, struct frame_rule *rule)
+{
+    cfi_read_rule(image->eh_frame, image->arch, address, rule);
+    if (rule->kind != RULE_MISSING && rule->kind != RULE_SIGNAL)
+        return;
+
+    // The kernel's CFI for it, where there is any, loses the interrupted frame on some processors.
+    if (is_signal_return(image, address)) {
+        make_signal_rule(image->arch, rule);
+        return;
+    }
+    if (rule->kind != RULE_MISSING)
+        return;
+
+    const struct code_range *stubs = range_at(&image->stub_sections, address);
+    if (stubs) {
+        make_stub_rule(image->arch, stubs, address, rule);
+        return;
+    }
+    cfi_read_rule(debug_frame(image), image->arch, address, rule);
+    if (rule->kind == RULE_MISSING && image->entry && address - image->entry < ENTRY_CODE_SIZE) {
+        cfi_read_rule(image->eh_frame, image->arch, image->entry, rule);
+        // Where the entry has CFI, the address lies past its end.
+        *rule = (struct frame_rule){.kind = rule->kind == RULE_MISSING ? RULE_ROOT : RULE_MISSING};
+    }
+}
+
+bool code_image_call_at(const struct code_image *image, uint64_t address, struct call_site *call)
+{
+    const struct code_range *segment = range_at(&image->segments, address);
+    if (segment)
+        *call = image->arch->call_before(
+            (struct span){segment->code.bytes, address - segment->address + 1});
+    return segment != NULL;
+}
+
+bool code_image_is_stub(const struct code_image *image, uint64_t address)
+{
+    return range_at(&image->stub_sections, address) != NULL;
+}

@@ -1,0 +1,21 @@
+// One binary as unwinding sees it: its CFI and its instructions, by ELF virtual address.
+// It belongs to one thread, since libdw fills its caches without locks.
+#pragma once
+
+#include "object/binary.h"
+#include "unwind/frame_rule.h"
+
+struct code_image;
+
+// A binary for another processor than `arch` gives an image with nothing in it.
+struct code_image *code_image_open(struct binary *binary, const struct architecture *arch);
+void code_image_close(struct code_image *image);
+
+// From .eh_frame, else .debug_frame, else from what the ABI says of PLT stubs, signal returns and
+// the entry point. The operations of the rule last as long as the image.
+void code_image_rule(struct code_image *image, uint64_t address, struct frame_rule *rule);
+
+// Decodes the instruction that ends with the byte at `address`. False if the code is not at hand.
+bool code_image_call_at(const struct code_image *image, uint64_t address, struct call_site *call);
+
+bool code_image_is_stub(const struct code_image *image, uint64_t address);

@@ -1,0 +1,135 @@
+#include "unwind/frame.h"
+
+#include "unwind/expression.h"
+
+enum {
+    LARGEST_STACK = 8 << 20, // the usual limit: what lies further up is on another stack
+};
+
+void frame_init(struct frame *frame, const struct architecture *arch, const struct sample *sample,
+                uint64_t sampled, bool is_swapped)
+{
+    uint8_t positions[64], count = 0;
+    for (uint64_t left = sampled; left; left &= left - 1)
+        positions[__builtin_ctzll(left)] = count++;
+
+    frame->arch = arch;
+    frame->known = 0;
+    for (unsigned number = 0; number < arch->register_count; number++) {
+        unsigned bit = arch->sampled_bits[number];
+        if (sampled >> bit & 1)
+            frame_set(frame, number,
+                      low_bits(sample->user_registers[positions[bit]], arch->word_size * 8U));
+    }
+    frame->is_interrupted = true;
+    frame->is_from_record = false;
+
+    size_t size = sample->user_stack.size;
+    bool has_dump = frame_has(frame, arch->sp) && size >= arch->word_size;
+    frame->dump = sample->user_stack.bytes;
+    frame->dump_address = frame_has(frame, arch->sp) ? frame->registers[arch->sp] : 0;
+    frame->readable = has_dump ? size - arch->word_size + 1 : 0;
+    frame->is_swapped = is_swapped;
+    frame->is_dump_full = has_dump && size >= sample->user_stack_capacity;
+}
+
+bool frame_miss(struct frame *frame, uint64_t address)
+{
+    bool is_further_up = address - frame->dump_address < LARGEST_STACK;
+    return frame_fail(frame, is_further_up && frame->is_dump_full ? ENDING_DUMP_TOO_SMALL
+                                                                  : ENDING_NOT_COPIED);
+}
+
+// `cfa` is NULL while the CFA itself is sought, whose rule is REGISTER_PLUS or EXPRESSION.
+static inline bool evaluate(struct frame *frame, const struct value_rule *rule, const uint64_t *cfa,
+                            uint64_t *value)
+{
+    if (rule->source == REGISTER_PLUS) {
+        if (!frame_register(frame, rule->base, value))
+            return false;
+        *value += (uint64_t)rule->offset;
+        return true;
+    }
+    if (cfa && rule->source == SAVED_AT_CFA)
+        return frame_read(frame, *cfa + (uint64_t)rule->offset, value);
+    if (cfa && rule->source == CFA_PLUS) {
+        *value = *cfa + (uint64_t)rule->offset;
+        return true;
+    }
+    return expression_evaluate(frame, rule->operations, rule->operation_count, cfa, value) &&
+           (rule->source == EXPRESSION || frame_read(frame, *value, value));
+}
+
+// For a frame whose stack pointer is only a lower bound. Its frame pointer points at the place
+// where its rule says that the caller's frame pointer is saved.
+static bool find_cfa_by_record(struct frame *frame, const struct frame_rule *rule, uint64_t *cfa)
+{
+    for (size_t i = 0; i < rule->register_count; i++) {
+        const struct value_rule *saved = &rule->registers[i];
+        if (saved->target != frame->arch->fp || saved->source != SAVED_AT_CFA)
+            continue;
+        *cfa = frame->registers[saved->target] - (uint64_t)saved->offset;
+        return true;
+    }
+    return frame_fail(frame, ENDING_NO_CFI);
+}
+
+// The usual case, which needs no copy of the old registers.
+static inline void restore_saved(struct frame *frame, const struct frame_rule *rule, uint64_t cfa)
+{
+    uint64_t old_sp = frame->registers[frame->arch->sp];
+    frame->registers[frame->arch->sp] = cfa;
+    for (size_t i = 0; i < rule->register_count; i++) {
+        const struct value_rule *saved = &rule->registers[i];
+        uint64_t address = cfa + (uint64_t)saved->offset, value;
+        if (UNLIKELY(address < old_sp))
+            continue; // an epilogue has popped it already
+        if (LIKELY(frame_read(frame, address, &value)))
+            frame_set(frame, saved->target, value);
+        else
+            frame->known &= ~(1ULL << saved->target);
+    }
+}
+
+static void restore_any(struct frame *frame, const struct frame_rule *rule, uint64_t cfa)
+{
+    struct frame old = *frame;
+    frame->registers[frame->arch->sp] = cfa;
+    for (size_t i = 0; i < rule->register_count; i++) {
+        const struct value_rule *restored = &rule->registers[i];
+        uint64_t value = UINT64_MAX;
+        if (evaluate(&old, restored, &cfa, &value))
+            frame_set(frame, restored->target, value);
+        else if (value >= old.dump_address) // as above; a failed read leaves its address
+            frame->known &= ~(1ULL << restored->target);
+    }
+}
+
+bool frame_step(struct frame *frame, const struct frame_rule *rule)
+{
+    const struct architecture *arch = frame->arch;
+    uint64_t old_sp, cfa, return_address;
+    bool has_vague_sp = UNLIKELY(frame->is_from_record) && !arch->record_ends_frame;
+    if (!frame_register(frame, arch->sp, &old_sp) ||
+        !(has_vague_sp ? find_cfa_by_record(frame, rule, &cfa)
+                       : evaluate(frame, &rule->cfa, NULL, &cfa)))
+        return false;
+
+    // Stacks grow down. Only a frame that has made no call can be empty.
+    bool is_signal = rule->kind == RULE_SIGNAL;
+    if (UNLIKELY(cfa <= old_sp) && !is_signal && !(cfa == old_sp && frame->is_interrupted))
+        return frame_fail(frame, ENDING_BAD_FRAME);
+    if (!evaluate(frame, &rule->return_address, &cfa, &return_address))
+        return false;
+
+    if (LIKELY(rule->is_all_saved))
+        restore_saved(frame, rule, cfa);
+    else
+        restore_any(frame, rule, cfa);
+    frame->registers[arch->pc] = return_address;
+    if (arch->link != NO_REGISTER && !is_signal)
+        frame->known &= ~(1ULL << arch->link); // the call overwrote it
+    frame->is_interrupted = is_signal;
+    frame->is_from_record = false;
+    return true;
+}

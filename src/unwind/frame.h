@@ -1,0 +1,69 @@
+// The registers of one frame of a sampled stack, and the step to those of its caller.
+#pragma once
+
+#include "perfdata/record.h"
+#include "unwind/frame_rule.h"
+#include "unwind/stack_ending.h"
+
+struct frame {
+    const struct architecture *arch;
+    uint64_t known; // a bit for each register that has a value
+    uint64_t registers[REGISTER_LIMIT];
+    bool is_interrupted; // its pc is the next instruction to run, and no return address
+    bool is_from_record; // it was found by frame pointer
+
+    // The copy of the stack.
+    const uint8_t *dump;
+    uint64_t dump_address;
+    uint64_t readable; // the offsets below this have a whole word
+    bool is_swapped;
+    bool is_dump_full; // the kernel would have copied more, had there been room
+
+    enum stack_ending ending; // why the last read or step failed
+};
+
+// The innermost user frame of a sample that has user registers. `sampled` is sample_regs_user.
+void frame_init(struct frame *frame, const struct architecture *arch, const struct sample *sample,
+                uint64_t sampled, bool is_swapped);
+
+// Becomes its caller. If there is none to be found, returns false and is of no more use.
+bool frame_step(struct frame *frame, const struct frame_rule *rule);
+
+// For the functions below: sets `ending` for a read outside the dump, and returns false.
+bool frame_miss(struct frame *frame, uint64_t address);
+
+static inline bool frame_fail(struct frame *frame, enum stack_ending ending)
+{
+    frame->ending = ending;
+    return false;
+}
+
+static inline bool frame_has(const struct frame *frame, uint64_t number)
+{
+    return number < REGISTER_LIMIT && (frame->known >> number & 1);
+}
+
+static inline bool frame_register(struct frame *frame, uint64_t number, uint64_t *value)
+{
+    if (UNLIKELY(!frame_has(frame, number)))
+        return frame_fail(frame, ENDING_BAD_FRAME);
+    *value = frame->registers[number];
+    return true;
+}
+
+static inline void frame_set(struct frame *frame, unsigned number, uint64_t value)
+{
+    frame->registers[number] = value;
+    frame->known |= 1ULL << number;
+}
+
+// Reads a word of the stack.
+static inline bool frame_read(struct frame *frame, uint64_t address, uint64_t *value)
+{
+    uint64_t offset = address - frame->dump_address;
+    if (UNLIKELY(offset >= frame->readable))
+        return frame_miss(frame, address);
+    struct cursor word = cursor_over((struct span){frame->dump + offset, 8}, frame->is_swapped);
+    *value = LIKELY(frame->arch->word_size == 8) ? cursor_u64(&word) : cursor_u32(&word);
+    return true;
+}

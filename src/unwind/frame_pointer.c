@@ -1,0 +1,131 @@
+#include "unwind/frame_pointer.h"
+
+enum {
+    SMALL_FUNCTION_SIZE = 128
+};
+
+// What stands before a supposed return address.
+enum return_site {
+    SITE_UNSEEN = 1, // code whose bytes are not at hand
+    SITE_PLAUSIBLE,  // a call that may lead to code without CFI
+    SITE_FOREIGN,    // a call of a function with CFI, which is therefore not the one being left
+    SITE_NO_CALL,
+};
+
+struct checker {
+    struct rule_cache *rules;
+    struct return_site_cache *sites;
+    const struct code_finder *finder;
+};
+
+static enum rule_kind rule_kind_at(struct code_image *image, uint64_t address)
+{
+    struct frame_rule rule;
+    code_image_rule(image, address, &rule);
+    return rule.kind;
+}
+
+static enum return_site examine(struct code_image *image, uint64_t last_byte)
+{
+    struct call_site call;
+    if (!code_image_call_at(image, last_byte, &call))
+        return SITE_UNSEEN;
+    if (call.kind == CALL_NONE) // the kernel calls signal handlers
+        return rule_kind_at(image, last_byte) == RULE_SIGNAL ? SITE_PLAUSIBLE : SITE_NO_CALL;
+    uint64_t target = last_byte + 1 + (uint64_t)call.displacement;
+    return call.kind == CALL_INDIRECT || code_image_is_stub(image, target) ||
+                   rule_kind_at(image, target) == RULE_MISSING
+               ? SITE_PLAUSIBLE
+               : SITE_FOREIGN;
+}
+
+// Also removes a signature from `return_address`.
+static enum return_site classify(const struct checker *checker, uint64_t *return_address,
+                                 struct code_place *place)
+{
+    for (const uint8_t *bits = checker->rules->arch->address_bits; *bits; bits++) {
+        uint64_t address = low_bits(*return_address, *bits);
+        if (!rule_cache_place(checker->rules, checker->finder, address - 1, place))
+            continue;
+        *return_address = address;
+        if (!place->image)
+            return SITE_UNSEEN;
+        uint32_t *site = hash_map_at(&checker->sites->kinds, place->address, place->image_number);
+        if (!*site)
+            *site = examine(place->image, place->address);
+        return *site;
+    }
+    return SITE_NO_CALL;
+}
+
+static bool calls_just_before(const struct code_place *place, uint64_t return_address, uint64_t pc)
+{
+    struct call_site call;
+    return code_image_call_at(place->image, place->address, &call) && call.kind == CALL_DIRECT &&
+           pc - (return_address + (uint64_t)call.displacement) < SMALL_FUNCTION_SIZE;
+}
+
+static bool leave_frameless(struct frame *frame)
+{
+    struct frame_rule rule;
+    frame_rule_at_entry(frame->arch, &rule);
+    return frame_step(frame, &rule);
+}
+
+static bool leave_by_record(struct frame *frame, const struct checker *checker, uint64_t rival)
+{
+    const struct architecture *arch = frame->arch;
+    uint64_t record, caller_fp = 0, return_address = 0;
+    if (!frame_register(frame, arch->fp, &record))
+        return frame_fail(frame, ENDING_NO_CFI);
+    record += (uint64_t)arch->record_offset;
+    if (record < frame->registers[arch->sp] || record % arch->word_size)
+        return frame_fail(frame, ENDING_NO_CFI);
+    // Only within a chain of records does a pointer past the dump say that the dump is too small.
+    if (!frame_read(frame, record, &caller_fp) ||
+        !frame_read(frame, record + arch->word_size, &return_address))
+        return frame_fail(frame, frame->is_from_record ? frame->ending : ENDING_NO_CFI);
+
+    struct code_place place;
+    enum return_site site = classify(checker, &return_address, &place);
+    if ((site != SITE_UNSEEN && site != SITE_PLAUSIBLE) || (rival && rival != return_address))
+        return frame_fail(frame, ENDING_NO_CFI);
+
+    frame->known = 0;
+    frame_set(frame, arch->pc, return_address);
+    frame_set(frame, arch->sp, record + 2 * (uint64_t)arch->word_size);
+    frame_set(frame, arch->fp, caller_fp);
+    frame->is_interrupted = false;
+    frame->is_from_record = true;
+    return true;
+}
+
+bool frame_step_without_cfi(struct frame *frame, struct rule_cache *rules,
+                            struct return_site_cache *sites, const struct code_finder *finder)
+{
+    const struct architecture *arch = frame->arch;
+    const struct checker checker = {rules, sites, finder};
+    if (!frame_has(frame, arch->sp))
+        return frame_fail(frame, ENDING_NO_CFI);
+
+    // An interrupted function may have made no frame record. Its return address is then where the
+    // call left it, and the record is its caller's: following that would skip the caller.
+    uint64_t rival = 0;
+    struct code_place place;
+    bool has_rival =
+        frame->is_interrupted &&
+        (arch->link == NO_REGISTER ? frame_read(frame, frame->registers[arch->sp], &rival)
+                                   : frame_register(frame, arch->link, &rival)) &&
+        classify(&checker, &rival, &place) == SITE_PLAUSIBLE &&
+        rule_kind_at(place.image, place.address) != RULE_MISSING;
+    // With a link register, nothing shows that the stack pointer too is as it was on entry.
+    if (has_rival && arch->link == NO_REGISTER &&
+        calls_just_before(&place, rival, frame->registers[arch->pc]))
+        return leave_frameless(frame);
+    return leave_by_record(frame, &checker, has_rival ? rival : 0);
+}
+
+void return_site_cache_deinit(struct return_site_cache *sites)
+{
+    hash_map_deinit(&sites->kinds);
+}

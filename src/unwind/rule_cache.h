@@ -1,0 +1,41 @@
+// The frame rules of one architecture's code, each read once. Zero-initialised but for `arch`, it
+// is empty.
+#pragma once
+
+#include "base/interner.h"
+#include "unwind/code_finder.h"
+#include "unwind/code_image.h"
+
+struct rule_cache {
+    const struct architecture *arch;
+    VECTOR(const struct frame_rule *) by_location; // NULL until needed
+    struct interner rules;                         // few differ, so they stay in the CPU's cache
+    struct hash_map image_numbers;                 // by binary
+    VECTOR(struct code_image *) images;
+};
+
+// Where a run-time address lies.
+struct code_place {
+    struct code_image *image; // NULL without an ELF file
+    uint32_t image_number;
+    uint64_t address; // in the image
+};
+
+// False if no code is mapped at `address`.
+bool rule_cache_place(struct rule_cache *cache, const struct code_finder *finder, uint64_t address,
+                      struct code_place *place);
+
+const struct frame_rule *rule_cache_fill(struct rule_cache *cache, const struct code_finder *finder,
+                                         uint32_t location, uint64_t address);
+
+// `location` is what the finder gave for `address`.
+static inline const struct frame_rule *rule_cache_get(struct rule_cache *cache,
+                                                      const struct code_finder *finder,
+                                                      uint32_t location, uint64_t address)
+{
+    if (LIKELY(location < cache->by_location.count && cache->by_location.items[location]))
+        return cache->by_location.items[location];
+    return rule_cache_fill(cache, finder, location, address);
+}
+
+void rule_cache_deinit(struct rule_cache *cache);
