@@ -2,15 +2,10 @@
 # Installs the packages of debian-packages.txt that the given make targets need and that are missing.
 set -eu
 
-list=$(dirname "$0")/debian-packages.txt
-needed=$(awk -v goals="* $*" '
-    BEGIN { split(goals, words); for (i in words) is_goal[words[i]] = 1 }
-    { sub(/#.*/, "") }
-    /^\[/ { gsub(/[][]/, ""); wanted = 0; for (i = 1; i <= NF; i++) wanted += ($i in is_goal); next }
-    wanted { for (i = 1; i <= NF; i++) if (!seen[$i]++) print $i }' "$list")
+needed=$("$(dirname "$0")/list-packages.sh" "$@")
 
 if ! command -v apt-get >/dev/null; then
-    echo "make deps needs apt-get. Install your system's equivalents of $list by hand." >&2
+    printf 'make deps needs apt-get. Install the equivalents of these by hand:\n%s\n' "$needed" >&2
     exit 1
 fi
 

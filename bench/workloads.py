@@ -1,0 +1,196 @@
+"""Records each workload once, with the real perf, into a folder of its own."""
+
+import json
+import mmap
+import os
+import re
+import resource
+import shutil
+import struct
+import sys
+import zipfile
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Callable, Iterator
+
+from tools import ROOT, Command, run
+
+PROGRAMS = ROOT / "bench/programs"
+JDK_SOURCES = "/usr/lib/jvm/openjdk-17/lib/src.zip"
+SMALL_FILE_COUNT = 200
+FINISHED_ROUND, COMPRESSED, FINISHED_INIT = 68, 81, 82
+
+
+@dataclass
+class Recording:
+    name: str
+    folder: Path
+    paths: list[Path]
+    samples: int  # As perf counts them, over all paths.
+
+    @property
+    def path(self) -> Path:
+        return self.paths[0]
+
+
+def record(folder: Path, options: str, command: Command, name: str = "perf.data") -> None:
+    # Large buffers lose no samples at these rates, but only root may lock that much.
+    buffers = ["-m", "64M"] if os.geteuid() == 0 and name == "perf.data" else []
+    perf = ["perf", "record", "-q", "--no-bpf-event", *buffers, *options.split(), "-o", name]
+    run(*perf, "--", *command, cwd=folder)
+
+
+def clock(samples: int, cpu_seconds: float) -> str:
+    """The options that take about so many samples in so much processor time."""
+    return f"-e cpu-clock -c {round(cpu_seconds * 1e9 / samples)}"
+
+
+def cpu_seconds(folder: Path, command: Command) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    run(*command, cwd=folder)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def compiled(folder: Path, source: str, *compiler: str) -> Path:
+    """Builds a program once for all workloads, since their recordings name its build id."""
+    program = folder.parent / "programs" / Path(source).stem
+    if not program.exists():
+        program.parent.mkdir(exist_ok=True)
+        run(*compiler, PROGRAMS / source, "-o", program)
+    return program
+
+
+def containers(folder: Path) -> Path:
+    flags = "-std=c++17 -O2 -g -fno-omit-frame-pointer -pthread"
+    return compiled(folder, "containers.cpp", "g++", *flags.split())
+
+
+def record_cpp(folder: Path, samples: int, rate: int = 40_000, options: str = "") -> None:
+    record(folder, f"{clock(rate, 1)} -g {options}", [containers(folder), samples / rate])
+
+
+def record_small_files(folder: Path) -> None:
+    for number in range(SMALL_FILE_COUNT):
+        record(folder, f"{clock(4000, 1)} -g", [containers(folder), 0.025], f"perf.data.{number}")
+
+
+def record_python(folder: Path, samples: int, rate: int = 8000) -> None:
+    command: Command = ["/usr/bin/python3.11", PROGRAMS / "library_mix.py", samples / rate]
+    record(folder, f"{clock(rate, 1)} --call-graph dwarf,16384", command)
+
+
+def record_gcc(folder: Path) -> None:
+    def compile_times(count: int) -> Command:
+        loop = f'for i in $(seq {count}); do gcc -O2 "$0" -o compiled; done'
+        return ["sh", "-ec", loop, PROGRAMS / "compiled.c"]
+
+    seconds = cpu_seconds(folder, compile_times(20)) * 30
+    record(folder, f"{clock(196_000, seconds)} -g", compile_times(600))
+
+
+def record_javac(folder: Path) -> None:
+    with zipfile.ZipFile(JDK_SOURCES) as archive:
+        names = [name for name in archive.namelist() if name.startswith("java.base/java/util/")]
+        archive.extractall(folder, names)
+    command = ["javac", "-J-XX:+PreserveFramePointer", "-nowarn", "-d", "classes"]
+    command += ["--patch-module", "java.base=java.base"]
+    command += [name for name in names if name.endswith(".java")]
+    record(folder, f"{clock(148_000, cpu_seconds(folder, command))} -g", command)
+
+
+def record_rust(folder: Path) -> None:
+    program = compiled(folder, "words.rs", "rustc", "-O", "-g", "-Cforce-frame-pointers=yes")
+    seconds = cpu_seconds(folder, [program, 15]) * 10
+    record(folder, f"{clock(200_000, seconds)} -g", [program, 150])
+
+
+def record_node(folder: Path) -> None:
+    command: Command = ["node", "--perf-prof", PROGRAMS / "orders.js", 5]
+    record(folder, f"{clock(100_000, 5)} -g -k mono", command)
+
+
+def record_tracepoints(folder: Path) -> None:
+    command = "dd if=/dev/zero of=/dev/null bs=512 count=250000".split()
+    record(folder, "-e raw_syscalls:sys_enter,raw_syscalls:sys_exit", command)
+
+
+def record_stress(folder: Path, kind: str, count: int) -> None:
+    program = compiled(folder, "stress.c", "gcc", "-O2", "-g", "-fno-omit-frame-pointer")
+    record(folder, f"{clock(20_000, 1)} -g", [program, kind, count])
+
+
+def records(data: mmap.mmap) -> Iterator[tuple[int, int, int]]:
+    """The offset, type and size of each record of a perf.data file of this machine."""
+    offset, length = struct.unpack_from("QQ", data, 40)
+    end = offset + length
+    while offset < end:
+        kind, _, size = struct.unpack_from("IHH", data, offset)
+        yield offset, kind, size
+        offset += size
+
+
+def record_compressed(folder: Path) -> None:
+    """Beside the recording go the same records uncompressed, and its bare zstd stream."""
+    record_cpp(folder, 858_000, options="-z")
+    run("perf", "inject", "-i", "perf.data", "-o", "plain.data", cwd=folder)
+    with open(folder / "perf.data", "r+b") as file, mmap.mmap(file.fileno(), 0) as data:
+        parts = [data[at + 8 : at + size] for at, kind, size in records(data) if kind == COMPRESSED]
+    # perf never ends its frame: an empty last block does.
+    (folder / "stream.zst").write_bytes(b"".join(parts) + b"\1\0\0")
+
+
+def copy_without_rounds(folder: Path, original: str) -> None:
+    shutil.copy(recording(folder.parent, original).path, folder / "perf.data")
+    with open(folder / "perf.data", "r+b") as file, mmap.mmap(file.fileno(), 0) as data:
+        for offset, kind, _ in records(data):
+            if kind == FINISHED_ROUND:
+                struct.pack_into("I", data, offset, FINISHED_INIT)
+
+
+RECORDERS: dict[str, Callable[[Path], None]] = {
+    "cpp": partial(record_cpp, samples=858_000),
+    "python": partial(record_python, samples=40_000),
+    "gcc": record_gcc,
+    "javac": record_javac,
+    "hundred": partial(record_cpp, samples=100, rate=4000),
+    "rust": record_rust,
+    "node": record_node,
+    "tracepoints": record_tracepoints,
+    "compressed": record_compressed,
+    "small-files": record_small_files,
+    "million": partial(record_cpp, samples=1_000_000, rate=50_000),
+    "ten-million": partial(record_cpp, samples=10_000_000, rate=50_000),
+    "python-10x": partial(record_python, samples=400_000, rate=16_000),
+    "processes": partial(record_stress, kind="processes", count=10_000),
+    "processes-10x": partial(record_stress, kind="processes", count=100_000),
+    "mappings": partial(record_stress, kind="mappings", count=10_000),
+    "mappings-10x": partial(record_stress, kind="mappings", count=100_000),
+    "jit-symbols": partial(record_stress, kind="jit", count=100_000),
+    "jit-symbols-10x": partial(record_stress, kind="jit", count=1_000_000),
+    "no-rounds": partial(copy_without_rounds, original="million"),
+    "no-rounds-10x": partial(copy_without_rounds, original="ten-million"),
+}
+
+
+def count_samples(path: Path) -> int:
+    found = re.search(r"\bSAMPLE events: +(\d+)", run("perf", "report", "--stats", "-i", path))
+    return int(found[1]) if found else 0
+
+
+def recording(store: Path, name: str) -> Recording:
+    """The workload's recording in `store`, made now if it is not there."""
+    folder = store / name
+    facts = folder / "recorded.json"
+    if not facts.exists():
+        print(f"Recording {name}", file=sys.stderr)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        RECORDERS[name](folder)
+        facts.write_text(json.dumps({"samples": sum(map(count_samples, paths_in(folder)))}))
+    return Recording(name, folder, paths_in(folder), json.loads(facts.read_text())["samples"])
+
+
+def paths_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob("perf.data*"))

@@ -1,0 +1,17 @@
+#!/bin/sh
+# Rebuilds puzzles and records puzzles.data. Needs clang, perf and user namespaces.
+set -eu
+cd "$(dirname "$0")"
+
+clang -O1 -g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer -mstackrealign \
+    -ffile-prefix-map="$PWD"=examples/demo -static -nostartfiles \
+    -Wl,-e,start,--build-id,-z,noseparate-code puzzles.c -o puzzles
+
+# In namespaces of its own the recording gets a neutral host name and path.
+unshare --map-root-user --mount --uts sh -euc '
+    hostname demo
+    mount -t tmpfs demo /opt
+    cp puzzles /opt
+    perf record -q -N --no-bpf-event -e cpu-clock:u -F 2000 -g -k mono -o /opt/perf.data /opt/puzzles
+    python3 scrub.py /opt/perf.data puzzles.data
+'
