@@ -18,7 +18,7 @@ SOURCES := $(sort $(shell find src -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 CLI_OBJECTS := $(filter $(BUILD)/src/cli/%,$(OBJECTS))
 LIBRARY := $(BUILD)/libperf2db.a
-GENERATED := $(BUILD)/generated/rows.h
+GENERATED := $(BUILD)/generated/rows.h $(BUILD)/generated/schema.inc
 
 .PHONY: all clean
 .DELETE_ON_ERROR:
@@ -38,9 +38,13 @@ $(BUILD)/%.o: %.c | $(GENERATED)
 	@echo "CC $<"
 	@$(COMPILE) -c -o $@ $<
 
-$(BUILD)/generated/rows.h: schema/generate.py schema/tables.sql
+$(BUILD)/generated/rows.h: $(wildcard schema/*.py) schema/tables.sql
 	@mkdir -p $(@D)
-	$(PYTHON) schema/generate.py header > $@
+	$(PYTHON) -B schema/generate.py header > $@
+
+$(BUILD)/generated/schema.inc: $(wildcard schema/*.py schema/*.sql)
+	@mkdir -p $(@D)
+	$(PYTHON) -B schema/generate.py source > $@
 
 clean:
 	rm -rf $(BUILD)

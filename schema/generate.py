@@ -1,56 +1,22 @@
 #!/usr/bin/env python3
-"""Turns tables.sql into the C description that feeds both databases.
+"""Turns the schema's one description into what C, both databases and the docs need.
 
-Usage: generate.py header|source
+Usage: generate.py header|source|sqlite|postgresql|reference
 """
 
-import re
+import json
 import sys
-from dataclasses import dataclass
-from pathlib import Path
 
-TABLE = re.compile(r"^-- ([^\n]+)\nCREATE TABLE (\w+) \(\n(.*?)\n\);", re.M | re.S)
-COLUMN = re.compile(r"    (\w+) ([A-Z]+)((?: \w+)*),? -- (.+)")
+import dialects
+from description import Column, Table, read_tables, read_views
 
 
-@dataclass
-class Column:
-    name: str
-    type: str
-    constraints: str
-    description: str
-
-    @property
-    def references(self) -> str | None:
-        found = re.search(r"REFERENCES (\w+)", self.constraints)
-        return found[1] if found else None
-
-
-@dataclass
-class Table:
-    name: str
-    description: str
-    columns: list[Column]
-
-
-def read_tables() -> list[Table]:
-    tables = []
-    text = Path(__file__).with_name("tables.sql").read_text(encoding="utf-8")
-    for description, name, body in TABLE.findall(text):
-        columns = []
-        for line in body.splitlines():
-            found = COLUMN.fullmatch(line)
-            if not found:
-                sys.exit(f"tables.sql: {name}: not a described column: {line}")
-            columns.append(Column(*found.groups()))
-        tables.append(Table(name, description, columns))
-    return tables
-
-
-def header(tables: list[Table]) -> str:
+def header() -> str:
+    tables = read_tables()
     lines = ["#pragma once", "#include <stdint.h>", "enum table {"]
     lines += [f"    TABLE_{table.name.upper()}," for table in tables]
     lines += ["    TABLE_COUNT,", "};"]
+    lines.append(f"enum {{ MAX_COLUMNS = {max(len(table.columns) for table in tables)} }};")
     for table in tables:
         lines.append(f"struct {table.name}_row {{")
         for column in table.columns:
@@ -62,9 +28,50 @@ def header(tables: list[Table]) -> str:
     return "\n".join(lines)
 
 
-def main() -> None:
-    print({"header": header}[sys.argv[1]](read_tables()))
+def c_column(table: Table, column: Column) -> str:
+    kind = {"id": "ID", "profile_id": "PROFILE"}.get(column.name)
+    kind = kind or ("REFERENCE" if column.references else column.type.replace("JSON", "TEXT"))
+    target = (column.references or table.name).upper()
+    offset = f"offsetof(struct {table.name}_row, {column.name})"
+    return f'{{"{column.name}", COLUMN_{kind}, TABLE_{target}, {offset}}}'
+
+
+def c_text(name: str, text: str) -> str:
+    lines = "\n".join(json.dumps(line) for line in text.splitlines(keepends=True))
+    return f"const char {name}[] =\n{lines};"
+
+
+def source() -> str:
+    lines = ["const struct table_description table_descriptions[TABLE_COUNT] = {"]
+    for table in read_tables():
+        names = ", ".join(column.name for column in table.columns)
+        columns = ",\n".join(c_column(table, column) for column in table.columns)
+        lines.append(f'{{"{table.name}", "{names}", {len(table.columns)},')
+        lines.append(f"(const struct column[]){{{columns}}}}},")
+    lines.append("};")
+    lines.append(c_text("sqlite_schema", dialects.sqlite()))
+    lines.append(c_text("postgresql_schema", dialects.postgresql()))
+    return "\n".join(lines)
+
+
+def reference() -> str:
+    lines = ["## Views"]
+    for view in read_views("sqlite"):
+        lines += ["", f"### {view.name}", "", view.description, ""]
+        lines += ["| column | meaning |", "|---|---|"]
+        lines += [f"| {column.name} | {column.description} |" for column in view.columns]
+    lines += ["", "## Tables"]
+    for table in read_tables():
+        lines += ["", f"### {table.name}", "", table.description, ""]
+        lines += ["| column | type | meaning |", "|---|---|---|"]
+        for column in table.columns:
+            kind = f"[{column.references}](#{column.references}) id" if column.references else ""
+            is_required = "NOT NULL" in column.constraints or "PRIMARY" in column.constraints
+            kind = (kind or column.type.lower()) + ("" if is_required else " or NULL")
+            lines.append(f"| {column.name} | {kind} | {column.description} |")
+    return "\n".join(lines)
 
 
 if __name__ == "__main__":
-    main()
+    outputs = [header, source, dialects.sqlite, dialects.postgresql, reference]
+    print({output.__name__: output for output in outputs}[sys.argv[1]]())

@@ -382,3 +382,8 @@ CREATE TABLE inline_rollups (
     total_samples BIGINT NOT NULL, -- Samples with this inlined call anywhere in the stack, each counted once.
     total_period BIGINT NOT NULL -- The sum of their periods.
 );
+
+-- Besides the primary keys. Every load pays for these, so each must earn its place.
+CREATE INDEX labels_by_profile ON labels (profile_id);
+CREATE UNIQUE INDEX id_ranges_by_profile ON id_ranges (profile_id, table_name);
+CREATE UNIQUE INDEX frames_by_location ON frames (location_id, inline_depth);

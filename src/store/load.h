@@ -1,5 +1,7 @@
 // Stores one profile, all or nothing. Rows are batched and written by another thread while the
 // caller goes on; they wait in bounded memory and a spool file while the database is not theirs.
+// A load may hold SQLite's one write lock from its first rows on. So a thread with an open load
+// must not wait for another load, nor call load_claim_duplicate.
 #pragma once
 
 #include "base/lineage.h"
@@ -48,7 +50,7 @@ void load_end_samples(struct load *load, int64_t dso_count, int64_t location_cou
 // Whether writing has failed, so that more rows are of no use. Committing tells why.
 bool load_has_failed(const struct load *load);
 
-// Makes the profile durable and visible, unless the database has that recording already: see
+// Makes the profile visible, unless the database has that recording already: see
 // lineage.h. A longer or complete import replaces a partial one, never the other way round.
 // Another recording with the same fingerprint gets a suffix to it. Frees the load in any case.
 MUST_CHECK struct error *load_commit(struct load *load, const struct profiles_row *profile,

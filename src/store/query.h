@@ -7,7 +7,7 @@ enum value_type {
     VALUE_NULL,
     VALUE_INTEGER, // booleans too
     VALUE_REAL,
-    VALUE_TEXT,
+    VALUE_TEXT, // timestamps too: "2024-05-01 12:00:00.000000", in UTC
 };
 
 struct value {
@@ -18,6 +18,16 @@ struct value {
         const char *text;
     };
 };
+
+static inline struct value integer_value(int64_t integer)
+{
+    return (struct value){VALUE_INTEGER, .integer = integer};
+}
+
+static inline struct value text_value(const char *text)
+{
+    return (struct value){text ? VALUE_TEXT : VALUE_NULL, .text = text};
+}
 
 struct query;
 

@@ -20,6 +20,9 @@ struct store_options {
     const char *schema; // for PostgreSQL; NULL means the connection's current one
     enum store_access access;
     mode_t permissions; // the most that a new file gets, before the umask
+    // Called, on any thread, when another program has kept a SQLite file busy for a while.
+    // Optional.
+    void (*on_wait)(const char *name);
 };
 
 enum store_dialect {
@@ -35,11 +38,15 @@ struct store;
 
 // Refuses anything but a perf2db database of a known format version, changing nothing.
 MUST_CHECK struct error *store_open(const struct store_options *options, struct store **store);
-MUST_CHECK struct error *store_close(struct store *store); // takes NULL too
+// Once this succeeds, all that was committed is durable. Takes NULL too.
+MUST_CHECK struct error *store_close(struct store *store);
 
 enum store_dialect store_dialect(const struct store *store);
 // The target, for messages: without any password.
 const char *store_name(const struct store *store);
+// Whether `target` looks like a URI or connection string, valid or not. Never print such text: it
+// may hold a password.
+bool store_target_is_remote(const char *target);
 // Whether `path` is a regular file that starts as SQLite databases do.
 bool store_is_sqlite_file(const char *path);
 

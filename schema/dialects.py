@@ -1,0 +1,93 @@
+"""The statements that create the schema in each database."""
+
+import re
+
+from description import Column, Lookup, Table, View, read_indexes, read_tables, read_views
+
+POSTGRESQL_TYPES = {"TEXT": 'TEXT COLLATE "C"', "TIMESTAMP": "TIMESTAMPTZ"}
+
+
+def commented_list(items: list[tuple[str, str]]) -> str:
+    """SQLite keeps these comments, so that `.schema` shows the descriptions."""
+    commas = [","] * (len(items) - 1) + [""]
+    return "".join(f"  {item}{comma} -- {about}\n" for (item, about), comma in zip(items, commas))
+
+
+def sqlite_column(table: Table, column: Column) -> str:
+    if "PRIMARY KEY" not in column.constraints:
+        return f"{column.name} {column.type}{column.constraints}"
+    never_reused = " AUTOINCREMENT" if table.name == "profiles" else ""
+    return f"{column.name} INTEGER{column.constraints}{never_reused}"
+
+
+def sqlite_table(table: Table) -> str:
+    columns = [(sqlite_column(table, column), column.description) for column in table.columns]
+    return f"CREATE TABLE {table.name} ( -- {table.description}\n{commented_list(columns)});"
+
+
+def left_joins(lookups: list[Lookup], separator: str) -> str:
+    return "".join(f"{separator}LEFT JOIN {x.table} {x.alias} ON {x.condition}" for x in lookups)
+
+
+def as_subquery(expression: str, lookups: list[Lookup]) -> str:
+    """SQLite runs every LEFT JOIN of an aggregate query, but only the subqueries that it needs."""
+    needed: list[Lookup] = []
+    for lookup in reversed(lookups):
+        users = [expression] + [later.condition for later in needed]
+        if any(re.search(rf"\b{lookup.alias}\.", user) for user in users):
+            needed.insert(0, lookup)
+    if not needed:
+        return expression
+    first, joins = needed[0], left_joins(needed[1:], " ")
+    return f"(SELECT {expression} FROM {first.table} {first.alias}{joins} WHERE {first.condition})"
+
+
+def sqlite_view(view: View) -> str:
+    columns = [
+        (f"{as_subquery(column.expression, view.lookups)} AS {column.name}", column.description)
+        for column in view.columns
+    ]
+    head = f"CREATE VIEW {view.name} AS SELECT -- {view.description}"
+    return f"{head}\n{commented_list(columns)}{view.source};"
+
+
+def sqlite() -> str:
+    tables = [sqlite_table(table) for table in read_tables()]
+    return "\n".join(tables + read_indexes() + [sqlite_view(v) for v in read_views("sqlite")])
+
+
+def comment(kind: str, name: str, text: str) -> str:
+    quoted = text.replace("'", "''")
+    return f"COMMENT ON {kind} {name} IS '{quoted}';"
+
+
+def postgresql_table(table: Table) -> list[str]:
+    """A declared reference costs a check per row, so the bulk tables only name theirs."""
+    is_bulk = "PRIMARY KEY" in table.columns[0].constraints
+    columns, comments = [], [comment("TABLE", table.name, table.description)]
+    for column in table.columns:
+        constraints, about = column.constraints, column.description
+        if column.references and is_bulk:
+            constraints = constraints.replace(f" REFERENCES {column.references}", "")
+            about += f" References {column.references}(id)."
+        type_name = POSTGRESQL_TYPES.get(column.type, column.type)
+        columns.append(f"{column.name} {type_name}{constraints}")
+        comments.append(comment("COLUMN", f"{table.name}.{column.name}", about))
+    sequence = [f"CREATE SEQUENCE {table.name}_ids OWNED BY {table.name}.id;"] * table.has_ids
+    return [f"CREATE TABLE {table.name} ({', '.join(columns)});", *sequence, *comments]
+
+
+def postgresql_view(view: View) -> list[str]:
+    columns = ",\n  ".join(f"{column.expression} AS {column.name}" for column in view.columns)
+    source = view.source + left_joins(view.lookups, "\n")
+    return [
+        f"CREATE VIEW {view.name} AS SELECT\n  {columns}\n{source};",
+        comment("VIEW", view.name, view.description),
+        *(comment("COLUMN", f"{view.name}.{c.name}", c.description) for c in view.columns),
+    ]
+
+
+def postgresql() -> str:
+    tables = [line for table in read_tables() for line in postgresql_table(table)]
+    views = [line for view in read_views("postgresql") for line in postgresql_view(view)]
+    return "\n".join(tables + read_indexes() + views)

@@ -1,0 +1,117 @@
+-- Pieces that views.sql uses as @name(argument, ...). A piece starts at its "-- @" line, which may
+-- name the one database that it is for, and ends at an empty line. Every difference between the
+-- two dialects of the views is here.
+
+-- The ids of a profile are consecutive, so this join turns a filter on the profile into a range of
+-- the table's primary key. It removes no row.
+-- @by_profile(table, row, id)
+JOIN id_ranges r ON r.profile_id = {row}.profile_id AND r.table_name = '{table}'
+    AND {row}.{id} BETWEEN r.first_id AND r.last_id
+JOIN profiles p ON p.id = r.profile_id
+
+-- @event_of(row)
+JOIN events e ON e.id = {row}.event_id AND e.profile_id = r.profile_id
+
+-- @rollups(table)
+{table} c
+@by_profile({table}, c, id)
+@event_of(c)
+
+-- @profile_columns()
+    p.id AS profile_id, -- The profile.
+    p.name AS profile, -- Its name.
+    p.hostname AS hostname, -- The machine that was recorded.
+    p.started_at AS started_at, -- When the recording started.
+
+-- @event_columns()
+@profile_columns()
+    e.id AS event_id, -- The event. Never add costs of different events.
+    e.name AS event, -- Its name.
+    e.unit AS unit, -- What its periods count.
+
+-- @thread_columns()
+    t.pid AS pid, -- Process id.
+    t.tid AS tid, -- Thread id.
+    t.comm AS comm, -- The thread's name at that time.
+    pr.name AS process, -- The process's name.
+
+-- @thread_lookups(row)
+LOOKUP threads t ON t.id = {row}.thread_id
+LOOKUP processes pr ON pr.id = t.process_id
+
+-- @time_columns(time)
+    {time} AS time_ns, -- The time on the recording's clock.
+    @ratio({time} - p.start_ns, 1000000000) AS seconds, -- Seconds since the recording's first sample.
+    @timestamp({time} + p.wall_offset_ns) AS wall_time, -- The wall-clock time, in UTC.
+    p.started_at_is_exact AS wall_time_is_exact, -- False if wall_time is estimated from the file's time.
+
+-- @code_columns()
+    d.name AS dso, -- The binary of the innermost frame.
+    fn.name AS function, -- The innermost function, which may be an inlined one.
+    @symbol(k.location_id) AS symbol, -- The out-of-line function around it.
+    fi.path AS file, -- The innermost frame's source file.
+    f.line AS line, -- The line in it.
+
+-- @code_lookups(row)
+LOOKUP stacks k ON k.id = {row}.stack_id
+LOOKUP locations l ON l.id = k.location_id
+LOOKUP dsos d ON d.id = l.dso_id
+LOOKUP frames f ON f.location_id = k.location_id AND f.inline_depth = 0
+LOOKUP functions fn ON fn.id = f.function_id
+LOOKUP files fi ON fi.id = f.file_id
+
+-- @symbol(location)
+(SELECT named.name FROM frames outermost JOIN functions named ON named.id = outermost.function_id WHERE outermost.location_id = {location} AND NOT outermost.is_inlined)
+
+-- @cost_columns(what)
+    c.self_samples AS self_samples, -- Samples whose innermost frame is {what}.
+    c.self_period AS self_period, -- The sum of their periods.
+    @ratio(c.self_period, e.total_period) AS self_share, -- That sum as a share of the event's, from 0 to 1.
+    c.total_samples AS total_samples, -- Samples with {what} anywhere in the stack, each counted once.
+    c.total_period AS total_period, -- The sum of their periods.
+    @ratio(c.total_period, e.total_period) AS total_share, -- That sum as a share of the event's, from 0 to 1.
+
+-- @function_columns()
+    d.name AS dso, -- The binary's name; NULL where nothing was mapped.
+    fn.name AS function, -- The function's name; NULL for unnamed code.
+
+-- @function_lookups()
+LOOKUP dsos d ON d.id = c.dso_id
+LOOKUP functions fn ON fn.id = c.function_id
+
+-- @ratio(part, whole)
+CAST({part} AS DOUBLE PRECISION) / nullif({whole}, 0)
+
+-- @hex(number) sqlite
+CASE WHEN {number} IS NOT NULL THEN printf('0x%x', {number}) END
+
+-- @hex(number) postgresql
+'0x' || to_hex({number})
+
+-- The 10^10 seconds that are added and taken away keep the remainder positive before 1970.
+-- @timestamp(ns) sqlite
+datetime((({ns}) / 1000 + 10000000000000000) / 1000000 - 10000000000, 'unixepoch') || printf('.%06d', (({ns}) / 1000 + 10000000000000000) % 1000000)
+
+-- @timestamp(ns) postgresql
+TIMESTAMPTZ '1970-01-01 00:00:00+00' + (({ns}) / 1000) * INTERVAL '1 microsecond'
+
+-- The items of an ordered query that refers to the tables before it: key counts them from 0.
+-- SQLite has no LATERAL, and pushes no filter into a recursive view.
+-- @each(query) sqlite
+json_each((SELECT json_group_array(item) FROM ({query})))
+
+-- @each(query) postgresql
+LATERAL (SELECT row_number() OVER () - 1 AS key, item AS value FROM ({query}) items)
+
+-- json_each is on both databases, but types its values differently.
+-- @field_text(object, field) sqlite
+CASE WHEN typeof({field}.value) = 'real' THEN {object} -> {field}.fullkey ELSE CAST({field}.value AS TEXT) END
+
+-- @field_text(object, field) postgresql
+{field}.value #>> '{}'
+
+-- @field_integer(field) sqlite
+CASE WHEN typeof({field}.value) = 'integer' THEN {field}.value END
+
+-- @field_integer(field) postgresql
+CASE WHEN {field}.value::text !~ '^-?[0-9]+$' THEN NULL WHEN {field}.value::text::numeric BETWEEN -9223372036854775808 AND 9223372036854775807 THEN {field}.value::text::bigint END

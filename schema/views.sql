@@ -1,0 +1,275 @@
+-- The views, for both databases. The comment above a view describes it, and each column has one
+-- line with a description. fragments.sql defines the @pieces.
+--
+-- LOOKUP is a LEFT JOIN that finds at most one row. A query pays only for the lookups whose columns
+-- it uses: PostgreSQL sees to that itself, and for SQLite they become subqueries.
+
+-- One row per frame of each stack, inlined frames included. Filter it by stack_id or profile_id.
+CREATE VIEW stack_frames AS SELECT
+    p.id AS profile_id, -- The profile.
+    s.id AS stack_id, -- The stack, as samples names it.
+    j.key AS depth, -- 0 is the innermost frame. Inlined frames count.
+    d.name AS dso, -- The binary's name; NULL where nothing was mapped.
+    d.path AS dso_path, -- Its path, as recorded.
+    l.id AS location_id, -- The code address, which inlined frames share with their caller.
+    l.file_offset AS file_offset, -- Its offset in the binary.
+    l.address AS address, -- Its ELF virtual address; NULL until the binary is found.
+    @hex(l.address) AS address_hex, -- The same, as addr2line takes it.
+    l.mode AS mode, -- user, kernel, hypervisor, guest user or guest kernel.
+    f.function_id AS function_id, -- The function.
+    fn.name AS function, -- Its name; NULL for unnamed code.
+    fi.path AS file, -- The source file.
+    f.line AS line, -- The line being run.
+    coalesce(f.is_inlined, FALSE) AS is_inlined, -- Whether the function was inlined into the next frame.
+FROM stacks s
+@by_profile(stacks, s, id)
+CROSS JOIN @each(
+    WITH RECURSIVE path(level, parent_id, location_id) AS (
+        SELECT 0, s.parent_id, s.location_id
+        UNION ALL
+        SELECT path.level + 1, caller.parent_id, caller.location_id
+        FROM path JOIN stacks caller ON caller.id = path.parent_id)
+    -- A frame's id, or minus the id of a location that has no frames.
+    SELECT coalesce(active.id, -path.location_id) AS item
+    FROM path LEFT JOIN frames active ON active.location_id = path.location_id
+    ORDER BY path.level, active.inline_depth) j
+LEFT JOIN frames f ON f.id = j.value
+LOOKUP locations l ON l.id = coalesce(f.location_id, -j.value)
+LOOKUP dsos d ON d.id = l.dso_id
+LOOKUP functions fn ON fn.id = f.function_id
+LOOKUP files fi ON fi.id = f.file_id;
+
+-- One flat row per sample.
+CREATE VIEW sample_details AS SELECT
+    s.id AS sample_id, -- The sample.
+@event_columns()
+    s.period AS period, -- The sample's cost, in that unit.
+@time_columns(s.time_ns)
+    s.cpu AS cpu, -- The processor, if recorded.
+    s.thread_id AS thread_id, -- The thread.
+@thread_columns()
+    cg.path AS cgroup, -- The control group, if recorded.
+    s.stack_id AS stack_id, -- The stack; stack_frames has its frames.
+    en.reason AS stack_ending, -- Why the stack ends where it does: root if it is whole.
+    l.mode AS mode, -- user, kernel, hypervisor, guest user or guest kernel.
+@code_columns()
+    @hex(l.address) AS address_hex, -- The sampled ELF virtual address.
+FROM samples s
+@by_profile(samples, s, id)
+@event_of(s)
+@thread_lookups(s)
+LOOKUP sample_cgroups sc ON sc.sample_id = s.id
+LOOKUP cgroups cg ON cg.id = sc.cgroup_id
+@code_lookups(s)
+LOOKUP stack_endings en ON en.id = k.ending_id;
+
+-- One row per event, binary name and function name. Self costs add up to the event's total.
+CREATE VIEW function_costs AS SELECT
+@event_columns()
+@function_columns()
+@cost_columns(the function)
+FROM @rollups(function_rollups)
+@function_lookups();
+
+-- One row per row of function_costs and label of its profile. Filter it by key.
+CREATE VIEW label_costs AS SELECT
+    la.key AS key, -- The label's key, such as commit.
+    la.value AS value, -- Its value.
+@event_columns()
+@function_columns()
+@cost_columns(the function)
+FROM @rollups(function_rollups)
+JOIN labels la ON la.profile_id = r.profile_id
+@function_lookups();
+
+-- One row per event, function and source line.
+CREATE VIEW line_costs AS SELECT
+@event_columns()
+@function_columns()
+    fi.path AS file, -- The source file.
+    c.line AS line, -- The line in it.
+@cost_columns(the line)
+FROM @rollups(line_rollups)
+@function_lookups()
+LOOKUP files fi ON fi.id = c.file_id;
+
+-- One row per event, caller and callee.
+CREATE VIEW call_edges AS SELECT
+@event_columns()
+    d.name AS caller_dso, -- The caller's binary.
+    fn.name AS caller, -- The calling function; NULL for unnamed code.
+    callee_d.name AS callee_dso, -- The callee's binary.
+    callee_fn.name AS callee, -- The called function, inlined or not; NULL for unnamed code.
+@cost_columns(the callee under this caller)
+FROM @rollups(call_rollups)
+LOOKUP dsos d ON d.id = c.caller_dso_id
+LOOKUP functions fn ON fn.id = c.caller_function_id
+LOOKUP dsos callee_d ON callee_d.id = c.callee_dso_id
+LOOKUP functions callee_fn ON callee_fn.id = c.callee_function_id;
+
+-- One row per event, inlined function and call site.
+CREATE VIEW inline_costs AS SELECT
+@event_columns()
+@function_columns()
+    caller_fn.name AS caller, -- The function it was inlined into.
+    fi.path AS file, -- The source file of the call.
+    c.line AS line, -- The line of the call.
+@cost_columns(the function as inlined here)
+FROM @rollups(inline_rollups)
+@function_lookups()
+LOOKUP functions caller_fn ON caller_fn.id = c.caller_function_id
+LOOKUP files fi ON fi.id = c.file_id;
+
+-- One row per event and binary name.
+CREATE VIEW dso_costs AS SELECT
+@event_columns()
+    d.name AS dso, -- The binary's name; NULL where nothing was mapped.
+@cost_columns(code of the binary)
+FROM @rollups(dso_rollups)
+LOOKUP dsos d ON d.id = c.dso_id;
+
+-- One row per event and sampled thread.
+CREATE VIEW thread_costs AS SELECT
+@event_columns()
+    c.thread_id AS thread_id, -- The thread. A rename starts a new one.
+@thread_columns()
+    c.samples AS samples, -- The thread's samples.
+    c.period AS period, -- The sum of their periods.
+    @ratio(c.period, e.total_period) AS share, -- That sum as a share of the event's, from 0 to 1.
+FROM @rollups(thread_rollups)
+@thread_lookups(c);
+
+-- One row per event, branch instruction and target (`perf record -b`). Filter it by profile_id or event_id.
+CREATE VIEW branch_costs AS SELECT
+    b.profile_id AS profile_id, -- The profile.
+    p.name AS profile, -- Its name.
+    p.hostname AS hostname, -- The machine that was recorded.
+    p.started_at AS started_at, -- When the recording started.
+    b.event_id AS event_id, -- The event whose samples hold the branches.
+    e.name AS event, -- Its name.
+    d.name AS dso, -- The binary of the branch instruction.
+    fn.name AS function, -- Its innermost function.
+    fi.path AS file, -- Its source file.
+    f.line AS line, -- Its line.
+    @hex(l.address) AS address_hex, -- Its ELF virtual address.
+    to_d.name AS to_dso, -- The binary of the target.
+    to_fn.name AS to_function, -- Its innermost function.
+    to_fi.path AS to_file, -- Its source file.
+    to_f.line AS to_line, -- Its line.
+    @hex(to_l.address) AS to_address_hex, -- Its ELF virtual address.
+    b.type AS type, -- Such as conditional, call or return, if recorded.
+    b.branches AS branches, -- How often the branch was seen taken.
+    b.predicted AS predicted, -- How often it is known to have been predicted.
+    b.mispredicted AS mispredicted, -- How often it is known to have been mispredicted.
+    @ratio(b.mispredicted, b.predicted + b.mispredicted) AS misprediction_rate, -- From 0 to 1; NULL if the processor does not say.
+    b.aborts AS aborts, -- How often it aborted a transaction.
+    @ratio(b.cycles, b.timed) AS average_cycles, -- Mean cycles since the branch before.
+FROM (
+    SELECT p.id AS profile_id, e.id AS event_id, x.from_location_id, x.to_location_id, x.type,
+        count(*) AS branches,
+        count(*) FILTER (WHERE NOT x.is_mispredicted) AS predicted,
+        count(*) FILTER (WHERE x.is_mispredicted) AS mispredicted,
+        count(*) FILTER (WHERE x.is_abort) AS aborts,
+        sum(x.cycles) AS cycles, count(x.cycles) AS timed
+    FROM branches x
+    @by_profile(branches, x, id)
+    JOIN samples s ON s.id = x.sample_id AND s.profile_id = x.profile_id
+    @event_of(s)
+    GROUP BY p.id, e.id, x.from_location_id, x.to_location_id, x.type) b
+LOOKUP profiles p ON p.id = b.profile_id
+LOOKUP events e ON e.id = b.event_id
+LOOKUP locations l ON l.id = b.from_location_id
+LOOKUP dsos d ON d.id = l.dso_id
+LOOKUP frames f ON f.location_id = b.from_location_id AND f.inline_depth = 0
+LOOKUP functions fn ON fn.id = f.function_id
+LOOKUP files fi ON fi.id = f.file_id
+LOOKUP locations to_l ON to_l.id = b.to_location_id
+LOOKUP dsos to_d ON to_d.id = to_l.dso_id
+LOOKUP frames to_f ON to_f.location_id = b.to_location_id AND to_f.inline_depth = 0
+LOOKUP functions to_fn ON to_fn.id = to_f.function_id
+LOOKUP files to_fi ON to_fi.id = to_f.file_id;
+
+-- One row per sample of a tracepoint or probe, and field.
+CREATE VIEW tracepoint_fields AS SELECT
+    s.id AS sample_id, -- The sample.
+@event_columns()
+@time_columns(s.time_ns)
+    s.cpu AS cpu, -- The processor, if recorded.
+@thread_columns()
+    s.stack_id AS stack_id, -- The stack; stack_frames has its frames.
+    j.key AS field, -- The field's name.
+    @field_text(x.fields, j) AS value, -- Its value as text.
+    @field_integer(j) AS number, -- Its value, if that is a signed 64-bit integer.
+FROM samples s
+@by_profile(samples, s, id)
+@event_of(s)
+JOIN sample_tracepoints x ON x.sample_id = s.id
+CROSS JOIN json_each(x.fields) j
+@thread_lookups(s);
+
+-- One flat row per sample with a data address, weight or data source (`perf mem record`, `-d`, `-W`).
+CREATE VIEW memory_details AS SELECT
+    s.id AS sample_id, -- The sample.
+@event_columns()
+    s.period AS period, -- The sample's cost, in that unit.
+@time_columns(s.time_ns)
+    s.cpu AS cpu, -- The processor, if recorded.
+@thread_columns()
+    s.stack_id AS stack_id, -- The stack; stack_frames has its frames.
+@code_columns()
+    m.data_address AS data_address, -- The virtual address that was accessed.
+    @hex(m.data_address) AS data_address_hex, -- The same in hex.
+    @hex(m.physical_address) AS physical_address_hex, -- Its physical address in hex.
+    m.data_page_size AS data_page_size, -- Size of the page that was accessed.
+    m.weight AS weight, -- Usually the access's latency in cycles.
+    m.instruction_latency AS instruction_latency, -- Cycles from dispatch to completion.
+    m.operation AS operation, -- load, store, prefetch or execute.
+    m.level AS level, -- Such as L1, L3 or RAM.
+    m.is_hit AS is_hit, -- Whether that level had the data.
+    m.is_remote AS is_remote, -- Whether that level is on another node.
+    m.snoop AS snoop, -- Such as none, hit, miss or hit modified.
+    m.tlb AS tlb, -- Such as L1 hit or L2 miss.
+    m.is_locked AS is_locked, -- Whether the access was a locked one.
+FROM samples s
+@by_profile(samples, s, id)
+@event_of(s)
+JOIN sample_memory m ON m.sample_id = s.id
+@thread_lookups(s)
+@code_lookups(s);
+
+-- One flat row per stretch that a thread spent off the processor (`perf record --switch-events`). Its times are those of the start.
+CREATE VIEW off_cpu_details AS SELECT
+    o.id AS interval_id, -- The row of off_cpu_intervals.
+@profile_columns()
+@time_columns(o.start_ns)
+    o.end_ns - o.start_ns AS duration_ns, -- How long it lasted; NULL if the recording does not say.
+    o.reason AS reason, -- blocked or preempted.
+    o.cpu AS cpu, -- The processor that the thread left.
+    o.thread_id AS thread_id, -- The thread.
+@thread_columns()
+    o.stack_id AS stack_id, -- Where it stopped, if a sample was taken at the switch.
+@code_columns()
+FROM off_cpu_intervals o
+@by_profile(off_cpu_intervals, o, id)
+@thread_lookups(o)
+@code_lookups(o);
+
+-- One flat row per memory mapping. Its times are those at which it was made: NULL if before the recording.
+CREATE VIEW mapping_details AS SELECT
+    m.id AS mapping_id, -- The row of mappings.
+@profile_columns()
+    pr.pid AS pid, -- The process that made it; NULL for the kernel's.
+    pr.name AS process, -- That process's name.
+    d.name AS dso, -- The name of what was mapped.
+    d.path AS dso_path, -- Its path, as recorded.
+    d.build_id AS build_id, -- Its build id.
+    @hex(m.start_address) AS start_address_hex, -- The first run-time address.
+    m.size AS size, -- In bytes.
+    @hex(m.file_offset) AS file_offset_hex, -- The file offset of the first byte.
+    m.is_executable AS is_executable, -- False for the data mappings of `perf record -d`.
+@time_columns(m.start_ns)
+    @timestamp(m.end_ns + p.wall_offset_ns) AS ended_at, -- When the last of it was mapped over, or the process ended.
+FROM mappings m
+@by_profile(mappings, m, id)
+LOOKUP processes pr ON pr.id = m.process_id
+LOOKUP dsos d ON d.id = m.dso_id;

@@ -1,0 +1,105 @@
+// What SQLite and PostgreSQL each provide, and what the rest of store/ builds on it.
+// Errors from here do not name the database: the public functions add that.
+#pragma once
+
+#include "base/vector.h"
+#include "store/row_codec.h"
+
+struct store {
+    const struct backend *backend;
+    char *target, *name, *schema;
+    enum store_access access;
+    mode_t permissions;
+    void (*on_wait)(const char *name);
+    atomic_bool has_schema;
+    atomic_bool has_written;
+
+    pthread_mutex_t mutex; // guards what follows
+    pthread_cond_t changed;
+    VECTOR(struct connection *) idle;
+    bool is_writing; // a transaction is open, in a database that allows only one
+};
+
+// Each backend's own structs start with these two.
+struct connection {
+    struct store *store;
+    bool is_spent;  // it cannot be used for another task
+    bool lost_race; // it committed to a new file, whose place a rival had taken meanwhile
+};
+
+struct query {
+    struct connection *connection;
+    size_t column_count;
+    struct value *values;
+    struct error *error;
+};
+
+struct backend {
+    enum store_dialect dialect;
+    // Then a writer's ids simply follow the highest, and need no counts.
+    bool has_one_writer;
+    // Ends a SELECT from profiles so that nobody else changes those profiles.
+    const char *row_lock;
+
+    // Checks the target, and sets the store's name and `has_schema`.
+    struct error *(*open)(struct store *store);
+    // Makes all commits durable. The idle connections are still open; it may close them.
+    struct error *(*close)(struct store *store);
+    struct error *(*connect)(struct store *store, struct connection **connection);
+    void (*disconnect)(struct connection *connection); // rolls back too
+
+    struct error *(*start_query)(struct connection *connection, const char *sql,
+                                 const struct value *parameters, size_t parameter_count,
+                                 struct query **query);
+    const char *(*column_name)(const struct query *query, size_t column);
+    bool (*next_row)(struct query *query);
+    void (*end_query)(struct query *query); // all but the common part
+
+    // Starts a write transaction, creating the schema if need be. May set `connection` and fail.
+    struct error *(*begin)(struct store *store, const atomic_bool *is_cancelled,
+                           struct connection **connection);
+    struct error *(*commit)(struct connection *connection);
+    // Keeps other transactions from deciding about this fingerprint. NULL with one writer.
+    struct error *(*lock_fingerprint)(struct connection *connection, const char *fingerprint);
+    // Sets the offsets of the `wanted` tables, which all have ids.
+    struct error *(*reserve_ids)(struct connection *connection, const bool wanted[TABLE_COUNT],
+                                 struct id_ranges *ranges);
+    // Inserts rows until none is waiting.
+    struct error *(*write_rows)(struct connection *connection, struct row_decoder *rows);
+};
+
+extern const struct backend sqlite_backend, postgresql_backend;
+
+// An idle connection or a new one. With STORE_READ it is always the same, for its snapshot.
+MUST_CHECK struct error *connection_take(struct store *store, struct connection **connection);
+void connection_return(struct connection *connection);
+void store_disconnect_idle(struct store *store);
+
+// Waits its turn if the database has one writer. `is_cancelled` may be NULL.
+MUST_CHECK struct error *transaction_begin(struct store *store, const atomic_bool *is_cancelled,
+                                           struct connection **connection);
+// Commits unless there is an `error`, which it passes on. The connection is still to be returned.
+MUST_CHECK struct error *transaction_settle(struct connection *connection, struct error *error);
+// The same, and returns the connection.
+MUST_CHECK struct error *transaction_end(struct connection *connection, struct error *error);
+// Rolls back and returns the connection.
+void transaction_abandon(struct connection *connection);
+// Ends the waiting of a transaction_begin that was given this flag.
+void transaction_cancel(struct store *store, atomic_bool *is_cancelled);
+
+// Like query_start and query_finish, on a connection that stays the caller's.
+MUST_CHECK struct error *statement_start(struct connection *connection, const char *sql,
+                                         const struct value *parameters, size_t parameter_count,
+                                         struct query **query);
+MUST_CHECK struct error *statement_finish(struct query *query);
+// Runs a statement to its end. Unless NULL, `result` gets the first row's first value, or 0.
+MUST_CHECK struct error *statement_run(struct connection *connection, const char *sql,
+                                       const struct value *parameters, size_t parameter_count,
+                                       int64_t *result);
+
+// The two arguments that give a statement its parameters.
+#define PARAMETERS(...)                                                                            \
+    (const struct value[]){__VA_ARGS__}, COUNT_OF(((struct value[]){__VA_ARGS__}))
+
+// Refuses a format version that this build does not know.
+MUST_CHECK struct error *check_format_version(int64_t version);

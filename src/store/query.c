@@ -1,0 +1,67 @@
+#include "store/backend.h"
+
+struct error *statement_start(struct connection *connection, const char *sql,
+                              const struct value *parameters, size_t parameter_count,
+                              struct query **query)
+{
+    TRY(connection->store->backend->start_query(connection, sql, parameters, parameter_count,
+                                                query));
+    (*query)->values = xcalloc((*query)->column_count, sizeof(struct value));
+    return NULL;
+}
+
+struct error *statement_finish(struct query *query)
+{
+    query->connection->store->backend->end_query(query);
+    struct error *error = query->error;
+    free(query->values);
+    free(query);
+    return error;
+}
+
+struct error *statement_run(struct connection *connection, const char *sql,
+                            const struct value *parameters, size_t parameter_count, int64_t *result)
+{
+    struct query *query;
+    TRY(statement_start(connection, sql, parameters, parameter_count, &query));
+    const struct value *row = query_next(query);
+    if (result)
+        *result = row && row->type == VALUE_INTEGER ? row->integer : 0;
+    while (row)
+        row = query_next(query);
+    return statement_finish(query);
+}
+
+struct error *query_start(struct store *store, const char *sql, const struct value *parameters,
+                          size_t parameter_count, struct query **query)
+{
+    struct connection *connection;
+    struct error *error = connection_take(store, &connection);
+    if (!error && (error = statement_start(connection, sql, parameters, parameter_count, query)))
+        connection_return(connection);
+    return error_wrap(error, "%s", store->name);
+}
+
+size_t query_column_count(const struct query *query)
+{
+    return query->column_count;
+}
+
+const char *query_column_name(const struct query *query, size_t column)
+{
+    return query->connection->store->backend->column_name(query, column);
+}
+
+const struct value *query_next(struct query *query)
+{
+    bool has_row = !query->error && query->connection->store->backend->next_row(query);
+    return has_row ? query->values : NULL;
+}
+
+struct error *query_finish(struct query *query)
+{
+    struct connection *connection = query->connection;
+    struct error *error = error_wrap(statement_finish(query), "%s", connection->store->name);
+    connection_return(connection);
+    return error;
+}

@@ -1,0 +1,3 @@
+#include "store/schema.h"
+
+#include "generated/schema.inc"

@@ -1,0 +1,61 @@
+// The description of the tables that schema/generate.py makes.
+#pragma once
+
+#include "store/row.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum {
+    FORMAT_VERSION = 1
+};
+
+enum column_kind {
+    COLUMN_ID,
+    COLUMN_PROFILE,
+    COLUMN_REFERENCE,
+    COLUMN_INTEGER,
+    COLUMN_BIGINT,
+    COLUMN_BOOLEAN,
+    COLUMN_TIMESTAMP,
+    COLUMN_TEXT,
+};
+
+struct column {
+    const char *name;
+    enum column_kind kind;
+    enum table target; // the table whose ids it holds, if it holds ids
+    size_t offset;     // in the row's struct
+};
+
+struct table_description {
+    const char *name;
+    const char *column_names; // separated by commas
+    size_t column_count;
+    const struct column *columns;
+};
+
+extern const struct table_description table_descriptions[TABLE_COUNT];
+extern const char sqlite_schema[], postgresql_schema[];
+
+static inline bool table_has_ids(enum table table)
+{
+    return table_descriptions[table].columns[0].kind == COLUMN_ID;
+}
+
+// The table in whose id range the first column lies: itself, samples for the tables that extend a
+// sample, and profiles for labels and id_ranges.
+static inline enum table table_keyed_by(enum table table)
+{
+    return table_descriptions[table].columns[0].target;
+}
+
+// A profile's ids: in each table those from `offset + 1` to `offset + count`.
+struct id_ranges {
+    int64_t offset[TABLE_COUNT], count[TABLE_COUNT];
+};
+
+static inline int64_t id_ranges_profile(const struct id_ranges *ranges)
+{
+    return ranges->offset[TABLE_PROFILES] + 1;
+}

@@ -1,0 +1,34 @@
+// Batches of rows that wait for the database, in order within each table. The first few megabytes
+// stay in memory and the rest go to an unnamed file. One thread puts while another takes.
+#pragma once
+
+#include "base/buffer.h"
+#include "store/row.h"
+
+#include <pthread.h>
+#include <stdbool.h>
+
+struct spool {
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    struct {
+        struct spooled_batch *first, *last;
+    } queues[TABLE_COUNT];
+    size_t memory_size;
+    bool is_ended;
+    int file; // this and the size belong to the thread that puts
+    off_t file_size;
+};
+
+void spool_init(struct spool *spool);
+void spool_deinit(struct spool *spool);
+
+// Takes the bytes, and leaves the buffer empty.
+MUST_CHECK struct error *spool_put(struct spool *spool, enum table table, struct buffer *batch);
+// Replaces the buffer's content with the table's oldest batch, or with nothing if it has none.
+MUST_CHECK struct error *spool_take(struct spool *spool, enum table table, struct buffer *batch);
+
+// Waits for one of the `wanted` tables to have a batch. TABLE_COUNT once the spool has been ended.
+enum table spool_wait(struct spool *spool, const bool wanted[TABLE_COUNT]);
+// Ends the waiting. Batches can still be put and taken.
+void spool_end(struct spool *spool);

@@ -1,0 +1,284 @@
+// Opens, checks, creates and closes SQLite files.
+#include "store/sqlite/sqlite.h"
+
+#include "base/mapped_file.h"
+#include "store/sqlite/draft.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <unistd.h>
+
+enum {
+    APPLICATION_ID = 0x70326462, // "p2db"
+    PAGE_SIZE = 16384,
+    ATTEMPTS_TO_LEAVE_WAL = 4,
+};
+
+static bool starts_with_bytes(const char *path, const char *magic, size_t size)
+{
+    int descriptor;
+    struct stat status;
+    struct error *error = open_regular_file(path, &descriptor, &status);
+    if (error) {
+        error_free(error);
+        return false;
+    }
+    char head[16];
+    bool matches = read(descriptor, head, size) == (ssize_t)size && memcmp(head, magic, size) == 0;
+    close(descriptor);
+    return matches;
+}
+
+bool store_is_sqlite_file(const char *path)
+{
+    static const char magic[] = "SQLite format 3";
+    return starts_with_bytes(path, magic, sizeof magic);
+}
+
+struct error *sqlite_error(struct sqlite_connection *connection)
+{
+    int code = sqlite3_errcode(connection->database) & 0xff;
+    const char *message = sqlite3_errmsg(connection->database);
+    int cause = connection->draft ? draft_errno(connection->draft)
+                                  : sqlite3_system_errno(connection->database);
+    if (cause && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN))
+        return error_new("%s: %s", message, strerror(cause));
+    return error_new("%s", message);
+}
+
+struct error *sqlite_run(struct sqlite_connection *connection, const char *sql)
+{
+    int status = sqlite3_exec(connection->database, sql, NULL, NULL, NULL);
+    return status == SQLITE_OK ? NULL : sqlite_error(connection);
+}
+
+static void disconnect(struct connection *base)
+{
+    struct sqlite_connection *connection = as_sqlite(base);
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        sqlite3_finalize(connection->inserts[table]);
+    sqlite3_close(connection->database);
+    draft_free(connection->draft);
+    free(connection);
+}
+
+static struct error *open_database(struct sqlite_connection *connection)
+{
+    const struct store *store = connection->base.store;
+    bool is_reader = store->access == STORE_READ;
+    // With a folder in front, ":memory:" and "file:x" are file names like any other.
+    char *path = xasprintf("%s%s", store->target[0] == '/' ? "" : "./", store->target);
+    int flags = SQLITE_OPEN_NOMUTEX | (is_reader ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE);
+    int status = sqlite3_open_v2(path, &connection->database, flags,
+                                 connection->draft ? draft_vfs_name(connection->draft) : NULL);
+    free(path);
+    if (status != SQLITE_OK)
+        return sqlite_error(connection);
+    sqlite3_busy_handler(connection->database, sqlite_wait, connection);
+    sqlite3_limit(connection->database, SQLITE_LIMIT_ATTACHED, 0);
+    if (is_reader)
+        return sqlite_run(connection, "PRAGMA cache_size = -65536; BEGIN");
+    return sqlite_add_row_source(connection);
+}
+
+static struct error *connect_to(struct store *store, struct draft *draft,
+                                struct connection **connected)
+{
+    struct sqlite_connection *connection = xcalloc(1, sizeof *connection);
+    connection->base = (struct connection){.store = store, .is_spent = draft != NULL};
+    connection->draft = draft;
+    struct error *error = open_database(connection);
+    if (error)
+        disconnect(&connection->base);
+    *connected = error ? NULL : &connection->base;
+    return error;
+}
+
+static struct error *connect_to_file(struct store *store, struct connection **connection)
+{
+    return connect_to(store, NULL, connection);
+}
+
+// A database with nothing in it, such as an empty file, may become perf2db's.
+static struct error *check_schema(struct connection *connection, bool *has_schema)
+{
+    struct query *query;
+    TRY(statement_start(connection,
+                        "SELECT application_id, user_version, EXISTS (SELECT 1 FROM sqlite_master)"
+                        " FROM pragma_application_id, pragma_user_version",
+                        NULL, 0, &query));
+    const struct value *row = query_next(query);
+    struct error *error = NULL;
+    *has_schema = row && row[0].integer == APPLICATION_ID;
+    if (*has_schema)
+        error = check_format_version(row[1].integer);
+    else if (row && (row[0].integer || row[2].integer))
+        error = error_new("a SQLite database, but not one of perf2db's: choose another file");
+    return error_first(statement_finish(query), error);
+}
+
+static struct error *check_file(struct store *store, const struct stat *status)
+{
+    const char *path = store->target;
+    if (!S_ISREG(status->st_mode))
+        return error_new("%s, not a database file",
+                         S_ISDIR(status->st_mode) ? "a folder" : "a device or pipe");
+    if (access(path, store->access == STORE_READ ? R_OK : R_OK | W_OK) != 0)
+        return error_from_errno("cannot open the database");
+    if (starts_with_bytes(path, "PERFILE2", 8) || starts_with_bytes(path, "2ELIFREP", 8))
+        return error_new("a perf recording, not a database; the order is: "
+                         "perf2db RECORDING -o DATABASE");
+    if (status->st_size && !store_is_sqlite_file(path))
+        return error_new("not a perf2db database: choose another file");
+
+    struct connection *connection;
+    TRY(connection_take(store, &connection));
+    bool has_schema = false;
+    struct error *error = check_schema(connection, &has_schema);
+    connection_return(connection);
+    store->has_schema = has_schema;
+    if (!error && !has_schema && store->access != STORE_CREATE)
+        return error_new("empty, not a perf2db database: import a recording first");
+    return error;
+}
+
+static struct error *open_store(struct store *store)
+{
+    if (!store->target[0])
+        return error_new("the database's name is empty");
+    store->name = xstrdup(store->target);
+    if (store->schema)
+        return error_new("--schema is for PostgreSQL, and this is a SQLite file");
+    struct stat status;
+    if (stat(store->target, &status) == 0)
+        return check_file(store, &status);
+    if (errno != ENOENT || store->access != STORE_CREATE)
+        return error_from_errno("cannot open the database");
+    char *copy = xstrdup(store->target);
+    struct error *error = access(dirname(copy), W_OK | X_OK) == 0
+                              ? NULL
+                              : error_from_errno("cannot create a file in its folder");
+    free(copy);
+    return error;
+}
+
+// Two loaders that close at once can each keep the other from leaving WAL mode, hence the retries.
+static struct error *close_store(struct store *store)
+{
+    if (!store->has_written)
+        return NULL;
+    struct connection *connection;
+    TRY(connection_take(store, &connection));
+    store_disconnect_idle(store);
+    struct error *error = sqlite_sync_wal(as_sqlite(connection));
+    for (int attempt = 1; connection; attempt++) {
+        bool is_done = sqlite_leave_wal(as_sqlite(connection)) || attempt == ATTEMPTS_TO_LEAVE_WAL;
+        disconnect(connection);
+        connection = NULL;
+        if (!is_done) {
+            usleep((unsigned)(timestamp_now() % 1000 * 4));
+            error_free(connect_to_file(store, &connection));
+        }
+    }
+    return error;
+}
+
+static struct error *create_schema(struct sqlite_connection *connection)
+{
+    SCOPED(buffer_deinit) struct buffer sql = {0};
+    buffer_printf(&sql, "PRAGMA application_id = %d; PRAGMA user_version = %d", APPLICATION_ID,
+                  FORMAT_VERSION);
+    TRY(sqlite_run(connection, buffer_text(&sql)));
+    return sqlite_run(connection, sqlite_schema);
+}
+
+static struct error *set_page_size(struct sqlite_connection *connection)
+{
+    SCOPED(buffer_deinit) struct buffer sql = {0};
+    buffer_printf(&sql, "PRAGMA page_size = %d", PAGE_SIZE);
+    return sqlite_run(connection, buffer_text(&sql));
+}
+
+static struct error *begin_draft(struct sqlite_connection *connection)
+{
+    TRY(set_page_size(connection));
+    TRY(sqlite_run(connection, "PRAGMA journal_mode = OFF; BEGIN IMMEDIATE"));
+    return create_schema(connection);
+}
+
+static struct error *begin_in_file(struct sqlite_connection *connection)
+{
+    struct store *store = connection->base.store;
+    bool has_schema = store->has_schema;
+    if (!has_schema) {
+        TRY(check_schema(&connection->base, &has_schema)); // the file may have appeared just now
+        TRY(set_page_size(connection));
+    }
+    store->has_written = true;
+    TRY(sqlite_enter_wal(connection));
+    TRY(sqlite_run(connection, "BEGIN IMMEDIATE"));
+    if (!has_schema)
+        TRY(check_schema(&connection->base, &has_schema));
+    if (has_schema)
+        return NULL;
+    struct stat status;
+    if (stat(store->target, &status) != 0 ||
+        ((status.st_mode & 066 & ~store->permissions) &&
+         chmod(store->target, status.st_mode & (store->permissions | 0700)) != 0))
+        return error_from_errno("cannot make the empty file as private as the recording");
+    return create_schema(connection);
+}
+
+static struct error *begin(struct store *store, const atomic_bool *is_cancelled,
+                           struct connection **connection)
+{
+    struct stat status;
+    if (!store->has_schema && stat(store->target, &status) != 0) {
+        mode_t permissions = (store->permissions & 0666) | 0600;
+        bool is_dangling_link = lstat(store->target, &status) == 0;
+        struct draft *draft = is_dangling_link ? NULL : draft_create(store->target, permissions);
+        if (draft) {
+            TRY(connect_to(store, draft, connection));
+            return begin_draft(as_sqlite(*connection));
+        }
+        int descriptor = open(store->target, O_WRONLY | O_CREAT | O_CLOEXEC, permissions);
+        if (descriptor < 0)
+            return error_from_errno("cannot create the file");
+        close(descriptor);
+    }
+    TRY(connection_take(store, connection));
+    as_sqlite(*connection)->is_cancelled = is_cancelled;
+    struct error *error = begin_in_file(as_sqlite(*connection));
+    as_sqlite(*connection)->is_cancelled = NULL;
+    return error;
+}
+
+static struct error *commit(struct connection *base)
+{
+    struct sqlite_connection *connection = as_sqlite(base);
+    TRY(sqlite_run(connection, "COMMIT"));
+    if (connection->draft)
+        TRY(draft_publish(connection->draft, base->store->target, &base->lost_race));
+    if (!base->lost_race)
+        base->store->has_schema = true;
+    return NULL;
+}
+
+const struct backend sqlite_backend = {
+    .dialect = DIALECT_SQLITE,
+    .has_one_writer = true,
+    .row_lock = "",
+    .open = open_store,
+    .close = close_store,
+    .connect = connect_to_file,
+    .disconnect = disconnect,
+    .start_query = sqlite_start_query,
+    .column_name = sqlite_column_name,
+    .next_row = sqlite_next_row,
+    .end_query = sqlite_end_query,
+    .begin = begin,
+    .commit = commit,
+    .reserve_ids = sqlite_reserve_ids,
+    .write_rows = sqlite_write_rows,
+};

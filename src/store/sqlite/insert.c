@@ -1,0 +1,153 @@
+// Rows enter by INSERT ... SELECT from a virtual table that shows the decoder's current row, so
+// one step of one statement inserts all that are waiting.
+#include "store/sqlite/sqlite.h"
+
+struct source_table {
+    sqlite3_vtab base;
+    struct sqlite_connection *connection;
+};
+
+struct source_cursor {
+    sqlite3_vtab_cursor base;
+    struct row_decoder *rows;
+    bool has_row;
+};
+
+static int connect_source(sqlite3 *database, void *connection, int argument_count,
+                          const char *const *arguments, sqlite3_vtab **connected, char **message)
+{
+    (void)argument_count, (void)arguments, (void)message;
+    SCOPED(buffer_deinit) struct buffer sql = {0};
+    for (int i = 0; i < MAX_COLUMNS; i++)
+        buffer_printf(&sql, "%s c%d", i ? "," : "CREATE TABLE x(", i);
+    buffer_append_char(&sql, ')');
+    int status = sqlite3_declare_vtab(database, buffer_text(&sql));
+    if (status == SQLITE_OK) {
+        struct source_table *table = xcalloc(1, sizeof *table);
+        table->connection = connection;
+        *connected = &table->base;
+    }
+    return status;
+}
+
+static int disconnect_source(sqlite3_vtab *table)
+{
+    free(table);
+    return SQLITE_OK;
+}
+
+static int plan_scan(sqlite3_vtab *table, sqlite3_index_info *plan)
+{
+    (void)table, (void)plan;
+    return SQLITE_OK;
+}
+
+static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **opened)
+{
+    struct source_cursor *cursor = xcalloc(1, sizeof *cursor);
+    cursor->rows = ((struct source_table *)table)->connection->rows;
+    *opened = &cursor->base;
+    return SQLITE_OK;
+}
+
+static int close_cursor(sqlite3_vtab_cursor *cursor)
+{
+    free(cursor);
+    return SQLITE_OK;
+}
+
+static int next_row(sqlite3_vtab_cursor *base)
+{
+    struct source_cursor *cursor = (struct source_cursor *)base;
+    cursor->has_row = cursor->rows && row_decode(cursor->rows);
+    return SQLITE_OK;
+}
+
+static int start_scan(sqlite3_vtab_cursor *cursor, int plan, const char *plan_text,
+                      int argument_count, sqlite3_value **arguments)
+{
+    (void)plan, (void)plan_text, (void)argument_count, (void)arguments;
+    return next_row(cursor);
+}
+
+static int is_at_end(sqlite3_vtab_cursor *cursor)
+{
+    return !((struct source_cursor *)cursor)->has_row;
+}
+
+static int give_column(sqlite3_vtab_cursor *cursor, sqlite3_context *result, int column)
+{
+    const struct value *value = &((struct source_cursor *)cursor)->rows->values[column];
+    if (value->type == VALUE_INTEGER)
+        sqlite3_result_int64(result, value->integer);
+    else if (value->type == VALUE_TEXT)
+        sqlite3_result_text(result, value->text, -1, SQLITE_STATIC);
+    return SQLITE_OK;
+}
+
+static int give_rowid(sqlite3_vtab_cursor *cursor, sqlite3_int64 *rowid)
+{
+    *rowid = ((struct source_cursor *)cursor)->rows->row_count;
+    return SQLITE_OK;
+}
+
+struct error *sqlite_add_row_source(struct sqlite_connection *connection)
+{
+    static const sqlite3_module module = {
+        .xConnect = connect_source,
+        .xBestIndex = plan_scan,
+        .xDisconnect = disconnect_source,
+        .xOpen = open_cursor,
+        .xClose = close_cursor,
+        .xFilter = start_scan,
+        .xNext = next_row,
+        .xEof = is_at_end,
+        .xColumn = give_column,
+        .xRowid = give_rowid,
+    };
+    int status = sqlite3_create_module(connection->database, "waiting_rows", &module, connection);
+    return status == SQLITE_OK ? NULL : sqlite_error(connection);
+}
+
+static int prepare_insert(struct sqlite_connection *connection, enum table table)
+{
+    const struct table_description *description = &table_descriptions[table];
+    SCOPED(buffer_deinit) struct buffer sql = {0};
+    // OR FAIL spares the journal that could undo one statement: a failure ends the transaction.
+    buffer_printf(&sql, "INSERT OR FAIL INTO %s (%s) SELECT", description->name,
+                  description->column_names);
+    for (size_t i = 0; i < description->column_count; i++)
+        buffer_printf(&sql, "%s c%zu", i ? "," : "", i);
+    buffer_append_text(&sql, " FROM waiting_rows");
+    return sqlite3_prepare_v2(connection->database, buffer_text(&sql), -1,
+                              &connection->inserts[table], NULL);
+}
+
+struct error *sqlite_write_rows(struct connection *base, struct row_decoder *rows)
+{
+    struct sqlite_connection *connection = as_sqlite(base);
+    if (!connection->inserts[rows->table] && prepare_insert(connection, rows->table) != SQLITE_OK)
+        return sqlite_error(connection);
+    sqlite3_stmt *insert = connection->inserts[rows->table];
+    connection->rows = rows;
+    struct error *error = sqlite3_step(insert) == SQLITE_DONE ? NULL : sqlite_error(connection);
+    sqlite3_reset(insert);
+    connection->rows = NULL;
+    return error;
+}
+
+struct error *sqlite_reserve_ids(struct connection *connection, const bool wanted[TABLE_COUNT],
+                                 struct id_ranges *ranges)
+{
+    for (enum table table = 0; table < TABLE_COUNT; table++) {
+        if (!wanted[table])
+            continue;
+        SCOPED(buffer_deinit) struct buffer sql = {0};
+        if (table == TABLE_PROFILES) // remembers deleted profiles too
+            buffer_append_text(&sql, "SELECT seq FROM sqlite_sequence WHERE name = 'profiles'");
+        else
+            buffer_printf(&sql, "SELECT max(id) FROM %s", table_descriptions[table].name);
+        TRY(statement_run(connection, buffer_text(&sql), NULL, 0, &ranges->offset[table]));
+    }
+    return NULL;
+}

@@ -1,0 +1,48 @@
+// The parts of the SQLite backend.
+#pragma once
+
+#include "store/backend.h"
+
+#include <sqlite3.h>
+
+struct sqlite_connection {
+    struct connection base;
+    sqlite3 *database;
+    struct draft *draft;      // if this is a new file that has no name yet
+    struct row_decoder *rows; // what the virtual table shows
+    sqlite3_stmt *inserts[TABLE_COUNT];
+    const atomic_bool *is_cancelled; // while it waits for the write lock
+    bool has_said_waiting;
+};
+
+static inline struct sqlite_connection *as_sqlite(struct connection *connection)
+{
+    return (struct sqlite_connection *)connection;
+}
+
+// The connection's last failure.
+MUST_CHECK struct error *sqlite_error(struct sqlite_connection *connection);
+// Runs any number of statements.
+MUST_CHECK struct error *sqlite_run(struct sqlite_connection *connection, const char *sql);
+
+MUST_CHECK struct error *sqlite_start_query(struct connection *connection, const char *sql,
+                                            const struct value *parameters, size_t parameter_count,
+                                            struct query **query);
+const char *sqlite_column_name(const struct query *query, size_t column);
+bool sqlite_next_row(struct query *query);
+void sqlite_end_query(struct query *query);
+
+MUST_CHECK struct error *sqlite_add_row_source(struct sqlite_connection *connection);
+MUST_CHECK struct error *sqlite_reserve_ids(struct connection *connection,
+                                            const bool wanted[TABLE_COUNT],
+                                            struct id_ranges *ranges);
+MUST_CHECK struct error *sqlite_write_rows(struct connection *connection, struct row_decoder *rows);
+
+// Sleeps a little, as a busy handler does. False if the waiting has been cancelled.
+int sqlite_wait(void *connection, int attempts);
+// A file is in WAL mode only while it is written: readers then go on, but it cannot be opened in a
+// read-only folder.
+MUST_CHECK struct error *sqlite_enter_wal(struct sqlite_connection *connection);
+MUST_CHECK struct error *sqlite_sync_wal(struct sqlite_connection *connection);
+// Fails, without waiting, while anyone else has the file open.
+bool sqlite_leave_wal(struct sqlite_connection *connection);

@@ -1,0 +1,79 @@
+// Waiting for other programs, and the way into and out of WAL mode.
+#include "store/sqlite/sqlite.h"
+
+enum {
+    LONGEST_SLEEP_MS = 20,
+    ATTEMPTS_UNTIL_NOTE = 150,
+};
+
+int sqlite_wait(void *context, int attempts)
+{
+    struct sqlite_connection *connection = context;
+    struct store *store = connection->base.store;
+    if (attempts == ATTEMPTS_UNTIL_NOTE && store->on_wait && !connection->has_said_waiting) {
+        store->on_wait(store->name);
+        connection->has_said_waiting = true;
+    }
+    sqlite3_sleep(MIN_OF(attempts + 1, LONGEST_SLEEP_MS));
+    return !connection->is_cancelled || !*connection->is_cancelled;
+}
+
+static int note_wal(void *is_wal, int count, char **values, char **names)
+{
+    (void)count, (void)names;
+    *(bool *)is_wal = values[0] && strcmp(values[0], "wal") == 0;
+    return 0;
+}
+
+// A change of mode rewrites a few bytes of the first sector, which needs no journal. Where WAL is
+// not to be had, the journal must be on again afterwards.
+static int try_to_enter(sqlite3 *database)
+{
+    bool is_wal = false;
+    int status = sqlite3_exec(database, "PRAGMA schema_version; PRAGMA journal_mode", note_wal,
+                              &is_wal, NULL);
+    if (status == SQLITE_OK && !is_wal)
+        status = sqlite3_exec(database,
+                              "PRAGMA journal_mode = OFF; PRAGMA journal_mode = WAL;"
+                              "PRAGMA schema_version; PRAGMA journal_mode",
+                              note_wal, &is_wal, NULL);
+    if (status != SQLITE_OK)
+        return status;
+    // Under WAL a commit is whole without a sync, and sqlite_sync_wal makes it durable.
+    return sqlite3_exec(database,
+                        is_wal ? "PRAGMA synchronous = NORMAL"
+                               : "PRAGMA journal_mode = DELETE; PRAGMA synchronous = EXTRA",
+                        NULL, NULL, NULL);
+}
+
+struct error *sqlite_enter_wal(struct sqlite_connection *connection)
+{
+    // SQLite's own waiting would keep new readers out until the old ones have finished.
+    sqlite3_busy_handler(connection->database, NULL, NULL);
+    int status, attempts = 0;
+    while (((status = try_to_enter(connection->database)) & 0xff) == SQLITE_BUSY)
+        if (!sqlite_wait(connection, attempts++))
+            break;
+    struct error *error = status == SQLITE_OK ? NULL : sqlite_error(connection);
+    sqlite3_busy_handler(connection->database, sqlite_wait, connection);
+    return error;
+}
+
+struct error *sqlite_sync_wal(struct sqlite_connection *connection)
+{
+    TRY(sqlite_run(connection, "PRAGMA schema_version"));
+    sqlite3_file *log = NULL;
+    sqlite3_file_control(connection->database, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
+    if (log && log->pMethods && log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) != SQLITE_OK)
+        return error_from_errno("cannot sync the write-ahead log");
+    return NULL;
+}
+
+bool sqlite_leave_wal(struct sqlite_connection *connection)
+{
+    sqlite3_busy_handler(connection->database, NULL, NULL);
+    // The first step does the copying while readers can go on.
+    return sqlite3_exec(connection->database,
+                        "PRAGMA wal_checkpoint(PASSIVE); PRAGMA journal_mode = OFF", NULL, NULL,
+                        NULL) == SQLITE_OK;
+}

@@ -1,0 +1,72 @@
+#include "store/backend.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+
+struct error *check_format_version(int64_t version)
+{
+    if (version == FORMAT_VERSION)
+        return NULL;
+    return error_new("the database has format version %" PRId64 ", and this perf2db knows only "
+                     "version %d: use a newer perf2db, or another target",
+                     version, FORMAT_VERSION);
+}
+
+bool store_target_is_remote(const char *target)
+{
+    return strstr(target, "://") || strcasestr(target, "password=") ||
+           strncasecmp(target, "postgres:", strlen("postgres:")) == 0 ||
+           strncasecmp(target, "postgresql:", strlen("postgresql:")) == 0;
+}
+
+static void store_free(struct store *store)
+{
+    store_disconnect_idle(store);
+    vector_deinit(&store->idle);
+    free(store->target);
+    free(store->name);
+    free(store->schema);
+    free(store);
+}
+
+struct error *store_open(const struct store_options *options, struct store **opened)
+{
+    struct store *store = xmalloc(sizeof *store);
+    *store = (struct store){
+        .backend = &sqlite_backend,
+        .target = xstrdup(options->target),
+        .schema = xstrdup(options->schema),
+        .access = options->access,
+        .permissions = options->permissions,
+        .on_wait = options->on_wait,
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .changed = PTHREAD_COND_INITIALIZER,
+    };
+    struct error *error = store->backend->open(store);
+    if (error && store->name)
+        error = error_wrap(error, "%s", store->name);
+    if (error)
+        store_free(store);
+    *opened = error ? NULL : store;
+    return error;
+}
+
+struct error *store_close(struct store *store)
+{
+    if (!store)
+        return NULL;
+    struct error *error = error_wrap(store->backend->close(store), "%s", store->name);
+    store_free(store);
+    return error;
+}
+
+enum store_dialect store_dialect(const struct store *store)
+{
+    return store->backend->dialect;
+}
+
+const char *store_name(const struct store *store)
+{
+    return store->name;
+}
