@@ -20,6 +20,7 @@ CREATE TABLE profiles (
     start_ns BIGINT, -- Time of the recording's first sample.
     duration_ns BIGINT, -- From the recording's first sample to its last.
     wall_offset_ns BIGINT, -- Add to a recorded time to get nanoseconds since 1970.
+    file_time_ns BIGINT NOT NULL, -- When the recording was last written, in nanoseconds since 1970. A file without a build id that changed later is not trusted.
     clock TEXT, -- The clock chosen with `perf record -k`.
     kernel_release TEXT, -- As `uname -r` gives it.
     cpu_model TEXT, -- The processor's description.

@@ -1,0 +1,46 @@
+// The distinct stacks of one profile, as a tree that is linked from callee to caller.
+// Stacks that end for different reasons have different roots. Zero-initialised is empty.
+#pragma once
+
+#include "base/hash_map.h"
+#include "base/vector.h"
+#include "unwind/stack_ending.h"
+
+struct stack {
+    VECTOR(uint32_t) locations; // ids, innermost first
+    enum stack_ending ending;
+};
+
+struct call_node {
+    uint32_t parent_id; // 0 for a root, and else less than the node's own id
+    uint32_t location_id;
+};
+
+struct path_step {
+    uint32_t location_id, node_id;
+};
+
+// A stack that was interned lately, from its root.
+struct recent_path {
+    VECTOR(struct path_step) steps;
+    enum stack_ending ending;
+};
+
+enum {
+    RECENT_PATH_COUNT = 64
+};
+
+struct call_tree {
+    VECTOR(struct call_node) nodes; // node `id` is item `id - 1`
+    VECTOR(uint8_t) endings;        // each node's enum stack_ending
+    struct hash_map ids;
+    struct recent_path recent[RECENT_PATH_COUNT];
+};
+
+// The id of the stack's innermost node, or 0 for an empty stack. It is faster where stacks with
+// the same `affinity`, such as a thread's id, share their outer frames.
+uint32_t call_tree_intern(struct call_tree *tree, const struct stack *stack, uint32_t affinity);
+
+// Frees what only interning needs.
+void call_tree_freeze(struct call_tree *tree);
+void call_tree_deinit(struct call_tree *tree);

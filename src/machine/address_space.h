@@ -1,0 +1,35 @@
+// Which mapping each address belongs to. A later mapping trims or splits earlier ones.
+//
+// It is a treap whose nodes are shared and copied on write, so a fork costs nothing and a change
+// costs log n, however many mappings and processes there are. Zero-initialised is empty.
+#pragma once
+
+#include "machine/dso_table.h"
+
+struct process;
+
+// As it was made: trimming leaves it alone, so its offsets hold for whatever remains of it.
+struct mapping {
+    uint64_t start, size, file_offset;
+    struct dso *dso;
+    const struct process *owner; // NULL for the kernel's
+    uint64_t start_ns, end_ns;   // 0 where unknown
+    uint64_t covered_size;       // how much of it its owner has mapped over
+    bool is_executable;
+    bool is_anonymous; // code here comes from a JIT
+};
+
+struct address_space {
+    struct address_node *root;
+};
+
+// NULL if nothing is mapped there.
+const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
+
+// Both end the lifetime of any mapping of that owner of which nothing remains.
+void address_space_map(struct address_space *space, struct mapping *mapping);
+void address_space_unmap_kernel(struct address_space *space, uint64_t start, uint64_t size,
+                                uint64_t time_ns);
+
+struct address_space address_space_copy(const struct address_space *space);
+void address_space_deinit(struct address_space *space);

@@ -1,0 +1,15 @@
+// Follows threads and processes through fork, exec, rename, exit and the reuse of ids.
+#pragma once
+
+#include "machine/machine.h"
+
+// The thread that has these ids now, or had them last: samples still come after an exit. One that
+// no record has announced is made, without a name. NULL if both ids are unknown.
+struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid);
+struct process *machine_process(struct machine *machine, int32_t pid);
+
+void tasks_apply_comm(struct machine *machine, const struct record *record);
+void tasks_apply_fork(struct machine *machine, const struct record *record);
+void tasks_apply_exit(struct machine *machine, const struct record *record);
+
+void process_drop_mappings(struct process *process);
