@@ -20,6 +20,7 @@ CREATE TABLE profiles (
     start_ns BIGINT, -- Time of the recording's first sample.
     duration_ns BIGINT, -- From the recording's first sample to its last.
     wall_offset_ns BIGINT, -- Add to a recorded time to get nanoseconds since 1970.
+    file_time_ns BIGINT NOT NULL, -- When the recording was last written, in nanoseconds since 1970. A file without a build id that changed later is not trusted.
     clock TEXT, -- The clock chosen with `perf record -k`.
     kernel_release TEXT, -- As `uname -r` gives it.
     cpu_model TEXT, -- The processor's description.
@@ -382,3 +383,8 @@ CREATE TABLE inline_rollups (
     total_samples BIGINT NOT NULL, -- Samples with this inlined call anywhere in the stack, each counted once.
     total_period BIGINT NOT NULL -- The sum of their periods.
 );
+
+-- Besides the primary keys. Every load pays for these, so each must earn its place.
+CREATE INDEX labels_by_profile ON labels (profile_id);
+CREATE UNIQUE INDEX id_ranges_by_profile ON id_ranges (profile_id, table_name);
+CREATE UNIQUE INDEX frames_by_location ON frames (location_id, inline_depth);
