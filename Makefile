@@ -49,6 +49,7 @@ $(BUILD)/generated/schema.inc: $(wildcard schema/*.py schema/*.sql)
 clean:
 	rm -rf $(BUILD)
 
-include packaging/deps.mk tests/tests.mk tests/lint.mk tests/fuzz/fuzz.mk
+include tests/tests.mk tests/lint.mk tests/fuzz/fuzz.mk
+include packaging/deps.mk packaging/packaging.mk examples/demo/demo.mk
 
 -include $(OBJECTS:.o=.d) $(wildcard $(BUILD)/tests/*/*.d)

@@ -4,7 +4,6 @@ import json
 import mmap
 import os
 import re
-import resource
 import shutil
 import struct
 import sys
@@ -46,11 +45,16 @@ def clock(samples: int, cpu_seconds: float) -> str:
     return f"-e cpu-clock -c {round(cpu_seconds * 1e9 / samples)}"
 
 
-def cpu_seconds(folder: Path, command: Command) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    run(*command, cwd=folder)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+def record_about(folder: Path, samples: int, command: Command) -> None:
+    """Records a job of fixed size, at the rate that gives about so many samples."""
+    seconds = 20.0
+    for _ in range(3):
+        (folder / "perf.data").unlink(missing_ok=True)
+        record(folder, f"{clock(samples, seconds)} -g", command)
+        share = count_samples(folder / "perf.data") / samples
+        if abs(share - 1) < 0.1:
+            break
+        seconds *= share
 
 
 def compiled(folder: Path, source: str, *compiler: str) -> Path:
@@ -82,12 +86,8 @@ def record_python(folder: Path, samples: int, rate: int = 8000) -> None:
 
 
 def record_gcc(folder: Path) -> None:
-    def compile_times(count: int) -> Command:
-        loop = f'for i in $(seq {count}); do gcc -O2 "$0" -o compiled; done'
-        return ["sh", "-ec", loop, PROGRAMS / "compiled.c"]
-
-    seconds = cpu_seconds(folder, compile_times(20)) * 30
-    record(folder, f"{clock(196_000, seconds)} -g", compile_times(600))
+    loop = 'for i in $(seq 600); do gcc -O2 "$0" -o compiled; done'
+    record_about(folder, 196_000, ["sh", "-ec", loop, PROGRAMS / "compiled.c"])
 
 
 def record_javac(folder: Path) -> None:
@@ -97,13 +97,12 @@ def record_javac(folder: Path) -> None:
     command = ["javac", "-J-XX:+PreserveFramePointer", "-nowarn", "-d", "classes"]
     command += ["--patch-module", "java.base=java.base"]
     command += [name for name in names if name.endswith(".java")]
-    record(folder, f"{clock(148_000, cpu_seconds(folder, command))} -g", command)
+    record_about(folder, 148_000, command)
 
 
 def record_rust(folder: Path) -> None:
     program = compiled(folder, "words.rs", "rustc", "-O", "-g", "-Cforce-frame-pointers=yes")
-    seconds = cpu_seconds(folder, [program, 15]) * 10
-    record(folder, f"{clock(200_000, seconds)} -g", [program, 150])
+    record_about(folder, 200_000, [program, 200])
 
 
 def record_node(folder: Path) -> None:

@@ -10,9 +10,6 @@ REFERENCE := packaging/reference.py
 
 .PHONY: install uninstall docs dist deb check-package check-fresh-machine check-elfutils
 
-# Part of the ordinary build, so that `sudo make install` leaves no file of root's in it.
-all: $(BUILD)/perf2db.1 $(BUILD)/perf2db.bash
-
 $(BUILD)/perf2db.1: $(BUILD)/perf2db $(REFERENCE)
 	@$(PYTHON) $(REFERENCE) man $< > $@
 
@@ -22,7 +19,7 @@ $(BUILD)/perf2db.bash: $(BUILD)/perf2db $(REFERENCE) packaging/completion.bash.i
 docs: $(BUILD)/perf2db
 	$(PYTHON) $(REFERENCE) markdown $< > docs/commands.md
 
-install: all
+install: $(BUILD)/perf2db $(BUILD)/perf2db.1 $(BUILD)/perf2db.bash
 	install -D -m 755 $(BUILD)/perf2db "$(INSTALLED_PROGRAM)"
 	install -D -m 644 $(BUILD)/perf2db.1 "$(INSTALLED_MANUAL)"
 	install -D -m 644 $(BUILD)/perf2db.bash "$(INSTALLED_COMPLETION)"

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Rebuilds puzzles and records puzzles.data. Needs clang, perf and user namespaces.
+# Rebuilds puzzles and records puzzles.data. Needs clang and perf, and root.
 set -eu
 cd "$(dirname "$0")"
 
@@ -8,7 +8,7 @@ clang -O1 -g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer -mstackrealign
     -Wl,-e,start,--build-id,-z,noseparate-code puzzles.c -o puzzles
 
 # In namespaces of its own the recording gets a neutral host name and path.
-unshare --map-root-user --mount --uts sh -euc '
+unshare --mount --uts sh -euc '
     hostname demo
     mount -t tmpfs demo /opt
     cp puzzles /opt
