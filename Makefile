@@ -50,6 +50,6 @@ clean:
 	rm -rf $(BUILD)
 
 include tests/tests.mk tests/lint.mk tests/fuzz/fuzz.mk
-include packaging/deps.mk packaging/packaging.mk examples/demo/demo.mk
+include packaging/deps.mk packaging/packaging.mk examples/demo/demo.mk bench/bench.mk
 
 -include $(OBJECTS:.o=.d) $(wildcard $(BUILD)/tests/*/*.d)

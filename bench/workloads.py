@@ -11,14 +11,16 @@ import zipfile
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Callable, Iterator
+from typing import Callable
 
 from tools import ROOT, Command, run
 
 PROGRAMS = ROOT / "bench/programs"
 JDK_SOURCES = "/usr/lib/jvm/openjdk-17/lib/src.zip"
 SMALL_FILE_COUNT = 200
-FINISHED_ROUND, COMPRESSED, FINISHED_INIT = 68, 81, 82
+FINISHED_ROUND, FINISHED_INIT = 68, 82
+# perf's default buffers overflow on the fastest streams, but only root may lock larger ones.
+LARGE_BUFFERS = "-m 8M" if os.geteuid() == 0 else ""
 
 
 @dataclass
@@ -34,9 +36,7 @@ class Recording:
 
 
 def record(folder: Path, options: str, command: Command, name: str = "perf.data") -> None:
-    # Large buffers lose no samples at these rates, but only root may lock that much.
-    buffers = ["-m", "64M"] if os.geteuid() == 0 and name == "perf.data" else []
-    perf = ["perf", "record", "-q", "--no-bpf-event", *buffers, *options.split(), "-o", name]
+    perf = ["perf", "record", "-q", "--no-bpf-event", *options.split(), "-o", name]
     run(*perf, "--", *command, cwd=folder)
 
 
@@ -82,7 +82,7 @@ def record_small_files(folder: Path) -> None:
 
 def record_python(folder: Path, samples: int, rate: int = 8000) -> None:
     command: Command = ["/usr/bin/python3.11", PROGRAMS / "library_mix.py", samples / rate]
-    record(folder, f"{clock(rate, 1)} --call-graph dwarf,16384", command)
+    record(folder, f"{clock(rate, 1)} --call-graph dwarf,16384 {LARGE_BUFFERS}", command)
 
 
 def record_gcc(folder: Path) -> None:
@@ -112,7 +112,17 @@ def record_node(folder: Path) -> None:
 
 def record_tracepoints(folder: Path) -> None:
     command = "dd if=/dev/zero of=/dev/null bs=512 count=250000".split()
-    record(folder, "-e raw_syscalls:sys_enter,raw_syscalls:sys_exit", command)
+    record(folder, f"-e raw_syscalls:sys_enter,raw_syscalls:sys_exit {LARGE_BUFFERS}", command)
+
+
+def record_faults(folder: Path) -> None:
+    touch = "for _ in range(40): b'x' * 100_000_000"
+    record(folder, f"-e page-faults -c 1 -d {LARGE_BUFFERS}", ["python3", "-c", touch])
+
+
+def record_switches(folder: Path) -> None:
+    options = f"-e sched:sched_switch -g --switch-events {LARGE_BUFFERS}"
+    record(folder, options, "taskset -c 0 perf bench sched pipe -l 500000".split())
 
 
 def record_stress(folder: Path, kind: str, count: int) -> None:
@@ -120,32 +130,17 @@ def record_stress(folder: Path, kind: str, count: int) -> None:
     record(folder, f"{clock(20_000, 1)} -g", [program, kind, count])
 
 
-def records(data: mmap.mmap) -> Iterator[tuple[int, int, int]]:
-    """The offset, type and size of each record of a perf.data file of this machine."""
-    offset, length = struct.unpack_from("QQ", data, 40)
-    end = offset + length
-    while offset < end:
-        kind, _, size = struct.unpack_from("IHH", data, offset)
-        yield offset, kind, size
-        offset += size
-
-
-def record_compressed(folder: Path) -> None:
-    """Beside the recording go the same records uncompressed, and its bare zstd stream."""
-    record_cpp(folder, 858_000, options="-z")
-    run("perf", "inject", "-i", "perf.data", "-o", "plain.data", cwd=folder)
-    with open(folder / "perf.data", "r+b") as file, mmap.mmap(file.fileno(), 0) as data:
-        parts = [data[at + 8 : at + size] for at, kind, size in records(data) if kind == COMPRESSED]
-    # perf never ends its frame: an empty last block does.
-    (folder / "stream.zst").write_bytes(b"".join(parts) + b"\1\0\0")
-
-
 def copy_without_rounds(folder: Path, original: str) -> None:
+    """Turns each FINISHED_ROUND into a record of the same size that says nothing of order."""
     shutil.copy(recording(folder.parent, original).path, folder / "perf.data")
     with open(folder / "perf.data", "r+b") as file, mmap.mmap(file.fileno(), 0) as data:
-        for offset, kind, _ in records(data):
+        offset, length = struct.unpack_from("QQ", data, 40)
+        end = offset + length
+        while offset < end:
+            kind, _, size = struct.unpack_from("IHH", data, offset)
             if kind == FINISHED_ROUND:
                 struct.pack_into("I", data, offset, FINISHED_INIT)
+            offset += size
 
 
 RECORDERS: dict[str, Callable[[Path], None]] = {
@@ -157,8 +152,10 @@ RECORDERS: dict[str, Callable[[Path], None]] = {
     "rust": record_rust,
     "node": record_node,
     "tracepoints": record_tracepoints,
-    "compressed": record_compressed,
+    "compressed": partial(record_cpp, samples=858_000, options="-z"),
     "small-files": record_small_files,
+    "faults": record_faults,
+    "switches": record_switches,
     "million": partial(record_cpp, samples=1_000_000, rate=50_000),
     "ten-million": partial(record_cpp, samples=10_000_000, rate=50_000),
     "python-10x": partial(record_python, samples=400_000, rate=16_000),
