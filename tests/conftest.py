@@ -6,6 +6,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from support.postgres import Server
+from support.product import Database
 
 # A sanitizer's own exit status is 1, which would pass for an expected failure of perf2db.
 SANITIZER_STATUS = 99
@@ -43,6 +45,27 @@ def private_home(tmp_path, monkeypatch):
         if name.startswith(("DEBUGINFOD_", "PG", "XDG_", "PERF_BUILDID")):
             monkeypatch.delenv(name)
     return home
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with Server() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres(postgres_server):
+    """A new, empty PostgreSQL database."""
+    return postgres_server.new_database()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def target(request, tmp_path):
+    """A database of each kind, not yet written. str() of it is perf2db's TARGET."""
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres")
+    (tmp_path / "target").mkdir()
+    return Database(tmp_path / "target/perf.db")
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -34,7 +34,7 @@ struct error *store_open(const struct store_options *options, struct store **ope
 {
     struct store *store = xmalloc(sizeof *store);
     *store = (struct store){
-        .backend = &sqlite_backend,
+        .backend = store_target_is_remote(options->target) ? &postgresql_backend : &sqlite_backend,
         .target = xstrdup(options->target),
         .schema = xstrdup(options->schema),
         .access = options->access,

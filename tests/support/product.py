@@ -57,4 +57,4 @@ def convert(recording, *options, status=0, target=None):
     if target is None:
         target = Path.home() / f"converted-{len(list(Path.home().glob('converted-*.db')))}.db"
     perf2db(recording, *options, "-o", target, status=status)
-    return Database(target)
+    return target if isinstance(target, Database) else Database(target)

@@ -1,0 +1,223 @@
+// Connects to PostgreSQL, checks and creates the schema, and keeps loaders out of each other's way.
+#include "store/postgres/postgres.h"
+
+#include <inttypes.h>
+
+// The first keys of perf2db's advisory locks: "p2dS", "p2dI" and "p2dF".
+#define SCHEMA_LOCK "1882350675"
+#define ID_LOCK "1882350665"
+#define FINGERPRINT_LOCK "1882350662"
+
+// The same results as from SQLite, whatever the server's defaults, and no commit that is not
+// durable. Compiling a query costs more than it saves here.
+static const char session_settings[] =
+    "SET timezone = 'UTC'; SET datestyle = 'ISO'; SET extra_float_digits = 3; SET jit = off;"
+    "SELECT set_config('synchronous_commit', 'on', false)"
+    " WHERE current_setting('synchronous_commit') = 'off'";
+
+static void ignore_notice(void *context, const char *message)
+{
+    (void)context, (void)message;
+}
+
+static void disconnect(struct connection *connection)
+{
+    libpq.finish(server_of(connection));
+    free(connection);
+}
+
+static struct error *prepare_session(struct connection *connection)
+{
+    struct store *store = connection->store;
+    if (libpq.status(server_of(connection)) != CONNECTION_OK)
+        return postgres_error(connection, NULL);
+    libpq.setNoticeProcessor(server_of(connection), ignore_notice, NULL);
+    TRY(postgres_run(connection, session_settings));
+    if (store->schema)
+        TRY(statement_run(connection, "SELECT set_config('search_path', quote_ident($1), false)",
+                          PARAMETERS(text_value(store->schema)), NULL));
+    if (store->access != STORE_READ)
+        return NULL;
+    return postgres_run(connection, "SET default_transaction_read_only = on;"
+                                    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
+}
+
+static struct error *connect_to_server(struct store *store, struct connection **connected)
+{
+    const char *const keywords[] = {"fallback_application_name", "dbname", "client_encoding", NULL};
+    const char *const values[] = {"perf2db", store->target, "UTF8", NULL};
+    struct postgres_connection *connection = xmalloc(sizeof *connection);
+    *connection = (struct postgres_connection){{.store = store},
+                                               libpq.connectdbParams(keywords, values, true)};
+    struct error *error = prepare_session(&connection->base);
+    if (error)
+        disconnect(&connection->base);
+    *connected = error ? NULL : &connection->base;
+    return error;
+}
+
+static struct error *refuse_taken_names(struct connection *connection)
+{
+    SCOPED(buffer_deinit) struct buffer names = {0};
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        buffer_printf(&names, "%s ", table_descriptions[table].name);
+    struct query *query;
+    // The last condition is for a rival that has created the schema since the caller looked.
+    TRY(statement_start(
+        connection,
+        "SELECT relname, nspname FROM pg_class JOIN pg_namespace n"
+        " ON n.oid = relnamespace WHERE nspname = current_schema()"
+        " AND relname = ANY (string_to_array($1, ' ')) AND NOT EXISTS (SELECT FROM"
+        " pg_proc WHERE proname = 'perf2db_format_version' AND pronamespace = n.oid)",
+        PARAMETERS(text_value(buffer_text(&names))), &query));
+    const struct value *row = query_next(query);
+    struct error *error = NULL;
+    if (row)
+        error = error_new("the schema %s has a table %s that is not perf2db's: choose another "
+                          "schema with --schema",
+                          row[1].text, row[0].text);
+    return error_first(statement_finish(query), error);
+}
+
+static struct error *check_schema(struct connection *connection, bool *has_schema)
+{
+    int64_t found, version;
+    TRY(statement_run(connection,
+                      "SELECT 1 FROM pg_proc JOIN pg_namespace n ON n.oid = pronamespace"
+                      " WHERE proname = 'perf2db_format_version' AND nspname = current_schema()",
+                      NULL, 0, &found));
+    *has_schema = found;
+    if (!found)
+        return refuse_taken_names(connection);
+    TRY(statement_run(connection, "SELECT perf2db_format_version()", NULL, 0, &version));
+    return check_format_version(version);
+}
+
+static struct error *open_store(struct store *store)
+{
+    TRY(postgres_name_uri(store->target, &store->name));
+    if (store->schema && (!store->schema[0] || strlen(store->schema) > 63))
+        return error_new("a schema's name has 1 to 63 bytes");
+    struct connection *connection;
+    TRY(connection_take(store, &connection));
+    bool has_schema = false;
+    struct error *error = check_schema(connection, &has_schema);
+    connection_return(connection);
+    store->has_schema = has_schema;
+    if (!error && !has_schema && store->access != STORE_CREATE)
+        return error_new("no perf2db tables in the schema %s: import a recording first, or name "
+                         "another with --schema",
+                         store->schema ? store->schema : "that is current");
+    return error;
+}
+
+static struct error *close_store(struct store *store)
+{
+    (void)store; // each commit was durable
+    return NULL;
+}
+
+// CREATE SCHEMA IF NOT EXISTS would need the right to create one even if it exists.
+static const char create_missing_schema[] =
+    "DO $$ BEGIN IF current_schema() IS NULL THEN"
+    " EXECUTE 'CREATE SCHEMA ' || current_setting('search_path'); END IF; END $$";
+
+// In a transaction of its own, so that racing loaders wait for this and not for a whole import.
+static struct error *create_schema(struct connection *connection)
+{
+    TRY(postgres_run(connection, "BEGIN ISOLATION LEVEL READ COMMITTED;"
+                                 "SELECT pg_advisory_xact_lock(" SCHEMA_LOCK ", 0)"));
+    bool has_schema;
+    TRY(check_schema(connection, &has_schema));
+    if (!has_schema) {
+        if (connection->store->schema)
+            TRY(postgres_run(connection, create_missing_schema));
+        SCOPED(buffer_deinit) struct buffer sql = {0};
+        buffer_printf(&sql,
+                      "%s CREATE FUNCTION perf2db_format_version() RETURNS integer"
+                      " LANGUAGE sql AS 'SELECT %d'",
+                      postgresql_schema, FORMAT_VERSION);
+        TRY(postgres_run(connection, buffer_text(&sql)));
+    }
+    return postgres_run(connection, "COMMIT");
+}
+
+static struct error *try_to_begin(struct connection *connection)
+{
+    if (!connection->store->has_schema)
+        TRY(create_schema(connection));
+    connection->store->has_schema = true;
+    return postgres_run(connection, "BEGIN ISOLATION LEVEL READ COMMITTED");
+}
+
+static struct error *begin(struct store *store, const atomic_bool *is_cancelled,
+                           struct connection **connection)
+{
+    (void)is_cancelled; // nothing here waits for long
+    TRY(connection_take(store, connection));
+    struct error *error = try_to_begin(*connection);
+    if (!error || !(*connection)->is_spent)
+        return error;
+    // The server may have dropped a connection that was idle during a long recording.
+    error_free(error);
+    disconnect(*connection);
+    TRY(connect_to_server(store, connection));
+    return try_to_begin(*connection);
+}
+
+static struct error *commit(struct connection *connection)
+{
+    return postgres_run(connection, "COMMIT");
+}
+
+static struct error *lock_fingerprint(struct connection *connection, const char *fingerprint)
+{
+    return statement_run(connection,
+                         "SELECT pg_advisory_xact_lock(" FINGERPRINT_LOCK
+                         ", hashtext(current_schema() || $1))",
+                         PARAMETERS(text_value(fingerprint)), NULL);
+}
+
+// Sequences stand outside transactions, so the lock is held for this one statement only.
+static struct error *reserve_ids(struct connection *connection, const bool wanted[TABLE_COUNT],
+                                 struct id_ranges *ranges)
+{
+    SCOPED(buffer_deinit) struct buffer sql = {0};
+    buffer_append_text(&sql, "SELECT pg_advisory_lock(" ID_LOCK ", 0)");
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        if (wanted[table])
+            buffer_printf(&sql, ", setval('%s_ids', nextval('%s_ids') + %" PRId64 ")",
+                          table_descriptions[table].name, table_descriptions[table].name,
+                          ranges->count[table] - 1);
+    buffer_append_text(&sql, ", pg_advisory_unlock(" ID_LOCK ", 0)");
+
+    struct query *query;
+    struct error *error = statement_start(connection, buffer_text(&sql), NULL, 0, &query);
+    if (!error) {
+        const struct value *last_id = query_next(query);
+        for (enum table table = 0; last_id && table < TABLE_COUNT; table++)
+            if (wanted[table])
+                ranges->offset[table] = (++last_id)->integer - ranges->count[table];
+        error = statement_finish(query);
+    }
+    connection->is_spent |= error != NULL; // closing it releases the lock
+    return error;
+}
+
+const struct backend postgresql_backend = {
+    .dialect = DIALECT_POSTGRESQL,
+    .row_lock = " FOR UPDATE",
+    .open = open_store,
+    .close = close_store,
+    .connect = connect_to_server,
+    .disconnect = disconnect,
+    .start_query = postgres_start_query,
+    .column_name = postgres_column_name,
+    .next_row = postgres_next_row,
+    .end_query = postgres_end_query,
+    .begin = begin,
+    .commit = commit,
+    .lock_fingerprint = lock_fingerprint,
+    .reserve_ids = reserve_ids,
+    .write_rows = postgres_write_rows,
+};

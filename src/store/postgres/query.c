@@ -1,0 +1,209 @@
+#include "store/postgres/postgres.h"
+
+#include "base/arena.h"
+#include "base/text.h"
+
+#include <ctype.h>
+
+// From the server's pg_type; these never change.
+enum type_id {
+    TYPE_INFERRED = 0,
+    TYPE_BOOL = 16,
+    TYPE_INT8 = 20,
+    TYPE_INT2 = 21,
+    TYPE_INT4 = 23,
+    TYPE_TEXT = 25,
+    TYPE_FLOAT4 = 700,
+    TYPE_FLOAT8 = 701,
+    TYPE_TIMESTAMPTZ = 1184,
+    TYPE_NUMERIC = 1700,
+};
+
+struct postgres_query {
+    struct query base;
+    PGresult *first;   // names the columns
+    PGresult *current; // holds one row, or none at the end
+    bool has_started;
+    struct timestamp_text timestamps[]; // by column
+};
+
+struct error *postgres_error(struct connection *connection, const PGresult *result)
+{
+    const char *message = libpq.resultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    message = message ? message : libpq.errorMessage(server_of(connection));
+    connection->is_spent |= libpq.status(server_of(connection)) != CONNECTION_OK;
+    SCOPED(buffer_deinit) struct buffer line = {0};
+    for (; *message; message++)
+        if (!isspace((unsigned char)*message))
+            buffer_append_char(&line, *message);
+        else if (message[1] && !isspace((unsigned char)message[1]))
+            buffer_append_char(&line, ' ');
+    return error_new("%s", buffer_text(&line));
+}
+
+static bool is_success(const PGresult *result)
+{
+    ExecStatusType status = libpq.resultStatus(result);
+    return status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK || status == PGRES_SINGLE_TUPLE;
+}
+
+struct error *postgres_run(struct connection *connection, const char *sql)
+{
+    PGresult *result = libpq.exec(server_of(connection), sql);
+    struct error *error = is_success(result) ? NULL : postgres_error(connection, result);
+    libpq.clear(result);
+    return error;
+}
+
+struct error *postgres_drain(struct connection *connection)
+{
+    struct error *error = NULL;
+    for (PGresult *result; (result = libpq.getResult(server_of(connection)));) {
+        ExecStatusType status = libpq.resultStatus(result);
+        if (!error && !is_success(result))
+            error = postgres_error(connection, result);
+        libpq.clear(result);
+        if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT) { // which would come for ever
+            connection->is_spent = true;
+            break;
+        }
+    }
+    return error;
+}
+
+// The server cannot infer the type of a parameter that the statement does not use.
+static bool uses_parameter(const char *sql, size_t number)
+{
+    for (const char *sign = sql; (sign = strchr(sign, '$')); sign++)
+        if (strtoul(sign + 1, NULL, 10) == number)
+            return true;
+    return false;
+}
+
+static const char *parameter_text(struct arena *arena, const struct value *value)
+{
+    SCOPED(buffer_deinit) struct buffer text = {0};
+    if (value->type == VALUE_INTEGER)
+        buffer_append_integer(&text, value->integer);
+    else if (value->type == VALUE_REAL)
+        buffer_printf(&text, "%.17g", value->real);
+    else
+        return value->type == VALUE_TEXT ? value->text : NULL;
+    return arena_strdup(arena, buffer_text(&text));
+}
+
+static bool send_query(PGconn *server, const char *sql, const struct value *parameters,
+                       size_t count)
+{
+    static const Oid type_ids[] = {
+        [VALUE_NULL] = TYPE_INFERRED,
+        [VALUE_INTEGER] = TYPE_INT8,
+        [VALUE_REAL] = TYPE_FLOAT8,
+        [VALUE_TEXT] = TYPE_TEXT,
+    };
+    SCOPED(arena_deinit) struct arena arena = {0};
+    Oid *types = arena_allocate(&arena, (count + 1) * sizeof *types);
+    const char **texts = arena_allocate(&arena, (count + 1) * sizeof *texts);
+    for (size_t i = 0; i < count; i++) {
+        types[i] = uses_parameter(sql, i + 1) ? type_ids[parameters[i].type] : TYPE_TEXT;
+        texts[i] = parameter_text(&arena, &parameters[i]);
+    }
+    return libpq.sendQueryParams(server, sql, (int)count, types, texts, NULL, NULL, 0) &&
+           libpq.setSingleRowMode(server);
+}
+
+static struct error *refuse_result(struct connection *connection, const PGresult *result)
+{
+    ExecStatusType status = libpq.resultStatus(result);
+    if (status == PGRES_EMPTY_QUERY)
+        return error_new("the SQL holds no statement");
+    if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT)
+        return error_new("COPY is not a query: use SELECT");
+    return postgres_error(connection, result);
+}
+
+struct error *postgres_start_query(struct connection *connection, const char *sql,
+                                   const struct value *parameters, size_t parameter_count,
+                                   struct query **started)
+{
+    if (!send_query(server_of(connection), sql, parameters, parameter_count))
+        return postgres_error(connection, NULL);
+    PGresult *first = libpq.getResult(server_of(connection));
+    if (!is_success(first)) {
+        struct error *error = refuse_result(connection, first);
+        libpq.clear(first);
+        return error_first(error, postgres_drain(connection));
+    }
+    size_t column_count = (size_t)libpq.nfields(first);
+    struct postgres_query *query =
+        xcalloc(1, sizeof *query + column_count * sizeof *query->timestamps);
+    query->base = (struct query){.connection = connection, .column_count = column_count};
+    query->first = query->current = first;
+    *started = &query->base;
+    return NULL;
+}
+
+const char *postgres_column_name(const struct query *query, size_t column)
+{
+    return libpq.fname(((const struct postgres_query *)query)->first, (int)column);
+}
+
+static struct value read_value(struct postgres_query *query, int column)
+{
+    if (libpq.getisnull(query->current, 0, column))
+        return (struct value){VALUE_NULL};
+    const char *text = libpq.getvalue(query->current, 0, column);
+    int64_t number;
+    switch (libpq.ftype(query->current, column)) {
+    case TYPE_BOOL:
+        return integer_value(*text == 't');
+    case TYPE_INT2:
+    case TYPE_INT4:
+    case TYPE_INT8:
+    case TYPE_NUMERIC: // such as a sum of integers
+        if (text_to_integer(text, INT64_MIN, INT64_MAX, &number))
+            return integer_value(number);
+        __attribute__((fallthrough));
+    case TYPE_FLOAT4:
+    case TYPE_FLOAT8:
+        return (struct value){VALUE_REAL, .real = strtod(text, NULL)};
+    case TYPE_TIMESTAMPTZ:
+        if (!text_ends_with(text, "+00") || !timestamp_parse(text, &number))
+            return text_value(text);
+        query->timestamps[column] = timestamp_format(number);
+        return text_value(query->timestamps[column].text);
+    default:
+        return text_value(text);
+    }
+}
+
+static void clear_current(struct postgres_query *query)
+{
+    if (query->current != query->first)
+        libpq.clear(query->current);
+}
+
+bool postgres_next_row(struct query *base)
+{
+    struct postgres_query *query = (struct postgres_query *)base;
+    if (query->has_started && libpq.ntuples(query->current)) {
+        clear_current(query);
+        query->current = libpq.getResult(server_of(base->connection));
+        if (!is_success(query->current))
+            base->error = postgres_error(base->connection, query->current);
+    }
+    query->has_started = true;
+    if (base->error || !libpq.ntuples(query->current))
+        return false;
+    for (size_t i = 0; i < base->column_count; i++)
+        base->values[i] = read_value(query, (int)i);
+    return true;
+}
+
+void postgres_end_query(struct query *base)
+{
+    struct postgres_query *query = (struct postgres_query *)base;
+    clear_current(query);
+    libpq.clear(query->first);
+    base->error = error_first(base->error, postgres_drain(base->connection));
+}
