@@ -11,7 +11,7 @@ enum {
     PAGE_ROWS = 10000,
     GAP = 2,
     MAX_DECIMALS = 6,
-    MIN_TEXT_WIDTH = 10,
+    MIN_TEXT_WIDTH = 32,
 };
 
 static const char *keep_printable(struct text_table *table, struct arena *arena, const char *text)
@@ -87,21 +87,32 @@ static const char *cell_text(struct text_table *table, const struct text_column 
     return buffer_text(&table->scratch);
 }
 
-// Numbers are never shortened, so a row of many columns may still be too wide.
+static size_t least_width(const struct text_column *column)
+{
+    return column->has_text ? MIN_OF(column->width, MIN_TEXT_WIDTH) : column->width;
+}
+
+// Shows the columns that fit at their narrowest, and shortens the widest text. Never numbers.
 static void fit_to_terminal(struct text_table *table)
 {
     struct winsize terminal;
+    table->shown_count = table->columns.count;
     if (ioctl(fileno(table->out), TIOCGWINSZ, &terminal) != 0 || !terminal.ws_col)
         return;
-    size_t total = 0;
+    size_t room = (size_t)terminal.ws_col + GAP, least = 0, total = 0, count = 0;
     vector_each (column, &table->columns) {
-        column->width = MIN_OF(column->width, MAX_OF(terminal.ws_col, 32U));
+        least += least_width(column) + GAP;
+        if (count && least > room)
+            break;
+        column->width = MAX_OF(MIN_OF(column->width, terminal.ws_col), least_width(column));
         total += column->width + GAP;
+        count++;
     }
-    for (; total > (size_t)terminal.ws_col + GAP; total--) {
-        struct text_column *widest = NULL;
-        vector_each (column, &table->columns)
-            if (column->has_text && column->width > (widest ? widest->width : MIN_TEXT_WIDTH))
+    table->shown_count = count;
+    for (; total > room; total--) {
+        struct text_column *widest = NULL, *columns = table->columns.items;
+        for (struct text_column *column = columns; column < columns + count; column++)
+            if (column->width > least_width(column) && (!widest || column->width > widest->width))
                 widest = column;
         if (!widest)
             return;
@@ -167,14 +178,31 @@ static void end_line(struct text_table *table, struct buffer *line)
 
 static void print_heading(struct text_table *table, struct buffer *line)
 {
-    vector_each (column, &table->columns)
-        append_cell(line, column, column->name);
+    const struct text_column *columns = table->columns.items;
+    for (size_t i = 0; i < table->shown_count; i++)
+        append_cell(line, &columns[i], columns[i].name);
     end_line(table, line);
-    vector_each (column, &table->columns) {
-        append_repeated(line, '-', column->width);
+    for (size_t i = 0; i < table->shown_count; i++) {
+        append_repeated(line, '-', columns[i].width);
         append_repeated(line, ' ', GAP);
     }
     end_line(table, line);
+}
+
+static void print_row(struct text_table *table, const struct value *row, struct buffer *line)
+{
+    const struct text_column *columns = table->columns.items;
+    for (size_t i = 0; i < table->shown_count; i++)
+        append_cell(line, &columns[i], cell_text(table, &columns[i], &row[i]));
+    end_line(table, line);
+}
+
+static void name_hidden_columns(struct text_table *table, struct buffer *line)
+{
+    for (size_t i = table->shown_count; i < table->columns.count; i++)
+        buffer_printf(line, "%s%s", line->size ? ", " : "No room for ", table->columns.items[i].name);
+    if (line->size)
+        end_line(table, line);
 }
 
 void text_table_flush(struct text_table *table)
@@ -186,9 +214,9 @@ void text_table_flush(struct text_table *table)
     if (!table->has_started && table->columns.count)
         print_heading(table, &line);
     table->has_started = true;
-    for (size_t cell = 0; cell < table->cells.count; end_line(table, &line))
-        vector_each (column, &table->columns)
-            append_cell(&line, column, cell_text(table, column, &table->cells.items[cell++]));
+    for (size_t cell = 0; cell < table->cells.count; cell += table->columns.count)
+        print_row(table, &table->cells.items[cell], &line);
+    name_hidden_columns(table, &line);
     table->cells.count = 0;
     arena_deinit(&table->texts);
     uselocale(previous);

@@ -1,4 +1,5 @@
-// Rows in aligned columns. On a terminal the widest text is shortened until a row fits a line.
+// Rows in aligned columns. On a terminal the widest text is shortened until a row fits a line, and
+// the last columns are named instead of shown if that is not enough.
 // Initialise `out`, and zero the rest.
 #pragma once
 
@@ -21,6 +22,7 @@ struct text_table {
     VECTOR(struct value) cells; // of the rows that wait
     struct arena names, texts;
     struct buffer scratch;
+    size_t shown_count; // of the columns
     bool has_started;
 };
 

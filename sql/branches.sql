@@ -1,0 +1,24 @@
+-- The branches that were mispredicted most, then those that were taken most.
+-- Needs `perf record -b`, which records taken branches only.
+WITH
+params AS (SELECT
+    20 AS row_limit, -- The most rows.
+    CAST(NULL AS TEXT) AS function_name, -- Only this function.
+    CAST(NULL AS TEXT) AS dso_name -- Only this binary.
+),
+chosen AS ( -- The events to add up: the newest profile's main one.
+    SELECT * FROM events WHERE sample_count > 0
+    ORDER BY profile_id DESC, unit IN ('cycles', 'nanoseconds') DESC, sample_count DESC, id LIMIT 1
+)
+SELECT sum(branches) AS branches,
+    CASE WHEN sum(predicted + mispredicted) > 0 THEN sum(mispredicted) END AS missed,
+    round(100.0 * sum(mispredicted) / nullif(sum(predicted + mispredicted), 0), 2) AS missed_pct,
+    function, line, to_function, to_line, type, file, dso, address_hex, to_address_hex
+FROM branch_costs, params
+WHERE event_id IN (SELECT id FROM chosen)
+    AND (dso_name IS NULL OR dso = dso_name)
+    AND (function_name IS NULL OR function = function_name)
+GROUP BY function, line, to_function, to_line, type, file, dso, address_hex, to_address_hex
+ORDER BY sum(mispredicted) DESC, sum(branches) DESC, function NULLS LAST, address_hex NULLS LAST,
+    to_address_hex NULLS LAST
+LIMIT (SELECT row_limit FROM params);

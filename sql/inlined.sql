@@ -1,0 +1,34 @@
+-- What inlined functions cost at each place where they were inlined.
+-- The file and line are those of the call.
+WITH
+params AS (SELECT
+    20 AS row_limit, -- The most rows.
+    'total' AS sort_by, -- self or total.
+    CAST(NULL AS TEXT) AS function_name, -- Only this function.
+    CAST(NULL AS TEXT) AS dso_name -- Only this binary.
+),
+chosen AS ( -- The events to add up: the newest profile's main one.
+    SELECT * FROM events WHERE sample_count > 0
+    ORDER BY profile_id DESC, unit IN ('cycles', 'nanoseconds') DESC, sample_count DESC, id LIMIT 1
+),
+whole AS (
+    SELECT nullif(sum(total_period), 0) AS period, min(unit) AS unit FROM chosen
+),
+costs AS (
+    SELECT function, caller, file, line, dso,
+        sum(self_samples) AS self_samples, sum(total_samples) AS total_samples,
+        sum(self_period) AS self_period, sum(total_period) AS total_period
+    FROM inline_costs, params
+    WHERE event_id IN (SELECT id FROM chosen)
+        AND (dso_name IS NULL OR dso = dso_name)
+        AND (function_name IS NULL OR function = function_name)
+    GROUP BY function, caller, file, line, dso
+)
+SELECT round(100.0 * self_period / whole.period, 2) AS self_pct,
+    round(100.0 * total_period / whole.period, 2) AS total_pct,
+    function, caller, file, line, dso,
+    self_samples, total_samples, self_period, total_period, unit
+FROM costs, whole, params
+ORDER BY CASE sort_by WHEN 'self' THEN self_period END DESC, total_period DESC,
+    function NULLS LAST, caller NULLS LAST, file NULLS LAST, line NULLS LAST
+LIMIT (SELECT row_limit FROM params);

@@ -1,0 +1,36 @@
+-- The source lines whose memory accesses cost most, by where the data came from.
+-- Needs `perf mem record`, or `perf record -d` or `-W`. Accesses are ranked by weight, which is
+-- usually their latency in cycles, or else by period.
+WITH
+params AS (SELECT
+    20 AS row_limit, -- The most rows.
+    CAST(NULL AS TEXT) AS function_name, -- Only this function.
+    CAST(NULL AS TEXT) AS dso_name -- Only this binary.
+),
+chosen AS ( -- The events to add up: the newest profile's main one.
+    SELECT * FROM events WHERE sample_count > 0
+    ORDER BY profile_id DESC, unit IN ('cycles', 'nanoseconds') DESC, sample_count DESC, id LIMIT 1
+),
+whole AS (
+    SELECT nullif(sum(total_period), 0) AS period, min(unit) AS unit FROM chosen
+),
+-- One sample stands for all with its stack, so that names are looked up once.
+by_stack AS MATERIALIZED (
+    SELECT min(sample_id) AS sample_id, count(*) AS samples, sum(period) AS period,
+        sum(weight) AS weight, count(weight) AS weighed
+    FROM memory_details
+    WHERE event_id IN (SELECT id FROM chosen)
+    GROUP BY stack_id, operation, level, is_hit
+)
+SELECT round(100.0 * sum(b.period) / (SELECT period FROM whole), 2) AS pct,
+    sum(samples) AS samples, function, line, operation,
+    level || CASE WHEN is_hit THEN ' hit' WHEN NOT is_hit THEN ' miss' ELSE '' END AS source,
+    round(1.0 * sum(b.weight) / nullif(sum(weighed), 0), 1) AS mean_weight,
+    sum(b.weight) AS weight, file, dso, sum(b.period) AS period
+FROM by_stack b CROSS JOIN memory_details m, params
+WHERE m.sample_id = b.sample_id
+    AND (dso_name IS NULL OR dso = dso_name)
+    AND (function_name IS NULL OR function = function_name)
+GROUP BY function, line, operation, level, is_hit, file, dso
+ORDER BY sum(b.weight) DESC NULLS LAST, sum(b.period) DESC, function NULLS LAST, line NULLS LAST
+LIMIT (SELECT row_limit FROM params);

@@ -1,0 +1,30 @@
+-- The programs, libraries and kernel modules that cost most.
+-- The row without a binary is code at addresses where nothing was mapped.
+WITH
+params AS (SELECT
+    20 AS row_limit, -- The most rows.
+    'self' AS sort_by -- self or total.
+),
+chosen AS ( -- The events to add up: the newest profile's main one.
+    SELECT * FROM events WHERE sample_count > 0
+    ORDER BY profile_id DESC, unit IN ('cycles', 'nanoseconds') DESC, sample_count DESC, id LIMIT 1
+),
+whole AS (
+    SELECT nullif(sum(total_period), 0) AS period, min(unit) AS unit FROM chosen
+),
+costs AS (
+    SELECT dso,
+        sum(self_samples) AS self_samples, sum(total_samples) AS total_samples,
+        sum(self_period) AS self_period, sum(total_period) AS total_period
+    FROM dso_costs, params
+    WHERE event_id IN (SELECT id FROM chosen)
+    GROUP BY dso
+)
+SELECT round(100.0 * self_period / whole.period, 2) AS self_pct,
+    round(100.0 * total_period / whole.period, 2) AS total_pct,
+    dso,
+    self_samples, total_samples, self_period, total_period, unit
+FROM costs, whole, params
+ORDER BY CASE sort_by WHEN 'self' THEN self_period END DESC, total_period DESC,
+    dso NULLS LAST
+LIMIT (SELECT row_limit FROM params);

@@ -1,0 +1,46 @@
+-- One function's cost in each profile, or for each value of a label, oldest first.
+-- Periods are means over a row's profiles. A profile without the function counts as zero, and one
+-- without the label is left out.
+WITH
+params AS (SELECT
+    CAST(NULL AS TEXT) AS function_name, -- NULL takes the one with the most self cost.
+    CAST(NULL AS TEXT) AS dso_name, -- Only this binary.
+    CAST(NULL AS TEXT) AS label_key -- NULL gives a row for each profile.
+),
+chosen AS ( -- In every profile, the event that is the newest profile's main one.
+    SELECT * FROM events WHERE (name, unit) = (
+        SELECT name, unit FROM events WHERE sample_count > 0
+        ORDER BY profile_id DESC, unit IN ('cycles', 'nanoseconds') DESC, sample_count DESC, id
+        LIMIT 1)
+),
+subject AS MATERIALIZED (
+    SELECT coalesce(function_name, (
+        SELECT function FROM function_costs
+        WHERE event_id = (SELECT max(id) FROM chosen WHERE sample_count > 0)
+            AND function IS NOT NULL
+        GROUP BY function ORDER BY sum(self_period) DESC, function LIMIT 1)) AS name
+    FROM params
+),
+costs AS (
+    SELECT event_id, sum(self_samples) AS self_samples, sum(self_period) AS self_period,
+        sum(total_period) AS total_period
+    FROM function_costs, params
+    WHERE event_id IN (SELECT id FROM chosen) AND function = (SELECT name FROM subject)
+        AND (dso_name IS NULL OR dso = dso_name)
+    GROUP BY event_id
+)
+SELECT coalesce(la.value, min(p.name)) AS point,
+    round(100.0 * coalesce(sum(self_period), 0) / nullif(sum(e.total_period), 0), 2) AS self_pct,
+    round(100.0 * coalesce(sum(c.total_period), 0) / nullif(sum(e.total_period), 0), 2) AS total_pct,
+    (SELECT name FROM subject) AS function, min(p.started_at) AS started_at,
+    CAST(round(avg(coalesce(self_period, 0))) AS BIGINT) AS self_period,
+    CAST(round(avg(coalesce(c.total_period, 0))) AS BIGINT) AS total_period, min(e.unit) AS unit,
+    coalesce(sum(self_samples), 0) AS self_samples, count(*) AS profiles,
+    min(p.id) AS first_profile_id
+FROM params CROSS JOIN chosen e
+JOIN profiles p ON p.id = e.profile_id
+LEFT JOIN labels la ON la.profile_id = p.id AND la.key = label_key
+LEFT JOIN costs c ON c.event_id = e.id
+WHERE label_key IS NULL OR la.value IS NOT NULL
+GROUP BY la.value, CASE WHEN label_key IS NULL THEN p.id END
+ORDER BY min(p.started_at) NULLS FIRST, min(p.id);

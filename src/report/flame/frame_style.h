@@ -1,0 +1,12 @@
+// Which frames share a box, and how a box looks.
+#pragma once
+
+#include "report/flame/flame.h"
+
+// A number for each frame, from 1, that sorts by name. Neighbours with one number share a box. The
+// caller frees the array.
+uint32_t *frame_box_keys(const struct flame_graph *graph, bool by_line);
+
+// As 0xRRGGBB. A function has the same colour in every graph.
+uint32_t frame_color(const struct frame_tree *tree, uint32_t frame);
+uint32_t color_from_hsl(double hue, double saturation, double lightness);

@@ -1,0 +1,22 @@
+// Places the boxes of one view. Only boxes that are wide enough are ever built, so an inverted view
+// does not cost the sum of all stacks' depths in memory.
+#pragma once
+
+#include "report/flame/flame.h"
+
+struct flame_box {
+    uint64_t start; // in periods from the left edge
+    struct cost total[SIDE_COUNT];
+    uint32_t depth;
+    uint32_t frame; // the costliest of the frames that share the box
+};
+
+// The root's box is the first.
+struct flame_layout {
+    VECTOR(struct flame_box) boxes;
+    uint32_t row_count;
+};
+
+void flame_layout_init(struct flame_layout *layout, const struct flame_graph *graph,
+                       double least_share);
+void flame_layout_deinit(struct flame_layout *layout);

@@ -1,0 +1,195 @@
+// Draws a view on a canvas the size of the window, and handles the pointer and the keys. Names from
+// the recording reach the page only through textContent and fillText.
+const ROW_HEIGHT = 19, LEAST_WIDTH = 0.4, TEXT_INSET = 4, FONT = "12px ui-monospace, monospace";
+const element = (id) => document.getElementById(id);
+const canvas = document.querySelector("canvas"), scroller = element("scroller");
+const settings = { inverted: data.inverted, byLine: data.byLine, side: 0 };
+let view, focus, rows, found = null, hovered = null;
+
+const boxFrame = (box) => frames[box.places[0][0]];
+const percent = (share) => `${(100 * share).toFixed(2)}%`;
+const count = (number) => Math.round(number).toLocaleString("en-US");
+
+function periodText(period) {
+  if (data.unit !== "nanoseconds") return `${count(period)} ${data.unit}`;
+  const [size, name] = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]].find(([at]) => period >= at) ?? [1, "ns"];
+  return `${(period / size).toFixed(2)} ${name}`;
+}
+
+// Fills `rows`, from the root's on, with the boxes that can be seen.
+function place() {
+  const width = element("sheet").clientWidth, period = 2 * settings.side + 1;
+  const scale = width / focus.total[period];
+  rows = [];
+  for (let box = focus.parent; box; box = box.parent) rows[box.depth] = [{ box, x: 0, width }];
+  for (let row = [{ box: focus, x: 0, width }]; row.length; ) {
+    const next = [];
+    for (let { box, x } of row) {
+      view.open(box);
+      for (const child of box.children) {
+        const childWidth = child.total[period] * scale;
+        if (childWidth >= LEAST_WIDTH) next.push({ box: child, x, width: childWidth });
+        x += childWidth;
+      }
+    }
+    rows.push(row);
+    row = next;
+  }
+  canvas.style.height = "0";
+  element("sheet").style.height = `${rows.length * ROW_HEIGHT}px`;
+}
+
+// Also turns a row's position from the top back into its depth.
+const rowPosition = (depth) => (settings.inverted ? depth : rows.length - 1 - depth);
+
+function boxColor(box) {
+  if (found && box.places.some(([frame]) => found[frame])) return "#c993f5";
+  if (!compares) return "#" + boxFrame(box).color.toString(16).padStart(6, "0");
+  const change = view.change(box), lightness = 88 - 26 * Math.sqrt(Math.abs(change));
+  return `hsl(${change > 0 ? 4 : 215} ${change ? 85 : 8}% ${lightness}%)`;
+}
+
+function drawBox(context, { box, x, width }, y, characterWidth) {
+  context.globalAlpha = box.depth < focus.depth ? 0.55 : 1;
+  context.fillStyle = boxColor(box);
+  context.beginPath();
+  context.roundRect(x, y, width > 3 ? width - 1 : width, ROW_HEIGHT - 1, width > 6 ? 2 : 0);
+  context.fill();
+  if (box === hovered) context.stroke();
+  const room = Math.floor((width - TEXT_INSET - 2) / characterWidth);
+  if (room < 3) return;
+  const label = frameLabel(boxFrame(box), settings.byLine);
+  context.globalAlpha = 1;
+  context.fillStyle = "#1d2129";
+  context.font = boxFrame(box).isInlined ? `italic ${FONT}` : FONT;
+  context.fillText(label.length > room ? label.slice(0, room - 1) + "…" : label, x + TEXT_INSET,
+                   y + 13, width - TEXT_INSET);
+}
+
+function draw() {
+  const width = element("sheet").clientWidth, height = scroller.clientHeight;
+  Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+  Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
+  const context = canvas.getContext("2d");
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.font = FONT;
+  context.strokeStyle = getComputedStyle(document.body).color;
+  const characterWidth = context.measureText("m").width;
+  rows.forEach((row, depth) => {
+    const y = rowPosition(depth) * ROW_HEIGHT - scroller.scrollTop;
+    if (y > -ROW_HEIGHT && y < height)
+      for (const placed of row) drawBox(context, placed, y, characterWidth);
+  });
+}
+
+function zoom(box) {
+  focus = box;
+  hovered = null;
+  element("tooltip").hidden = true;
+  place();
+  // Two rows of callers stay in sight.
+  const edge = rowPosition(Math.max(box.depth - 2, 0)) * ROW_HEIGHT;
+  scroller.scrollTop = settings.inverted ? edge : edge + ROW_HEIGHT - scroller.clientHeight;
+  draw();
+}
+
+function boxAt(event) {
+  const { left, top } = element("sheet").getBoundingClientRect(), x = event.clientX - left;
+  const row = rows[rowPosition(Math.floor((event.clientY - top) / ROW_HEIGHT))];
+  return row?.find((placed) => x >= placed.x && x < placed.x + placed.width)?.box ?? null;
+}
+
+function costText(cost, side) {
+  const runs = compares ? data.profileCounts[side] : 1;
+  const period = periodText(cost[2 * side + 1] / runs) + (runs > 1 ? " a profile" : "");
+  return `${percent(view.share(cost, side))} · ${period} · ${count(cost[2 * side])} samples`;
+}
+
+// The tooltip's lines, as [class, text].
+function describe(box) {
+  const MAX_PLACES = 4, frame = boxFrame(box);
+  const lines = [["name", frame.name], ["", `Total ${costText(box.total, 0)}`]];
+  if (compares) lines.push(["", `Base ${costText(box.total, 1)}`]);
+  else if (box.self[0]) lines.push(["", `Self ${costText(box.self, 0)}`]);
+  if (frame.dso) lines.push(["faint", frame.dso + (frame.isKernel ? " (kernel)" : "")]);
+  const places = box.places.filter(([index]) => frames[index].file);
+  for (const [index, period] of places.slice(0, MAX_PLACES)) {
+    const { file, line, isInlined } = frames[index];
+    const part = places.length > 1 ? ` · ${percent(period / box.total[1] || 0)} of the box` : "";
+    lines.push(["faint", `${file}${line ? ":" + line : ""}${isInlined ? " (inlined)" : ""}${part}`]);
+  }
+  if (places.length > MAX_PLACES) lines.push(["faint", `and ${places.length - MAX_PLACES} more`]);
+  return lines;
+}
+
+function hover(box, event) {
+  const tooltip = element("tooltip");
+  tooltip.hidden = !box;
+  if (box !== hovered) {
+    hovered = box;
+    tooltip.replaceChildren(...(box ? describe(box) : []).map(([className, textContent]) =>
+      Object.assign(document.createElement("p"), { className, textContent })));
+    draw();
+  }
+  const below = event.clientY + 18, above = event.clientY - 10 - tooltip.offsetHeight;
+  const left = Math.min(event.clientX + 12, innerWidth - tooltip.offsetWidth - 8);
+  tooltip.style.left = `${Math.max(left, 0)}px`;
+  tooltip.style.top = `${below + tooltip.offsetHeight < innerHeight ? below : Math.max(above, 0)}px`;
+}
+
+function search() {
+  const text = element("search").value, pattern = /^\/(.+)\/$/.exec(text);
+  let status = "Click to zoom, Esc to zoom out, / to search.";
+  found = null;
+  try {
+    const expression = pattern && new RegExp(pattern[1]), lower = text.toLowerCase();
+    const matches = (label) => (pattern ? expression.test(label) : label.toLowerCase().includes(lower));
+    if (text) {
+      found = Uint8Array.from(frames, (frame) => matches(frameLabel(frame, settings.byLine)));
+      const period = periodUnder(found, settings.side);
+      status = `Matched ${percent(period / tree.total[2 * settings.side + 1] || 0)}`;
+    }
+  } catch (error) {
+    status = error.message;
+  }
+  element("status").textContent = status;
+}
+
+function show() {
+  for (const [name, value] of Object.entries(settings))
+    [...element(name).children].forEach((button, index) => {
+      button.setAttribute("aria-pressed", index === value);
+      button.onclick = () => {
+        settings[name] = index;
+        show();
+      };
+    });
+  view = new View(settings.inverted, settings.byLine);
+  search();
+  zoom(view.root);
+}
+
+document.title = element("title").textContent = data.title;
+element("subtitle").textContent = data.subtitle;
+element("side").hidden = element("changes").hidden = !compares;
+element("kinds").hidden = compares;
+canvas.onmousemove = (event) => hover(boxAt(event), event);
+canvas.onmouseleave = (event) => hover(null, event);
+canvas.onclick = (event) => zoom(boxAt(event) ?? focus);
+scroller.onscroll = draw;
+element("search").oninput = () => {
+  search();
+  draw();
+};
+addEventListener("resize", () => zoom(focus));
+addEventListener("keydown", (event) => {
+  if (event.target === element("search")) {
+    if (event.key === "Escape") event.target.blur();
+  } else if (event.key === "Escape") {
+    zoom(view.root);
+  } else if (event.key === "/" || (event.key === "f" && (event.ctrlKey || event.metaKey))) {
+    event.preventDefault();
+    element("search").select();
+  }
+});
+show();

@@ -1,0 +1,46 @@
+// A call tree of named frames, inlined ones included. Profiles merge in it by name.
+#pragma once
+
+#include "report/stack_source.h"
+
+enum frame_detail {
+    DETAIL_NAME,       // frames with one name are one
+    DETAIL_NAME_LINE,  // with one name, file name and line
+    DETAIL_EVERYTHING, // also tells binaries and inlining apart, and marks stacks that were cut
+};
+
+enum frame_kind {
+    FRAME_USER,
+    FRAME_KERNEL,
+    FRAME_UNNAMED,
+    FRAME_GROUP, // no code: the root, a thread, or the mark on a cut stack
+};
+
+// Text is given as ids of the tree's `texts`. Hashed as bytes, so it has no padding.
+struct tree_frame {
+    uint32_t name, dso, file, line;
+    uint16_t kind, is_inlined;
+};
+
+struct tree_node {
+    uint32_t parent, frame;
+    struct cost self[SIDE_COUNT];
+};
+
+// Node 0 is the root, with frame 0. A parent comes before its children.
+struct frame_tree {
+    enum frame_detail detail;
+    struct interner *texts;
+    VECTOR(struct tree_node) nodes;
+    VECTOR(struct tree_frame) frames;
+    struct hash_map node_ids;
+    struct interner frame_ids;
+};
+
+// The source must outlive the tree. Deinitialise the tree in any case.
+MUST_CHECK struct error *frame_tree_build(struct frame_tree *tree, struct stack_source *source,
+                                          enum frame_detail detail);
+// "name", or with `by_line` "name (file.c:12)".
+void frame_tree_append_label(const struct frame_tree *tree, uint32_t frame, bool by_line,
+                             struct buffer *out);
+void frame_tree_deinit(struct frame_tree *tree);

@@ -1,0 +1,19 @@
+// A report's file, which appears whole or not at all.
+#pragma once
+
+#include "base/error.h"
+
+#include <stdio.h>
+
+struct output_file {
+    FILE *stream;
+    const char *name;
+    char *final_path, *temporary_path; // NULL where the stream is a pipe or device
+};
+
+// `path` is NULL or "-" for standard output. `database` is the SQLite file that the report comes
+// from, or NULL: the report is readable by no one who cannot read that. No SQLite file is replaced.
+MUST_CHECK struct error *output_file_open(struct output_file *file, const char *path,
+                                          const char *database);
+// Puts the file in place if `failure` is NULL and all was written; else discards it.
+MUST_CHECK struct error *output_file_close(struct output_file *file, struct error *failure);

@@ -1,0 +1,156 @@
+#include "report/stack_source.h"
+
+#include "store/query.h"
+
+#include <inttypes.h>
+
+static int compare_costs(const void *left, const void *right)
+{
+    const struct stack_cost *a = left, *b = right;
+    if (a->event_id != b->event_id)
+        return COMPARE(a->event_id, b->event_id);
+    return a->stack != b->stack ? COMPARE(a->stack, b->stack) : COMPARE(a->thread, b->thread);
+}
+
+static void append_event_test(const struct selection *selection, struct buffer *sql)
+{
+    buffer_append_text(sql, " WHERE event_id IN (");
+    selection_append_ids(selection, SIDE_CHOSEN, sql);
+    if (selection->request->compares) {
+        buffer_append_text(sql, ", ");
+        selection_append_ids(selection, SIDE_BASE, sql);
+    }
+    buffer_append_char(sql, ')');
+}
+
+static void write_cost_query(const struct stack_source *source, struct buffer *sql)
+{
+    if (!source->condition && !source->by_thread) {
+        buffer_append_text(
+            sql, "SELECT event_id, coalesce(stack_id, 0), samples, period FROM stack_rollups");
+        append_event_test(&source->selection, sql);
+        return;
+    }
+    const char *thread = source->by_thread ? ", coalesce(comm, '[unknown thread]')" : "";
+    buffer_printf(sql,
+                  "SELECT event_id, coalesce(stack_id, 0), count(*), CAST(sum(period) AS BIGINT)%s"
+                  " FROM sample_details",
+                  thread);
+    append_event_test(&source->selection, sql);
+    // On lines of its own, because it may end in a comment.
+    if (source->condition)
+        buffer_printf(sql, " AND (\n%s\n)", source->condition);
+    buffer_printf(sql, " GROUP BY stack_id, event_id%s", thread);
+}
+
+static struct error *read_costs(struct stack_source *source)
+{
+    SCOPED(buffer_deinit) struct buffer sql = {0};
+    write_cost_query(source, &sql);
+    struct query *query;
+    TRY(query_start(source->store, buffer_text(&sql), NULL, 0, &query));
+    for (const struct value *row; (row = query_next(query));) {
+        bool has_thread = query_column_count(query) > 4 && row[4].type == VALUE_TEXT;
+        vector_push(&source->costs,
+                    (struct stack_cost){
+                        .event_id = row[0].integer,
+                        .stack = row[1].integer,
+                        .thread = has_thread ? intern_text(&source->texts, row[4].text) : 0,
+                        .cost = {(uint64_t)row[2].integer, (uint64_t)row[3].integer},
+                    });
+    }
+    vector_sort(&source->costs, compare_costs);
+    return query_finish(query);
+}
+
+// The index of the first cost whose event is not below `event_id`.
+static size_t find_event(const struct stack_source *source, int64_t event_id)
+{
+    size_t low = 0, high = source->costs.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (source->costs.items[middle].event_id < event_id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+// Lets the selection see only the samples that met the condition.
+static void count_matches(struct stack_source *source)
+{
+    bool drops_unmatched = source->costs.count && !source->selection.request->compares;
+    vector_each (candidate, &source->selection.candidates) {
+        candidate->sample_count = 0;
+        for (size_t i = find_event(source, candidate->event_id);
+             i < source->costs.count && source->costs.items[i].event_id == candidate->event_id; i++)
+            candidate->sample_count += (int64_t)source->costs.items[i].cost.samples;
+        if (drops_unmatched && !candidate->sample_count)
+            candidate->is_on[SIDE_CHOSEN] = false;
+    }
+}
+
+struct error *stack_source_open(struct stack_source *source,
+                                const struct selection_request *request)
+{
+    TRY(selection_find(&source->selection, source->store, request));
+    if (source->condition) {
+        TRY(error_wrap(read_costs(source), "--where"));
+        count_matches(source);
+    }
+    TRY(selection_settle(&source->selection));
+    vector_each (candidate, &source->selection.candidates)
+        if (candidate->is_on[SIDE_CHOSEN])
+            source->sample_count += (uint64_t)candidate->sample_count;
+    return source->condition ? NULL : read_costs(source);
+}
+
+static struct error *make_stacks_local(struct stack_source *source, int64_t profile_id,
+                                       const struct stack_table *table, size_t first, size_t end)
+{
+    struct query *query;
+    TRY(query_start(
+        source->store,
+        "SELECT first_id FROM id_ranges WHERE profile_id = $1 AND table_name = 'stacks'",
+        &(struct value){VALUE_INTEGER, .integer = profile_id}, 1, &query));
+    const struct value *row = query_next(query);
+    uint64_t first_id = row ? (uint64_t)row[0].integer : 1;
+    TRY(query_finish(query));
+    for (size_t i = first; i < end; i++) {
+        int64_t *stack = &source->costs.items[i].stack;
+        uint64_t local = *stack ? (uint64_t)*stack - first_id + 1 : 0;
+        if (local >= table->stacks.count)
+            return error_new("profile %" PRId64 " is damaged: stack %" PRId64 " is missing",
+                             profile_id, *stack);
+        *stack = (int64_t)local;
+    }
+    return NULL;
+}
+
+struct error *stack_source_visit(struct stack_source *source,
+                                 void (*visit)(void *context, const struct profile_stacks *stacks),
+                                 void *context)
+{
+    vector_each (candidate, &source->selection.candidates) {
+        size_t first = find_event(source, candidate->event_id);
+        size_t end = find_event(source, candidate->event_id + 1);
+        if (first == end || !(candidate->is_on[SIDE_CHOSEN] || candidate->is_on[SIDE_BASE]))
+            continue;
+        SCOPED(stack_table_deinit) struct stack_table table;
+        TRY(stack_table_read(&table, source->store, candidate->profile_id, &source->texts));
+        TRY(make_stacks_local(source, candidate->profile_id, &table, first, end));
+        for (enum side side = 0; side < SIDE_COUNT; side++)
+            if (candidate->is_on[side])
+                visit(context, &(struct profile_stacks){side, &table, source->costs.items + first,
+                                                        end - first});
+    }
+    return NULL;
+}
+
+void stack_source_deinit(struct stack_source *source)
+{
+    selection_deinit(&source->selection);
+    interner_deinit(&source->texts);
+    vector_deinit(&source->costs);
+}
