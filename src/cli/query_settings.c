@@ -48,7 +48,8 @@ static struct error *parse_value(const struct arguments *arguments, const struct
         char *end;
         value->real = strtod(text, &end);
         if (end == text || *end || !(value->real >= 0 && value->real <= most))
-            return error_new("--%s takes a number from 0 to %.0f, not '%s'", spec->name, most, text);
+            return error_new("--%s takes a number from 0 to %.0f, not '%s'", spec->name, most,
+                             text);
         return NULL;
     }
     value->text = text;

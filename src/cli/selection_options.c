@@ -19,7 +19,8 @@ const struct option_spec base_option_specs[] = {
 
 const struct option_spec stack_option_specs[] = {
     {"output", 'o', "FILE", "the file to write, or - for standard output"},
-    {"where", 0, "SQL", "only the samples, of any profile, that meet a condition on sample_details"},
+    {"where", 0, "SQL",
+     "only the samples, of any profile, that meet a condition on sample_details"},
     {"by", 0, "function|line", "what a frame is (default: function)"},
     {"threads", 0, NULL, "keep threads of different names apart"},
     {0},
@@ -99,7 +100,8 @@ static struct error *parse_stack_options(struct stack_report *report)
 static struct error *write_report(const struct stack_report *report, struct store *store)
 {
     const struct arguments *arguments = report->arguments;
-    SCOPED(stack_source_deinit) struct stack_source source = {
+    SCOPED(stack_source_deinit)
+    struct stack_source source = {
         .store = store,
         .condition = arguments_value(arguments, "where"),
         .by_thread = arguments_has(arguments, "threads"),

@@ -222,8 +222,8 @@ static void write_gzipped(const struct buffer *content, FILE *out)
         memory_exhausted();
     size_t room = libdeflate_gzip_compress_bound(compressor, content->size);
     char *bytes = xmalloc(room);
-    fwrite(bytes, 1, libdeflate_gzip_compress(compressor, content->bytes, content->size, bytes, room),
-           out);
+    fwrite(bytes, 1,
+           libdeflate_gzip_compress(compressor, content->bytes, content->size, bytes, room), out);
     free(bytes);
     libdeflate_free_compressor(compressor);
 }

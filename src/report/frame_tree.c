@@ -83,7 +83,8 @@ static uint32_t root_of(struct grafting *grafting, uint32_t stack, uint32_t thre
 {
     struct frame_tree *tree = grafting->tree;
     uint32_t node = thread ? group_of(tree, 0, thread) : 0;
-    uint32_t reason = grafting->table->cut_reasons.items[grafting->table->stacks.items[stack].ending];
+    uint32_t reason =
+        grafting->table->cut_reasons.items[grafting->table->stacks.items[stack].ending];
     if (!reason || tree->detail != DETAIL_EVERYTHING)
         return node;
     SCOPED(buffer_deinit) struct buffer name = {0};

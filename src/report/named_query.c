@@ -142,7 +142,8 @@ static struct error *list_functions(struct store *store, const struct selection 
     selection_append_ids(selection, SIDE_BASE, &sql);
     buffer_printf(&sql, ") AND %s GROUP BY function ORDER BY sum(total_period) DESC LIMIT 5", test);
     struct query *query;
-    TRY(query_start(store, buffer_text(&sql), &(struct value){VALUE_TEXT, .text = name}, 1, &query));
+    TRY(query_start(store, buffer_text(&sql), &(struct value){VALUE_TEXT, .text = name}, 1,
+                    &query));
     for (const struct value *row; (row = query_next(query));)
         if (row->type == VALUE_TEXT)
             buffer_printf(names, "%s'%s'", names->size ? ", " : "", row->text);

@@ -13,9 +13,9 @@
 
 struct named_query {
     const char *name;
-    const char *sql;           // its first line is a comment that sums it up
-    const char *when_empty;    // what a recording needs for the query to have rows, or NULL
-    bool defaults_to_all; // of the profiles, rather than to the newest
+    const char *sql;        // its first line is a comment that sums it up
+    const char *when_empty; // what a recording needs for the query to have rows, or NULL
+    bool defaults_to_all;   // of the profiles, rather than to the newest
 };
 
 struct query_setting {

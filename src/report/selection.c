@@ -243,7 +243,8 @@ static void narrow_side(struct selection *selection, enum side side, const struc
     if (seen == selection->counts[side] || (is_open && selection->request->compares))
         return;
     if (is_open)
-        buffer_printf(&selection->remarks, "; --profile or --label chooses among %zu profiles", seen);
+        buffer_printf(&selection->remarks, "; --profile or --label chooses among %zu profiles",
+                      seen);
     else
         buffer_printf(&selection->remarks, "; %zu of %zu profiles lack that event and are left out",
                       seen - selection->counts[side], seen);

@@ -45,8 +45,8 @@ struct profile_stacks {
 MUST_CHECK struct error *stack_source_open(struct stack_source *source,
                                            const struct selection_request *request);
 // Calls `visit` for each selected profile that has costs.
-MUST_CHECK struct error *
-stack_source_visit(struct stack_source *source,
-                   void (*visit)(void *context, const struct profile_stacks *stacks),
-                   void *context);
+MUST_CHECK struct error *stack_source_visit(struct stack_source *source,
+                                            void (*visit)(void *context,
+                                                          const struct profile_stacks *stacks),
+                                            void *context);
 void stack_source_deinit(struct stack_source *source);

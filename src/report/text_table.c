@@ -200,7 +200,8 @@ static void print_row(struct text_table *table, const struct value *row, struct 
 static void name_hidden_columns(struct text_table *table, struct buffer *line)
 {
     for (size_t i = table->shown_count; i < table->columns.count; i++)
-        buffer_printf(line, "%s%s", line->size ? ", " : "No room for ", table->columns.items[i].name);
+        buffer_printf(line, "%s%s", line->size ? ", " : "No room for ",
+                      table->columns.items[i].name);
     if (line->size)
         end_line(table, line);
 }

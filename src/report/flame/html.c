@@ -32,7 +32,8 @@ static void end_list(struct buffer *json, FILE *out)
 static void write_frames(const struct flame_graph *graph, struct buffer *json, FILE *out)
 {
     const struct frame_tree *tree = graph->tree;
-    uint32_t *function_keys = frame_box_keys(graph, false), *line_keys = frame_box_keys(graph, true);
+    uint32_t *function_keys = frame_box_keys(graph, false),
+             *line_keys = frame_box_keys(graph, true);
     SCOPED(interner_deinit) struct interner used = {0};
     buffer_append_text(json, "\"frames\":[");
     for (uint32_t id = 0; id < tree->frames.count; id++) {

@@ -37,7 +37,8 @@ static void flush_text(struct picture *picture, size_t room)
             buffer_append_text(&picture->xml, "…");
             return;
         }
-        if (text_starts_with(at, "\uffff") || text_starts_with(at, "\ufffe")) { // not allowed in XML
+        if (text_starts_with(at, "\uffff") ||
+            text_starts_with(at, "\ufffe")) { // not allowed in XML
             buffer_append_text(&picture->xml, "\ufffd");
             at += 2;
         } else if (strchr("<>&", *at)) {
