@@ -57,6 +57,7 @@ CREATE TABLE events (
     unit TEXT NOT NULL, -- What the period counts, such as nanoseconds, cycles or events.
     sample_count BIGINT NOT NULL, -- Its rows in samples.
     total_period BIGINT NOT NULL, -- The sum of their periods.
+    weighted_period BIGINT NOT NULL, -- Their mean period, with each weighted by itself. A cost's sampling error is near the root of the cost times this.
     pmu TEXT, -- The unit that counted it, such as cpu_core or software.
     group_leader_id BIGINT REFERENCES events, -- The leader of its group, which may be itself.
     sample_frequency BIGINT, -- Samples a second that were asked for (`-F`).

@@ -2,7 +2,7 @@
 -- Times are seconds since each recording's first sample.
 WITH RECURSIVE
 params AS (SELECT
-    CAST(0 AS DOUBLE PRECISION) AS interval_s -- The time that a row covers; 0 gives at most 40 rows.
+    CAST(0 AS DOUBLE PRECISION) AS interval_s -- Seconds a row; 0 gives up to 40 rows.
 ),
 chosen AS ( -- The events to add up: the newest profile's main one.
     SELECT * FROM events WHERE sample_count > 0

@@ -31,7 +31,8 @@ costs AS (
 )
 SELECT coalesce(la.value, min(p.name)) AS point,
     round(100.0 * coalesce(sum(self_period), 0) / nullif(sum(e.total_period), 0), 2) AS self_pct,
-    round(100.0 * coalesce(sum(c.total_period), 0) / nullif(sum(e.total_period), 0), 2) AS total_pct,
+    round(100.0 * coalesce(sum(c.total_period), 0) / nullif(sum(e.total_period), 0), 2)
+        AS total_pct,
     (SELECT name FROM subject) AS function, min(p.started_at) AS started_at,
     CAST(round(avg(coalesce(self_period, 0))) AS BIGINT) AS self_period,
     CAST(round(avg(coalesce(c.total_period, 0))) AS BIGINT) AS total_period, min(e.unit) AS unit,

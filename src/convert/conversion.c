@@ -51,6 +51,9 @@ static void store_sample(struct conversion *conversion, const struct record *rec
     struct cost cost = {1, record->sample.period};
     cost_table_add(&conversion->stack_costs, event_id, conversion->record_stack_id, cost);
     cost_table_add(&conversion->thread_costs, event_id, thread_id, cost);
+    while (UNLIKELY(conversion->period_squares.count < event_id))
+        vector_push(&conversion->period_squares, 0);
+    conversion->period_squares.items[event_id - 1] += (double)cost.period * (double)cost.period;
     conversion->samples_stored++;
 
     struct load *load = conversion->load;
@@ -95,19 +98,24 @@ void conversion_add(struct conversion *conversion, const struct record *record)
         machine_apply(&conversion->machine, record);
 }
 
-static void write_event(const struct recorded_event *event, struct cost total, struct load *load)
+static void write_event(const struct conversion *conversion, const struct recorded_event *event,
+                        struct cost total)
 {
+    double squares = total.period ? conversion->period_squares.items[event->index] : 0;
+    double weighted_period = squares / (double)MAX_OF(total.period, 1);
     const struct perf_event_attr *attr = &event->attr;
-    load_add(load, &(struct events_row){
-                       .name = event->name,
-                       .unit = event->unit,
-                       .sample_count = (int64_t)total.samples,
-                       .total_period = (int64_t)total.period,
-                       .pmu = event->pmu,
-                       .group_leader_id = event->group_leader ? event->group_leader->index + 1 : 0,
-                       .sample_frequency = null_if_zero(attr->freq ? attr->sample_freq : 0),
-                       .sample_period = null_if_zero(attr->freq ? 0 : attr->sample_period),
-                   });
+    load_add(conversion->load,
+             &(struct events_row){
+                 .name = event->name,
+                 .unit = event->unit,
+                 .sample_count = (int64_t)total.samples,
+                 .total_period = (int64_t)total.period,
+                 .weighted_period = (int64_t)MIN_OF(weighted_period + 0.5, 0x1p62),
+                 .pmu = event->pmu,
+                 .group_leader_id = event->group_leader ? event->group_leader->index + 1 : 0,
+                 .sample_frequency = null_if_zero(attr->freq ? attr->sample_freq : 0),
+                 .sample_period = null_if_zero(attr->freq ? 0 : attr->sample_period),
+             });
 }
 
 static void write_events_and_thread_costs(struct conversion *conversion)
@@ -124,7 +132,7 @@ static void write_events_and_thread_costs(struct conversion *conversion)
                                               .period = (int64_t)entry->cost.period});
     }
     for (size_t i = 0; i < info->event_count; i++)
-        write_event(info->events[i], totals[i], conversion->load);
+        write_event(conversion, info->events[i], totals[i]);
     free(totals);
 }
 
@@ -159,6 +167,7 @@ void conversion_free(struct conversion *conversion)
         return;
     cost_table_deinit(&conversion->stack_costs);
     cost_table_deinit(&conversion->thread_costs);
+    vector_deinit(&conversion->period_squares);
     call_tree_deinit(&conversion->tree);
     stack_builder_deinit(&conversion->stack_builder);
     sieve_deinit(&conversion->sieve);

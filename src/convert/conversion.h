@@ -26,6 +26,7 @@ struct conversion {
     struct stack_builder stack_builder;
     struct call_tree tree;
     struct cost_table stack_costs, thread_costs;
+    VECTOR(double) period_squares; // summed, by event index
 
     uint64_t samples_read, samples_stored;
     struct time_span span; // of the samples read

@@ -1,18 +1,9 @@
 // Samples added up by event and one more id, such as a stack's. Zero-initialised is empty.
 #pragma once
 
+#include "base/cost.h"
 #include "base/hash_map.h"
 #include "base/vector.h"
-
-struct cost {
-    uint64_t samples, period;
-};
-
-static inline void cost_add(struct cost *sum, struct cost cost)
-{
-    sum->samples += cost.samples;
-    sum->period += cost.period;
-}
 
 struct cost_entry {
     uint32_t event_id, item_id;

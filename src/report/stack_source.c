@@ -12,14 +12,12 @@ static int compare_costs(const void *left, const void *right)
     return a->stack != b->stack ? COMPARE(a->stack, b->stack) : COMPARE(a->thread, b->thread);
 }
 
-static void append_event_test(const struct selection *selection, struct buffer *sql)
+static void append_event_list(const struct selection *selection, struct buffer *sql)
 {
-    buffer_append_text(sql, " WHERE event_id IN (");
+    buffer_append_text(sql, "(");
     selection_append_ids(selection, SIDE_CHOSEN, sql);
-    if (selection->request->compares) {
-        buffer_append_text(sql, ", ");
-        selection_append_ids(selection, SIDE_BASE, sql);
-    }
+    buffer_append_text(sql, ", ");
+    selection_append_ids(selection, SIDE_BASE, sql);
     buffer_append_char(sql, ')');
 }
 
@@ -27,16 +25,19 @@ static void write_cost_query(const struct stack_source *source, struct buffer *s
 {
     if (!source->condition && !source->by_thread) {
         buffer_append_text(
-            sql, "SELECT event_id, coalesce(stack_id, 0), samples, period FROM stack_rollups");
-        append_event_test(&source->selection, sql);
+            sql, "SELECT e.id, coalesce(c.stack_id, 0), c.samples, c.period"
+                 " FROM events e CROSS JOIN id_ranges r CROSS JOIN stack_rollups c"
+                 " WHERE r.profile_id = e.profile_id AND r.table_name = 'stack_rollups'"
+                 " AND c.id BETWEEN r.first_id AND r.last_id AND c.event_id = e.id AND e.id IN ");
+        append_event_list(&source->selection, sql);
         return;
     }
     const char *thread = source->by_thread ? ", coalesce(comm, '[unknown thread]')" : "";
     buffer_printf(sql,
                   "SELECT event_id, coalesce(stack_id, 0), count(*), CAST(sum(period) AS BIGINT)%s"
-                  " FROM sample_details",
+                  " FROM sample_details WHERE event_id IN ",
                   thread);
-    append_event_test(&source->selection, sql);
+    append_event_list(&source->selection, sql);
     // On lines of its own, because it may end in a comment.
     if (source->condition)
         buffer_printf(sql, " AND (\n%s\n)", source->condition);

@@ -2,18 +2,9 @@
 // samples are read only for a condition or to tell threads apart.
 #pragma once
 
+#include "base/cost.h"
 #include "report/selection.h"
 #include "report/stack_table.h"
-
-struct cost {
-    uint64_t samples, period;
-};
-
-static inline void cost_add(struct cost *sum, struct cost more)
-{
-    sum->samples += more.samples;
-    sum->period += more.period;
-}
 
 struct stack_cost {
     int64_t event_id;
