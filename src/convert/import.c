@@ -114,7 +114,8 @@ static struct error *begin_load(struct import *import)
     make_fingerprint(import);
     import->result->store_index = import_shard_of(import->fingerprint, options->store_count);
     struct store *store = options->stores[import->result->store_index];
-    if (import->real_path && !options->plan.replace)
+    // --strict must judge even a recording that is stored already.
+    if (import->real_path && !options->plan.replace && options->strict_percent < 0)
         TRY(claim_duplicate(import, store));
     if (import->result->stored.profile_id)
         return NULL;
