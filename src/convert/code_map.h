@@ -38,6 +38,13 @@ struct location code_map_place(struct code_map *map, struct process *process, en
 uint32_t code_map_locate_uncached(struct code_map *map, struct process *process, enum cpu_mode mode,
                                   uint64_t address);
 
+static inline struct code_cache_entry *code_map_cache_entry(struct code_map *map,
+                                                            uint32_t generation, uint64_t address)
+{
+    uint64_t hash = (address + ((uint64_t)generation << 24)) * 0x9e3779b97f4a7c15ULL;
+    return &map->cache[hash >> (64 - CODE_CACHE_BITS)];
+}
+
 // The id of the location at `address`. For a return address, pass one less.
 static inline uint32_t code_map_locate(struct code_map *map, struct process *process,
                                        enum cpu_mode mode, uint64_t address)
@@ -47,11 +54,26 @@ static inline uint32_t code_map_locate(struct code_map *map, struct process *pro
                                                          : 0;
     if (UNLIKELY(!generation))
         return code_map_locate_uncached(map, process, mode, address);
-    uint64_t hash = (address + ((uint64_t)generation << 24)) * 0x9e3779b97f4a7c15ULL;
-    struct code_cache_entry *entry = &map->cache[hash >> (64 - CODE_CACHE_BITS)];
+    struct code_cache_entry *entry = code_map_cache_entry(map, generation, address);
     if (UNLIKELY(entry->address != address || entry->generation != generation))
         *entry = (struct code_cache_entry){address, generation,
                                            code_map_locate_uncached(map, process, mode, address)};
+    return entry->location_id;
+}
+
+// The same for a user address that may be garbage: 0, and no new location, if nothing is mapped.
+static inline uint32_t code_map_locate_mapped(struct code_map *map, struct process *process,
+                                              uint64_t address)
+{
+    struct code_cache_entry *entry = code_map_cache_entry(map, process->generation, address);
+    if (LIKELY(entry->address == address && entry->generation == process->generation &&
+               entry->location_id))
+        return locations_at(map->locations, entry->location_id)->dso_id ? entry->location_id : 0;
+    struct location place = code_map_place(map, process, MODE_USER, address);
+    if (!place.dso_id)
+        return 0;
+    *entry = (struct code_cache_entry){address, process->generation,
+                                       locations_intern(map->locations, place)};
     return entry->location_id;
 }
 

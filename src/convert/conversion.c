@@ -64,6 +64,9 @@ static void store_sample(struct conversion *conversion, const struct record *rec
                                              .time_ns = null_if_zero(record->time),
                                              .cpu = null_if_unknown(record->cpu),
                                              .period = (int64_t)cost.period});
+    if (UNLIKELY(record->sample.branch_count))
+        stack_builder_write_branches(&conversion->stack_builder, record,
+                                     thread ? thread->process : NULL, sample_id, load);
     if (UNLIKELY(record->sample.fields & PERF_SAMPLE_CGROUP) && record->sample.cgroup)
         load_add(load,
                  &(struct sample_cgroups_row){

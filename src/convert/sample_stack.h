@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/diagnostics.h"
-#include "convert/call_tree.h"
-#include "convert/code_map.h"
+#include "convert/branch_history.h"
 #include "perfdata/recording.h"
+#include "unwind/unwinder.h"
 
 struct stack_options {
     size_t max_depth; // --max-stack; SIZE_MAX for none
@@ -18,13 +18,21 @@ struct stack_builder {
     struct stack_options options;
 
     struct stack stack;
+    struct unwinder *unwinder;
+    struct branch_history history;
+
     uint64_t user_chain_count, broken_chain_count;
+    uint64_t lacking_cfi_count, not_unwound_count, unknown_leaf_caller_count, no_history_count;
 };
 
 // Valid until the next call. Its innermost location is that of the sample's ip. `process` may be
 // NULL.
 const struct stack *stack_builder_build(struct stack_builder *builder, const struct record *record,
                                         struct process *process);
+
+// Adds the rows of `branches` and `branch_loops` for the record whose stack was built last.
+void stack_builder_write_branches(struct stack_builder *builder, const struct record *record,
+                                  struct process *process, int64_t sample_id, struct load *load);
 
 void stack_builder_report(const struct stack_builder *builder, struct diagnostics *diagnostics);
 void stack_builder_deinit(struct stack_builder *builder);

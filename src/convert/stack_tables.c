@@ -12,9 +12,13 @@ static const struct {
     [ENDING_DUMP_TOO_SMALL] = {"dump_too_small", "stacks_dump_too_small",
                                "are deeper than the recorded stack dump",
                                "record with a larger one, up to --call-graph dwarf,65528"},
+    [ENDING_NOT_COPIED] = {"not_copied", "stacks_not_copied",
+                           "go on in memory that the kernel did not copy, as at a page fault on "
+                           "the stack, at exit or on an alternate signal stack",
+                           "record with --call-graph fp, if the code has frame pointers"},
     [ENDING_DEPTH_LIMIT] = {"depth_limit", "stacks_depth_limit", "were cut at a depth limit",
                             "leave out --max-stack, or raise sysctl kernel.perf_event_max_stack "
-                            "before recording"},
+                            "before recording; LBR holds no more than 32 calls"},
     [ENDING_NO_CFI] = {"no_cfi", "stacks_no_cfi", "end in code without unwind tables",
                        "import again with the binaries at hand (--debug-dir), or build with "
                        "-fasynchronous-unwind-tables"},

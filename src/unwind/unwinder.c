@@ -102,11 +102,11 @@ static enum stack_ending walk(struct task_code *code, const struct code_finder *
             return rule->kind == RULE_ROOT ? ENDING_ROOT : ENDING_BAD_FRAME;
         }
     }
-    return ENDING_BAD_FRAME;
+    return ENDING_DEPTH_LIMIT;
 }
 
 bool unwinder_walk(struct unwinder *unwinder, const struct record *record,
-                   const struct code_finder *finder, struct unwound_stack *stack)
+                   const struct code_finder *finder, size_t max_depth, struct unwound_stack *stack)
 {
     struct frame frame;
     struct task_code *code = begin(unwinder, record, &frame);
@@ -117,13 +117,16 @@ bool unwinder_walk(struct unwinder *unwinder, const struct record *record,
     vector_reserve(&unwinder->locations, limit);
     *stack = (struct unwound_stack){.locations = unwinder->locations.items,
                                     .pc = frame.registers[frame.arch->pc]};
-    stack->ending = walk(code, finder, &frame, unwinder->locations.items, limit, stack);
+    stack->ending =
+        walk(code, finder, &frame, unwinder->locations.items, MIN_OF(limit, max_depth), stack);
+    if (stack->count == limit)
+        stack->ending = ENDING_BAD_FRAME;
     return true;
 }
 
 enum leaf_caller unwinder_leaf_caller(struct unwinder *unwinder, const struct record *record,
                                       const struct code_finder *finder, uint64_t leaf,
-                                      uint64_t next, uint32_t *location)
+                                      uint64_t next, uint64_t *caller)
 {
     struct frame frame;
     struct task_code *code = begin(unwinder, record, &frame);
@@ -141,9 +144,8 @@ enum leaf_caller unwinder_leaf_caller(struct unwinder *unwinder, const struct re
         return LEAF_CALLER_IN_CHAIN;
 
     // Some compilers describe a prologue only at its end, when the record has long been made.
-    uint64_t caller = frame.registers[frame.arch->link];
-    *location = locate(frame.arch, finder, &caller, 1);
-    if (caller == next)
-        return LEAF_CALLER_IN_CHAIN;
-    return *location ? LEAF_CALLER_FOUND : LEAF_CALLER_UNKNOWN;
+    *caller = frame.registers[frame.arch->link];
+    if (!locate(frame.arch, finder, caller, 1))
+        return LEAF_CALLER_UNKNOWN;
+    return *caller == next ? LEAF_CALLER_IN_CHAIN : LEAF_CALLER_FOUND;
 }

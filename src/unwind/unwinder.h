@@ -23,7 +23,7 @@ void unwinder_free(struct unwinder *unwinder); // takes NULL too
 // `record` is a sample with user registers. Return addresses are located at one byte less, which
 // lies in the call. False if the task's architecture has no table, or its pc was not sampled.
 bool unwinder_walk(struct unwinder *unwinder, const struct record *record,
-                   const struct code_finder *finder, struct unwound_stack *stack);
+                   const struct code_finder *finder, size_t max_depth, struct unwound_stack *stack);
 
 enum leaf_caller {
     LEAF_CALLER_IN_CHAIN,
@@ -33,7 +33,7 @@ enum leaf_caller {
 
 // A frame-pointer chain misses the caller of a function that still has its return address in the
 // link register. `leaf` and `next` are the chain's first two user addresses; `next` may be 0.
-// Sets `location` if it finds that caller.
+// Sets `caller` to the return address if it finds one that is missing.
 enum leaf_caller unwinder_leaf_caller(struct unwinder *unwinder, const struct record *record,
                                       const struct code_finder *finder, uint64_t leaf,
-                                      uint64_t next, uint32_t *location);
+                                      uint64_t next, uint64_t *caller);
