@@ -36,8 +36,7 @@ static struct error *clear_for_rewrite(struct load *load, int64_t profile_id)
     for (enum table table = 0; table < TABLE_COUNT; table++) {
         if (load->is_rewritten[table])
             TRY(profile_clear_table(load->connection, &load->ranges, table));
-        load->is_reserved[table] =
-            !load->is_rewritten[table] || table == TABLE_DSOS || table == TABLE_LOCATIONS;
+        load->is_reserved[table] = !load->is_rewritten[table] || table_keeps_ids(table);
         if (!load->is_reserved[table])
             load->ranges.count[table] = 0;
     }

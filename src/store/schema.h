@@ -43,6 +43,12 @@ static inline bool table_has_ids(enum table table)
     return table_descriptions[table].columns[0].kind == COLUMN_ID;
 }
 
+// Whether its rows keep their ids in a rewrite, because tables that stay refer to them.
+static inline bool table_keeps_ids(enum table table)
+{
+    return table == TABLE_DSOS || table == TABLE_LOCATIONS;
+}
+
 // The table in whose id range the first column lies: itself, samples for the tables that extend a
 // sample, and profiles for labels and id_ranges.
 static inline enum table table_keyed_by(enum table table)

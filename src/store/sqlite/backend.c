@@ -148,6 +148,7 @@ static struct error *open_store(struct store *store)
     if (!store->target[0])
         return error_new("the database's name is empty");
     store->name = xstrdup(store->target);
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); // spares a lock in each allocation
     if (store->schema)
         return error_new("--schema is for PostgreSQL, and this is a SQLite file");
     struct stat status;
