@@ -87,7 +87,7 @@ int64_t load_add_row(struct load *load, enum table table, const void *row)
 
 void load_end_samples(struct load *load, int64_t dso_count, int64_t location_count)
 {
-    if (load->has_thread || !load->has_full_batch || load->is_rewrite)
+    if (load->store->backend->has_one_writer || !load->has_full_batch || load->is_rewrite)
         return;
     for (enum table table = 0; table < TABLE_COUNT; table++)
         if (!table_comes_late(table)) {

@@ -1,7 +1,7 @@
 // Stores one profile, all or nothing. Rows are batched and written by another thread while the
 // caller goes on; they wait in bounded memory and a spool file while the database is not theirs.
-// A load may hold SQLite's one write lock from its first rows on. So a thread with an open load
-// must not wait for another load, nor call load_claim_duplicate.
+// A load may hold SQLite's one write lock from its first rows on, unless it `is_live`. Its thread
+// must then not wait for another load, nor call load_claim_duplicate.
 #pragma once
 
 #include "base/lineage.h"
@@ -11,7 +11,7 @@ struct load_plan {
     const struct label *labels; // must outlive the load
     size_t label_count;
     bool replace; // --replace
-    bool is_live; // the rows may take hours to come: hold no lock until they all have
+    bool is_live; // the commit may be hours away: until then hold no lock that stops another load
 };
 
 enum load_outcome {
