@@ -36,8 +36,7 @@ static struct error *clear_for_rewrite(struct load *load, int64_t profile_id)
     for (enum table table = 0; table < TABLE_COUNT; table++) {
         if (load->is_rewritten[table])
             TRY(profile_clear_table(load->connection, &load->ranges, table));
-        load->is_reserved[table] =
-            !load->is_rewritten[table] || table == TABLE_DSOS || table == TABLE_LOCATIONS;
+        load->is_reserved[table] = !load->is_rewritten[table] || table_keeps_ids(table);
         if (!load->is_reserved[table])
             load->ranges.count[table] = 0;
     }
@@ -88,7 +87,7 @@ int64_t load_add_row(struct load *load, enum table table, const void *row)
 
 void load_end_samples(struct load *load, int64_t dso_count, int64_t location_count)
 {
-    if (load->has_thread || !load->has_full_batch || load->is_rewrite)
+    if (load->store->backend->has_one_writer || !load->has_full_batch || load->is_rewrite)
         return;
     for (enum table table = 0; table < TABLE_COUNT; table++)
         if (!table_comes_late(table)) {
