@@ -37,6 +37,20 @@ __attribute__((returns_nonnull)) void *vector_grow(void *items, size_t *capacity
          ? qsort((vector)->items, (vector)->count, sizeof *(vector)->items, compare)               \
          : (void)0)
 
+// In a vector sorted by `member`, how many items have it at or below `key`.
+#define vector_count_up_to(vector, member, key)                                                    \
+    ({                                                                                             \
+        size_t search_low = 0, search_high = (vector)->count;                                      \
+        while (search_low < search_high) {                                                         \
+            size_t search_middle = search_low + (search_high - search_low) / 2;                    \
+            if ((vector)->items[search_middle].member <= (key))                                    \
+                search_low = search_middle + 1;                                                    \
+            else                                                                                   \
+                search_high = search_middle;                                                       \
+        }                                                                                          \
+        search_low;                                                                                \
+    })
+
 #define vector_deinit(vector)                                                                      \
     (free((vector)->items), (vector)->items = NULL,                                                \
      (void)((vector)->count = (vector)->capacity = 0))

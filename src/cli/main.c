@@ -1,5 +1,6 @@
 #include "base/version.h"
 #include "cli/commands.h"
+#include "cli/crash_backtrace.h"
 #include "cli/message.h"
 
 #include <stdio.h>
@@ -74,6 +75,7 @@ static enum exit_status run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    crash_backtrace_install();
     memory_set_exhaustion_handler(exit_out_of_memory);
     enum exit_status status = run(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout))

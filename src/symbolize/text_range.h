@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "base/interner.h"
 
 #include <endian.h>
 
@@ -17,6 +18,25 @@ static inline struct text_range text_range_of(struct span span)
     const char *text = span.size ? (const char *)span.bytes : "";
     size_t skipped = span.size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     return (struct text_range){text + skipped, text + span.size};
+}
+
+static inline size_t text_range_length(struct text_range text)
+{
+    return (size_t)(text.end - text.next);
+}
+
+static inline bool text_range_is(struct text_range text, const char *wanted)
+{
+    size_t length = text_range_length(text);
+    return length == strlen(wanted) && memcmp(text.next, wanted, length) == 0;
+}
+
+// A lasting copy, as a C string; NULL if the text is empty.
+static inline const char *text_range_keep(struct text_range text, struct interner *strings)
+{
+    size_t length = text_range_length(text);
+    return length && *text.next ? interner_text(strings, intern_bytes(strings, text.next, length))
+                                : NULL;
 }
 
 static inline bool is_blank(char byte)

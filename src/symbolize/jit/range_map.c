@@ -38,7 +38,6 @@ void range_map_put(struct range_map *map, struct address_range range, struct ran
 {
     if (range.start >= range.end)
         return;
-    map->put_count++;
     struct address_range *new = arena_copy(&map->arena, &range, sizeof range), *old;
     while ((old = try_insert(map, new)) != new) {
         struct address_range both = {MAX_OF(old->start, range.start), MIN_OF(old->end, range.end),
@@ -54,14 +53,6 @@ const struct address_range *range_map_find(const struct range_map *map, uint64_t
     struct address_range byte = {address, address + 1, 0};
     struct address_range **node = byte.end ? tfind(&byte, &map->tree, compare_ranges) : NULL;
     return node ? *node : NULL;
-}
-
-size_t range_map_memory_size(const struct range_map *map)
-{
-    enum {
-        TREE_NODE_SIZE = 32
-    };
-    return map->arena.total_size + map->put_count * TREE_NODE_SIZE;
 }
 
 static void leave_in_arena(void *range)

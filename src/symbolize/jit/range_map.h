@@ -15,12 +15,10 @@ struct address_range {
 struct range_map {
     void *tree; // of <search.h>; its ranges never overlap
     struct arena arena;
-    size_t put_count;
 };
 
 // Ignores an empty range. The parts that had a value are also put into `replaced`, if not NULL.
 void range_map_put(struct range_map *map, struct address_range range, struct range_map *replaced);
 // What is left of the range around `address`, or NULL.
 const struct address_range *range_map_find(const struct range_map *map, uint64_t address);
-size_t range_map_memory_size(const struct range_map *map);
 void range_map_deinit(struct range_map *map);

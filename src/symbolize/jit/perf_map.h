@@ -1,0 +1,19 @@
+// A perf map: lines of "START SIZE NAME", in hex. It has no times, so where lines overlap the later
+// one wins.
+#pragma once
+
+#include "symbolize/jit/range_map.h"
+#include "symbolize/text_range.h"
+
+struct perf_map {
+    struct text_range text;
+    struct range_map names; // a value is the offset of a name in the text
+    struct range_map replaced;
+    size_t first_bad_line; // 0 if there is none
+};
+
+// `content` must outlive the map.
+void perf_map_init(struct perf_map *map, struct span content);
+// The name at `address`; empty if there is none. Tells if an earlier line had another name there.
+struct text_range perf_map_find(const struct perf_map *map, uint64_t address, bool *was_reused);
+void perf_map_deinit(struct perf_map *map);

@@ -1,0 +1,167 @@
+#include "symbolize/kernel/kallsyms.h"
+
+enum {
+    // Symbols have no sizes, so like perf we let the last one reach to the end of the next page.
+    PAGE_SIZE_ASSUMED = 4096
+};
+
+// "ADDRESS TYPE NAME", then "[MODULE]" unless it is the core's.
+struct entry {
+    uint64_t address;
+    bool is_code;
+    struct text_range name;
+};
+
+static inline bool take_address_and_type(struct text_range *line, uint64_t *address, char *type)
+{
+    if (!take_hex(line, address) || text_range_length(*line) < 3 || !is_blank(line->next[1]))
+        return false;
+    *type = *line->next++;
+    return true;
+}
+
+static struct entry entry_at_offset(const struct kallsyms *table, uint32_t offset)
+{
+    struct text_range rest = {table->text.next + offset, table->text.end};
+    struct text_range line = take_line(&rest);
+    struct entry entry = {.name = {line.end, line.end}};
+    char type;
+    if (take_address_and_type(&line, &entry.address, &type)) {
+        skip_blanks(&line);
+        entry.is_code = (type | 0x20) == 't' || (type | 0x20) == 'w';
+        entry.name = take_word(&line);
+    }
+    return entry;
+}
+
+static struct entry entry_at(const struct kallsyms *table, size_t index)
+{
+    return entry_at_offset(table, table->lines.items[index]);
+}
+
+static int compare_lines(const void *left, const void *right, void *table)
+{
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    uint64_t first = entry_at_offset(table, a).address, second = entry_at_offset(table, b).address;
+    return first != second ? COMPARE(first, second) : COMPARE(a, b);
+}
+
+static inline bool belongs_to(struct text_range line, const char *module, size_t module_length)
+{
+    if (line.next == line.end || (line.end[-1] == ']') != (module != NULL))
+        return false;
+    if (!module)
+        return true;
+    return text_range_length(line) > module_length + 2 && *(line.end - module_length - 2) == '[' &&
+           memcmp(line.end - module_length - 1, module, module_length) == 0;
+}
+
+void kallsyms_init(struct kallsyms *table, struct span content, const char *module)
+{
+    *table = (struct kallsyms){.text = text_range_of(content)};
+    if (!module)
+        vector_reserve(&table->lines, content.size / 32);
+    size_t module_length = module ? strlen(module) : 0;
+    uint64_t address, highest = 0;
+    bool is_sorted = true;
+    for (struct text_range rest = table->text; rest.next < rest.end;) {
+        uint32_t offset = (uint32_t)(rest.next - table->text.next);
+        struct text_range line = take_line(&rest);
+        char type;
+        // Absolute symbols, such as per-processor offsets, are no addresses.
+        if (!belongs_to(line, module, module_length) ||
+            !take_address_and_type(&line, &address, &type) || (type | 0x20) == 'a')
+            continue;
+        if (!address) {
+            table->hidden_count++;
+            continue;
+        }
+        is_sorted &= address >= highest;
+        highest = address;
+        *vector_add(&table->lines) = offset;
+    }
+    if (!is_sorted)
+        qsort_r(table->lines.items, table->lines.count, sizeof(uint32_t), compare_lines, table);
+}
+
+void kallsyms_deinit(struct kallsyms *table)
+{
+    vector_deinit(&table->lines);
+}
+
+// How many symbols start at or before `address`.
+static size_t count_up_to(const struct kallsyms *table, uint64_t address)
+{
+    size_t low = 0, high = table->lines.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (entry_at(table, middle).address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+// The linker's marks for the bounds of sections, and ARM's for the kind of instructions.
+static bool is_marker(struct text_range name)
+{
+    static const char *const names[] = {"_text",      "_stext",     "_etext",       "_sinittext",
+                                        "_einittext", "__pi__text", "__init_begin", "__init_end"};
+    static const char *const endings[] = {"_text_start", "_text_end"};
+    if (name.next == name.end || *name.next == '$')
+        return true;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (text_range_is(name, names[i]))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        size_t length = strlen(endings[i]);
+        if (*name.next == '_' && text_range_length(name) > length &&
+            memcmp(name.end - length, endings[i], length) == 0)
+            return true;
+    }
+    return false;
+}
+
+struct text_range kallsyms_find(const struct kallsyms *table, uint64_t address)
+{
+    struct text_range none = {table->text.end, table->text.end};
+    size_t count = count_up_to(table, address);
+    if (!count)
+        return none;
+    uint64_t start = entry_at(table, count - 1).address;
+    if (count == table->lines.count && address / PAGE_SIZE_ASSUMED > start / PAGE_SIZE_ASSUMED + 1)
+        return none;
+    // Of aliases perf takes the last, so that names agree with its reports.
+    for (struct entry entry; count && (entry = entry_at(table, count - 1)).address == start;
+         count--)
+        if (entry.is_code && !is_marker(entry.name))
+            return entry.name;
+    return none;
+}
+
+uint64_t kallsyms_address_of(const struct kallsyms *table, const char *name)
+{
+    for (size_t i = 0; i < table->lines.count; i++) {
+        struct entry entry = entry_at(table, i);
+        if (text_range_is(entry.name, name))
+            return entry.address;
+    }
+    return 0;
+}
+
+uint64_t kallsyms_first_code_address(const struct kallsyms *table)
+{
+    for (size_t i = 0; i < table->lines.count; i++) {
+        struct entry entry = entry_at(table, i);
+        if (entry.is_code)
+            return entry.address;
+    }
+    return 0;
+}
+
+bool kallsyms_has_symbol_at(const struct kallsyms *table, uint64_t address)
+{
+    size_t count = count_up_to(table, address);
+    return count && entry_at(table, count - 1).address == address;
+}

@@ -1,0 +1,167 @@
+#include "symbolize/kernel/kernel_symbols.h"
+
+#include "object/host.h"
+#include "symbolize/kernel/running_kernel.h"
+
+#include <unistd.h>
+
+struct kernel_symbols *kernel_symbols_new(const struct dso_query *query)
+{
+    struct kernel_symbols *symbols = xcalloc(1, sizeof *symbols);
+    symbols->query = query;
+    return symbols;
+}
+
+void kernel_symbols_refuse(struct kernel_symbols *symbols, struct error *problem,
+                           const char *remedy)
+{
+    if (!symbols->problem) {
+        symbols->problem = interner_keep(&symbols->strings, problem->message);
+        symbols->remedy = remedy;
+    }
+    error_free(problem);
+}
+
+void kernel_symbols_drop_table(struct kernel_symbols *symbols)
+{
+    kallsyms_deinit(&symbols->table);
+    mapped_file_close(&symbols->table_file);
+    if (symbols->uses_running_table)
+        running_kallsyms_release();
+    symbols->uses_running_table = false;
+    symbols->table_path = NULL;
+}
+
+static struct error *read_table(struct kernel_symbols *symbols, const char *path)
+{
+    struct span text;
+    if (path) {
+        TRY(mapped_file_open(&symbols->table_file, path));
+        text = symbols->table_file.content;
+    } else {
+        TRY(running_kallsyms_acquire(&text));
+        symbols->uses_running_table = true;
+        path = "/proc/kallsyms";
+    }
+    if (text.size > KALLSYMS_MAX_SIZE)
+        return error_new("%s is past the limit of 1 GiB for a kallsyms file", path);
+    symbols->table_path = interner_keep(&symbols->strings, path);
+    kallsyms_init(&symbols->table, text, symbols->module);
+    if (symbols->table.lines.count)
+        return NULL;
+    if (symbols->table.hidden_count)
+        return error_new("%s has only zeros for addresses (kernel.kptr_restrict)", path);
+    if (symbols->module)
+        return error_new("%s has no symbols of module %s", path, symbols->module);
+    return error_new("%s has no lines of \"ADDRESS TYPE NAME\" in ASCII", path);
+}
+
+bool kernel_symbols_read_table(struct kernel_symbols *symbols, const char *path)
+{
+    kernel_symbols_drop_table(symbols);
+    // Named by the user, it is still a file that cannot be mapped.
+    bool is_running = !path || strcmp(path, "/proc/kallsyms") == 0;
+    struct error *error = read_table(symbols, is_running ? NULL : path);
+    if (error)
+        kernel_symbols_refuse(
+            symbols, error,
+            "pass --kallsyms with a copy of /proc/kallsyms that root made on the recorded machine");
+    return !error;
+}
+
+struct elf_file *kernel_symbols_open_elf(struct kernel_symbols *symbols, const char *path,
+                                         const struct build_id *wanted)
+{
+    if (!path || access(path, F_OK) != 0)
+        return NULL;
+    struct elf_file *file = NULL;
+    struct error *error = elf_file_open(&file, path);
+    char id[BUILD_ID_TEXT_SIZE];
+    if (!error && wanted->size && !build_id_matches(wanted, &file->build_id))
+        error = error_new("%s is another build than the recorded %s", path,
+                          build_id_to_text(wanted, id));
+    if (!error)
+        return file;
+    elf_file_close(file);
+    kernel_symbols_refuse(symbols, error,
+                          symbols->module
+                              ? "pass --debug-dir with a folder that holds the recorded module"
+                              : "pass --vmlinux with the recorded kernel's uncompressed ELF image");
+    return NULL;
+}
+
+void kernel_symbols_share_key(const struct dso_query *query, struct buffer *key)
+{
+    const struct dso_identity *identity = query->identity;
+    const struct dso_origin *origin = query->origin;
+    const char *texts[] = {identity->path, identity->anchor_symbol, origin->kcore_dir,
+                           origin->kernel_release};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        buffer_printf(key, "%s\n", texts[i] ? texts[i] : "");
+    buffer_append(key, &identity->build_id, sizeof identity->build_id);
+    // Offsets in a known kernel mean the same in every boot.
+    bool is_portable =
+        identity->kind == DSO_KERNEL && identity->build_id.size && identity->anchor_address;
+    if (is_portable)
+        return;
+    buffer_append(key, &identity->anchor_address, sizeof identity->anchor_address);
+    buffer_append(key, &identity->map_size, sizeof identity->map_size);
+    buffer_printf(key, "%d%d", origin_is_this_machine(origin), origin_is_this_boot(origin));
+    // A module without a build id can be replaced between two recordings.
+    if (identity->kind == DSO_MODULE && !identity->build_id.size)
+        buffer_append(key, &origin->ended_at_ns, sizeof origin->ended_at_ns);
+}
+
+void kernel_symbols_load(void *source, struct work_pool *pool)
+{
+    struct kernel_symbols *symbols = source;
+    if (symbols->runtime || symbols->debug)
+        symbols->resolver =
+            elf_resolver_new(symbols->query, symbols->runtime, symbols->debug, pool);
+}
+
+void kernel_symbols_resolve(void *source, struct lane *lane, uint64_t file_offset)
+{
+    struct kernel_symbols *symbols = source;
+    uint64_t address = symbols->base + file_offset;
+    if (symbols->resolver) {
+        elf_resolver_resolve(symbols->resolver, lane, address);
+        lane->has_address = true;
+        lane->address = address;
+    } else if (symbols->source) {
+        const char *name = text_range_keep(kallsyms_find(&symbols->table, address), &lane->strings);
+        if (name)
+            lane_add_symbol(lane, name);
+    }
+}
+
+struct symbol_report kernel_symbols_report(void *source)
+{
+    struct kernel_symbols *symbols = source;
+    const struct elf_file *file = symbols->debug ? symbols->debug : symbols->runtime;
+    struct symbol_report report = {.problem = symbols->problem, .remedy = symbols->remedy};
+    if (!report.problem && symbols->resolver)
+        report = elf_resolver_report(symbols->resolver);
+    report.source = symbols->source;
+    report.path = file ? file->path : symbols->table_path;
+    return report;
+}
+
+size_t kernel_symbols_memory_size(const void *source)
+{
+    const struct kernel_symbols *symbols = source;
+    if (symbols->resolver)
+        return elf_resolver_memory_size(symbols->resolver);
+    return symbols->source ? text_range_length(symbols->table.text) : 0;
+}
+
+void kernel_symbols_close(void *source)
+{
+    struct kernel_symbols *symbols = source;
+    elf_resolver_free(symbols->resolver);
+    elf_file_close(symbols->runtime);
+    elf_file_close(symbols->debug);
+    kernel_symbols_drop_table(symbols);
+    interner_deinit(&symbols->strings);
+    free(symbols);
+}

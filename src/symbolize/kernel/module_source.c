@@ -1,0 +1,185 @@
+// Finds a kernel module's files, or else its symbols in a table of the recorded boot.
+#include "base/text.h"
+#include "object/host.h"
+#include "symbolize/kernel/kernel_sources.h"
+#include "symbolize/kernel/kernel_symbols.h"
+#include "symbolize/kernel/module_layout.h"
+#include "symbolize/kernel/running_kernel.h"
+
+static const char module_remedy[] = "pass --debug-dir or --symfs with the recorded kernel's "
+                                    "modules, or --kallsyms with a table of that boot";
+
+// From "/lib/modules/6.1.0/kernel/crypto/lzo-rle.ko.xz" or "[lzo_rle]".
+static const char *module_name(struct kernel_symbols *symbols, const char *path)
+{
+    char *name = xstrdup(path_last_part(path) + (path[0] == '[' && !strchr(path, '/')));
+    char *ending = strstr(name, ".ko");
+    name[ending ? (size_t)(ending - name) : strcspn(name, "]")] = 0;
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    const char *kept = interner_keep(&symbols->strings, name);
+    free(name);
+    return kept;
+}
+
+// Takes over `path`. Does nothing if `*slot` has a file.
+static void try_file(struct kernel_symbols *symbols, struct elf_file **slot, char *path,
+                     const struct build_id *id, const char *source)
+{
+    if (!*slot && (*slot = kernel_symbols_open_elf(symbols, path, id)))
+        symbols->source = source;
+    free(path);
+}
+
+static void take_found(struct kernel_symbols *symbols, struct found_file found)
+{
+    if (!found.file)
+        return;
+    symbols->debug = found.file;
+    symbols->source = found.source;
+}
+
+static bool is_unchanged_since(const char *path, int64_t time_ns)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && (!time_ns || status.st_ctim.tv_sec <= time_ns / 1000000000);
+}
+
+static void find_at_recorded_path(struct kernel_symbols *symbols, struct build_id id)
+{
+    const struct dso_query *query = symbols->query;
+    const char *path = query->identity->path;
+    if (path[0] != '/')
+        return;
+    try_file(symbols, &symbols->runtime, symfs_path(query->search, path), &id, "symfs");
+    if (!id.size && !(origin_is_this_machine(query->origin) &&
+                      is_unchanged_since(path, query->origin->ended_at_ns)))
+        return;
+    // An upgrade can replace the file while the older module stays loaded.
+    if (!id.size && origin_is_this_boot(query->origin))
+        id = running_kernel_build_id(symbols->module);
+    try_file(symbols, &symbols->runtime, xstrdup(path), &id, "recorded path");
+}
+
+// Debug packages mirror the module's path, without the ending of its compression.
+static void find_mirrored_debug_file(struct kernel_symbols *symbols, const struct build_id *id)
+{
+    static const char *const endings[] = {".ko", ".ko.debug"};
+    const char *path = symbols->query->identity->path;
+    const char *ending = strstr(path_last_part(path), ".ko");
+    for (size_t i = 0; ending && i < COUNT_OF(endings); i++) {
+        char *mirror = xasprintf("/usr/lib/debug%.*s%s", (int)(ending - path), path, endings[i]);
+        try_file(symbols, &symbols->debug, symfs_path(symbols->query->search, mirror), id, "symfs");
+        try_file(symbols, &symbols->debug, mirror, id, "system debug folder");
+    }
+}
+
+static void find_files(struct kernel_symbols *symbols)
+{
+    struct finder *finder = symbols->query->finder;
+    struct build_id id = symbols->query->identity->build_id;
+    find_at_recorded_path(symbols, id);
+    if (symbols->runtime)
+        id = symbols->runtime->build_id;
+    if (!id.size || (symbols->runtime && elf_file_has_dwarf(symbols->runtime)))
+        return;
+    take_found(symbols, finder_find_local(finder, &id, NEED_DWARF));
+    find_mirrored_debug_file(symbols, &id);
+    if (!symbols->debug)
+        take_found(symbols, finder_download(finder, &id, NEED_DWARF));
+    if (!symbols->debug && !symbols->runtime)
+        take_found(symbols, finder_find_local(finder, &id, NEED_SYMBOLS));
+}
+
+static bool place_files(struct kernel_symbols *symbols)
+{
+    struct elf_file *files[] = {symbols->runtime, symbols->debug};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        if (files[i])
+            symbols->code_size = files[i]->type == ET_REL ? module_place_sections(files[i]) : 0;
+    symbols->base = module_code_address;
+    if (symbols->code_size || !symbols->source)
+        return symbols->source;
+    kernel_symbols_refuse(symbols, error_new("the module's file does not tell where its code lay"),
+                          "pass --kallsyms with a table of the recorded boot");
+    elf_file_close(symbols->runtime);
+    elf_file_close(symbols->debug);
+    symbols->runtime = symbols->debug = NULL;
+    symbols->source = NULL;
+    return false;
+}
+
+// A NULL path means /proc/kallsyms. Each load of a module starts on a page of its own.
+static bool try_table(struct kernel_symbols *symbols, const char *path, const char *source)
+{
+    const uint64_t page_size = 4096;
+    if (!kernel_symbols_read_table(symbols, path))
+        return false;
+    symbols->base = symbols->query->identity->anchor_address;
+    if (kallsyms_first_code_address(&symbols->table) - symbols->base < page_size)
+        symbols->source = source;
+    else
+        kernel_symbols_refuse(symbols,
+                              error_new("%s has module %s at another address than the recording",
+                                        symbols->table_path, symbols->module),
+                              module_remedy);
+    return symbols->source;
+}
+
+static bool find_table(struct kernel_symbols *symbols)
+{
+    const struct dso_query *query = symbols->query;
+    if (query->search->kallsyms && try_table(symbols, query->search->kallsyms, "kallsyms"))
+        return true;
+    if (query->origin->kcore_dir) {
+        char *path = xasprintf("%s/kallsyms", query->origin->kcore_dir);
+        try_table(symbols, path, "kcore_dir");
+        free(path);
+    }
+    if (symbols->source || !origin_is_this_boot(query->origin))
+        return symbols->source;
+    const struct build_id *recorded = &query->identity->build_id;
+    struct build_id loaded = running_kernel_build_id(symbols->module);
+    return (!recorded->size || build_id_matches(recorded, &loaded)) &&
+           try_table(symbols, NULL, "running kernel");
+}
+
+static void *open_source(const struct dso_query *query)
+{
+    struct kernel_symbols *symbols = kernel_symbols_new(query);
+    symbols->module = module_name(symbols, query->identity->path);
+    find_files(symbols);
+    if (place_files(symbols)) {
+        symbols->problem = symbols->remedy = NULL;
+    } else if (find_table(symbols)) {
+        kernel_symbols_refuse(symbols, error_new("kallsyms has no source lines"),
+                              "pass --debug-dir with the module's debug file");
+    } else {
+        kernel_symbols_drop_table(symbols);
+        kernel_symbols_refuse(symbols, error_new("the module's file was not found"), module_remedy);
+    }
+    return symbols;
+}
+
+// addr2line takes a relocatable file's addresses within one section, and .text is the usual one.
+static void resolve(void *source, struct lane *lane, uint64_t file_offset)
+{
+    struct kernel_symbols *symbols = source;
+    if (symbols->resolver && file_offset >= symbols->code_size)
+        return;
+    kernel_symbols_resolve(source, lane, file_offset);
+    if (!symbols->resolver)
+        return;
+    const struct elf_section *text =
+        elf_file_section(symbols->debug ? symbols->debug : symbols->runtime, ".text");
+    lane->has_address = text && lane->address - text->address < text->size;
+    lane->address = lane->has_address ? lane->address - text->address : 0;
+}
+
+const struct source_type module_source_type = {.share_key = kernel_symbols_share_key,
+                                               .open = open_source,
+                                               .load = kernel_symbols_load,
+                                               .resolve = resolve,
+                                               .report = kernel_symbols_report,
+                                               .memory_size = kernel_symbols_memory_size,
+                                               .close = kernel_symbols_close};
