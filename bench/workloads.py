@@ -102,7 +102,7 @@ def record_javac(folder: Path) -> None:
 
 def record_rust(folder: Path) -> None:
     program = compiled(folder, "words.rs", "rustc", "-O", "-g", "-Cforce-frame-pointers=yes")
-    record_about(folder, 200_000, [program, 200])
+    record_about(folder, 200_000, [program, 1000])
 
 
 def record_node(folder: Path) -> None:

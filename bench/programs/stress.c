@@ -47,6 +47,7 @@ static void make_mappings(size_t count)
     if (file < 0 || write(file, countdown, SLOT) != SLOT)
         err(1, "countdown.bin");
     unsigned char *area = map(NULL, count * 2 * PAGE, PROT_NONE, MAP_ANONYMOUS, -1);
+    munmap(area, count * 2 * PAGE);
     for (size_t i = 0; i < count; i++) {
         unsigned char *page = area + i * 7919 % count * 2 * PAGE;
         run_at(map(page, PAGE, PROT_READ | PROT_EXEC, MAP_FIXED, file), 100000);
