@@ -26,6 +26,7 @@ EXIT_STATUSES = {
 ENVIRONMENT = {
     "DEBUGINFOD_URLS": "Servers to ask for binaries and debug files. Unset, none is asked.",
     "HOME": "Its folder .debug is perf's build-id cache.",
+    "TMPDIR": "Where rows wait for a busy database, in an unnamed file. Unset, /var/tmp.",
     "PGHOST, PGUSER, PGPASSFILE, ...": "libpq's settings, for what a postgresql:// URI leaves out.",
 }
 

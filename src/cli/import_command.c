@@ -136,6 +136,7 @@ static struct error *open_target(struct import_setup *setup, const struct argume
     struct store_options options = {.target = target,
                                     .schema = arguments_value(arguments, "schema"),
                                     .access = STORE_CREATE,
+                                    .on_wait = target_note_waiting,
                                     .permissions = inputs_permissions(&setup->inputs)};
     struct store *store;
     TRY(store_open(&options, &store));

@@ -15,9 +15,15 @@ struct error *check_format_version(int64_t version)
 
 bool store_target_is_remote(const char *target)
 {
-    return strstr(target, "://") || strcasestr(target, "password=") ||
-           strncasecmp(target, "postgres:", strlen("postgres:")) == 0 ||
-           strncasecmp(target, "postgresql:", strlen("postgresql:")) == 0;
+    const char *password = strcasestr(target, "password"), *colon = strchr(target, ':');
+    if (password) {
+        password += strlen("password");
+        if (password[strspn(password, " ")] == '=')
+            return true;
+    }
+    // Also with a slash or the colon missing.
+    return strstr(target, "://") || (strncasecmp(target, "postgres", strlen("postgres")) == 0 &&
+                                     colon && (strchr(colon, '@') || colon[1] == '/'));
 }
 
 static void store_free(struct store *store)

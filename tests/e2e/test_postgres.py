@@ -1,0 +1,127 @@
+"""What only PostgreSQL has: schemas, comments, libpq's settings and passwords."""
+
+import os
+
+import pytest
+from support.contents import TABLES, VIEWS, contents
+from support.perf_writer import Recording
+from support.postgres import PostgresDatabase, Server
+from support.product import perf2db
+
+
+@pytest.fixture
+def data(tmp_path):
+    recording = Recording()
+    recording.sample()
+    return recording.write(tmp_path / "perf.data")
+
+
+def test_descriptions_become_comments(data, postgres):
+    perf2db(data, "-o", postgres)
+    comments = postgres.rows(
+        "select relname, attname, col_description(attrelid, attnum) from pg_attribute"
+        " join pg_class c on c.oid = attrelid where attnum > 0 and relkind in ('r', 'v')"
+        " and relnamespace = 'public'::regnamespace"
+    )
+    expected = {(r.name, c.name): c.description for r in TABLES + VIEWS for c in r.columns}
+    assert {(r, c): text.split(" References ")[0] for r, c, text in comments} == expected
+    assert ("samples", "event_id", "What was counted. References events(id).") in comments
+
+
+def test_a_named_schema_is_created_and_kept_apart(data, postgres):
+    name = 'Perf, "x"; é'
+    perf2db(data, "-o", postgres, "--schema", name)
+    assert postgres.value('select count(*) from "Perf, ""x""; é".sample_details') == 1
+    assert "perf.data" in perf2db("list", postgres, "--schema", name).stdout
+    assert "no perf2db tables" in perf2db("list", postgres, status=1).stderr
+    assert "no perf2db tables" in perf2db("list", postgres, "--schema=x", status=1).stderr
+
+
+def test_the_right_to_create_tables_in_one_schema_is_enough(data, postgres_server):
+    postgres_server.admin.run("create schema granted; grant all on schema granted to loader")
+    uri = postgres_server.uri("postgres")
+    assert "permission denied" in perf2db(data, "-o", uri, status=1).stderr
+    perf2db(data, "-o", uri, "--schema", "granted")
+    assert perf2db(data, "-o", f"{uri}?options=-csearch_path%3Dgranted").stdout == "1\n"
+
+
+def test_foreign_tables_and_newer_versions_are_refused(data, postgres):
+    postgres.run("create table events (mine text)")
+    assert "a table events that is not perf2db's" in perf2db(data, "-o", postgres, status=1).stderr
+    assert contents(postgres) == []
+    postgres.run("alter table events rename to other")
+    perf2db(data, "-o", postgres)
+    postgres.run(
+        "create or replace function perf2db_format_version() returns integer"
+        " language sql as 'select 2'"
+    )
+    assert "format version 2" in perf2db(data, "-o", postgres, status=1).stderr
+
+
+def test_bad_input_creates_no_tables(tmp_path, postgres):
+    (tmp_path / "empty").touch()
+    perf2db(tmp_path / "empty", "-o", postgres, status=1)
+    assert postgres.value("select count(*) from pg_tables where schemaname = 'public'") == 0
+
+
+def test_passwords_come_from_where_libpq_looks_and_go_nowhere(data, private_home):
+    with Server() as server:
+        database = server.new_database()
+        server.admin.run("alter role loader password 'hunter2'")
+        rules = "local all admin trust\nlocal all all scram-sha-256\n"
+        (server.folder / "data/pg_hba.conf").write_text(rules)
+        server.stop()
+        server.start()
+
+        def load(uri, status=0, **variables):
+            done = perf2db(data, "-o", uri, "--replace", status=status, env=os.environ | variables)
+            assert "hunter" not in done.stdout + done.stderr
+            return done.stderr
+
+        assert "authentication failed" in load(f"{database}?password=hunter3", status=1)
+        assert "postgresql://loader@" in load(str(database).replace("@", ":hunter2@"))
+        load(f"{database}?password=hunter2")
+        where = {"PGHOST": str(server.folder), "PGUSER": "loader", "PGDATABASE": "test_1"}
+        load("postgresql://", PGPASSWORD="hunter2", **where)
+        (private_home / ".pg_service.conf").write_text(
+            f"[perf]\nhost={server.folder}\nuser=loader\ndbname=test_1\n"
+        )
+        (private_home / ".pgpass").touch(0o600)
+        (private_home / ".pgpass").write_text("*:*:*:loader:hunter2\n")
+        load("postgres://?service=perf")
+        stored = repr(contents(PostgresDatabase(server.uri("test_1", "admin"))))
+        assert "perf.data" in stored and "hunter" not in stored
+
+
+@pytest.mark.parametrize(
+    "uri",
+    [
+        "postgresql://me:SECRET@{host}/db",
+        "postgresql://me:SECRET%zz@{host}/db",
+        "postgresql://me:SEC@RET@{host}/db",
+        "postgresql://me:SEC/RET@{host}/db",
+        "postgresql://me:12/SECRET@{host}/db",
+        "postgresql://me:SECRET/db?host={host}",
+        "postgresql://me:SECRET@[{host}/db",
+        "postgresql://me:SECRET@{host}/db?nonsense=1",
+        "postgresql://{host}/db?password=SEC&RET",
+        "postgresql://{host}?password=SEC@RET",
+        "postgresql://{host}/db&password=SECRET",
+        "postgresql://{host}/db?sslpassword=SECRET",
+        "postgresql:/me:SECRET@{host}/db",
+        "postgresql//me:SECRET@{host}/db",
+        "PostgreSQL://me:SECRET@{host}/db",
+        "jdbc:postgresql://{host}/db?password=SECRET",
+        " postgresql://me:SECRET@{host}/db",
+        "host={host} password=SECRET",
+        "host={host} password = SECRET",
+    ],
+)
+def test_no_message_shows_a_password(data, tmp_path, uri):
+    """The host is a folder in which no server listens."""
+    uri = uri.format(host=str(tmp_path / "home").replace("/", "%2F"))
+    for command in ([data, "-o"], ["list"]):
+        message = perf2db(*command, uri, status=1, cwd=tmp_path).stderr
+        assert "SEC" not in message.replace(tmp_path.name, "") and "RET" not in message
+        assert message.count("\n") == 1
+    assert "SEC" not in perf2db("label", "x.db", "--profile=1", uri, status=None).stderr

@@ -1,0 +1,269 @@
+"""The database survives kills, full disks, failed allocations, lost servers and rivals."""
+
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+from contextlib import closing, contextmanager
+
+import pytest
+from support.contents import contents
+from support.perf_writer import BASIC, CALLCHAIN, USER_CONTEXT, Recording
+from support.postgres import PostgresDatabase, Server
+from support.product import PERF2DB, Database, convert, perf2db
+from support.programs import build
+from support.varied import varied, varied_library
+
+# How many points each fault is tried at. A large number tries them all.
+POINTS = int(os.environ.get("PERF2DB_FAULT_POINTS", 5))
+SMALL_COUNT = 6
+
+
+@pytest.fixture(scope="module")
+def kit(tmp_path_factory):
+    """Recordings whose library is found only with --debug-dir, and the fault injector."""
+    folder = tmp_path_factory.mktemp("faults")
+    library = varied_library(folder)
+    for seed in range(SMALL_COUNT):
+        varied(seed, library).write(folder / f"{seed}.data")
+    varied(99, library, 6000).write(folder / "large.data")  # enough for the writer thread
+    (folder / "debug").mkdir()
+    library.path.rename(folder / "debug/library")
+    build(folder / "inject.so", "inject_fault.c", "-shared", "-fPIC")
+    return folder
+
+
+def start(kit, arguments, fault="", at=0, **variables):
+    sanitizer = "verify_asan_link_order=0" + ":detect_leaks=0" * (fault == "memory")
+    variables |= {"LD_PRELOAD": kit / "inject.so", "ASAN_OPTIONS": sanitizer}
+    variables |= {"FAULT": fault, "FAULT_AT": str(at), "FAULT_LOG": os.environ["HOME"] + "/calls"}
+    return subprocess.Popen(
+        [PERF2DB, *map(str, arguments)],
+        env=os.environ | variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+
+
+def finish(process):
+    """The exit status, the output and the messages."""
+    try:
+        output, messages = process.communicate(timeout=120)
+    finally:
+        process.kill()
+    return process.returncode, output, messages
+
+
+def trace(kit, arguments, fault=""):
+    """Runs the command without a fault, and gives its calls as (name, inode), then their count."""
+    status, _, messages = finish(start(kit, arguments, fault))
+    assert status == 0, messages
+    with open(os.environ["HOME"] + "/calls") as log:
+        *calls, (_, count) = (line.split() for line in log)
+    return calls, int(count)
+
+
+@contextmanager
+def paused(kit, arguments, at):
+    process = start(kit, arguments, "pause", at)
+    assert os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED).si_code == os.CLD_STOPPED
+    try:
+        yield process
+    finally:
+        process.send_signal(signal.SIGCONT)
+
+
+def first_call(calls, name):
+    return [call for call, _ in calls].index(name) + 1
+
+
+class Scene:
+    """A command, and a way back to the database that it starts from."""
+
+    def __init__(self, kit, target, name):
+        self.target, self.earlier = target, None
+        if name != "create":
+            self.earlier = convert(kit / "0.data", kit / "1.data", "--label", "a=b")
+        self.arguments = {
+            "create": [kit / "large.data", "-o", target],
+            "append": [kit / "large.data", "-o", target],
+            "replace": [kit / "1.data", "--replace", "--debug-dir", kit / "debug", "-o", target],
+            "symbolize": ["symbolize", target, "--profile=1", "--debug-dir", kit / "debug"],
+            "delete": ["delete", target, "--label", "a=b"],
+        }[name]
+
+    def reset(self):
+        if isinstance(self.target, PostgresDatabase):
+            self.target.run("drop schema public cascade; create schema public")
+            if self.earlier:
+                perf2db(self.earlier, "-o", self.target)
+            return
+        for path in self.target.path.parent.iterdir():
+            path.unlink()
+        if self.earlier:
+            shutil.copy(self.earlier.path, self.target.path)
+
+
+def assert_one_plain_file(database):
+    """Bytes 18 and 19 are 2 in WAL mode, in which a file cannot be opened in a read-only folder."""
+    assert list(database.path.parent.iterdir()) == [database.path]
+    assert database.path.read_bytes()[18:20] == b"\1\1"
+
+
+def spread(count):
+    """Points up to `count`, denser towards the commit."""
+    steps = range(min(POINTS, count * 2))
+    return sorted({count - round((count - 1) * (n / max(steps)) ** 2) for n in steps})
+
+
+SCENES = ["create", "append", "replace", "symbolize", "delete"]
+CASES = [("sqlite", scene, fault) for scene in SCENES for fault in ("kill", "full")]
+CASES += [("sqlite", scene, "memory") for scene in ("create", "append", "delete")]
+CASES += [("sqlite", scene, "interrupt") for scene in ("create", "append")]
+CASES += [("postgres", scene, "kill") for scene in ("create", "symbolize", "delete")]
+CASES += [("postgres", "append", "drop"), ("postgres", "replace", "memory")]
+
+
+@pytest.mark.parametrize("target, name, fault", CASES, indirect=["target"])
+def test_a_fault_leaves_the_state_before_or_after(kit, target, name, fault):
+    is_file = not isinstance(target, PostgresDatabase)
+    scene = Scene(kit, target, name)
+    scene.reset()
+    before = contents(target)
+    _, count = trace(kit, scene.arguments, fault)
+    after, undone_count = contents(target), 0
+    assert after != before
+    for point in spread(count):
+        scene.reset()
+        status, _, messages = finish(start(kit, scene.arguments, fault, point))
+        where = f"at {point} of {count}: {messages}"
+        assert status in (0, {"kill": -9, "interrupt": -2}.get(fault, 1)), where
+        assert status != 1 or messages, where
+        found = contents(target)
+        assert found == after or (found == before and status != 0), where
+        undone_count += found == before
+        if is_file and name == "create" and found == before:
+            assert not list(target.path.parent.iterdir()), where
+        if found == before:
+            perf2db(*scene.arguments)
+            assert contents(target) == after, where
+            if is_file:
+                assert_one_plain_file(target)
+    assert undone_count
+
+
+@pytest.mark.parametrize("has_reader", [False, True])
+def test_all_that_was_written_is_synced_before_exit(kit, tmp_path, has_reader):
+    database = Database(tmp_path / "perf.db")
+
+    def assert_synced(calls, path):
+        own = [call for call, inode in calls if int(inode) == path.stat().st_ino]
+        assert own[-1] == "sync" and (path.is_dir() or "write" in own)
+
+    calls, _ = trace(kit, [kit / "0.data", "-o", database])
+    assert_synced(calls[: first_call(calls, "link")], database.path)
+    assert_synced(calls[first_call(calls, "link") :], tmp_path)
+    with closing(sqlite3.connect(database.path)) as reader:
+        if has_reader:  # whose snapshot keeps the new rows in the log
+            reader.executescript("pragma journal_mode = wal; begin; select * from profiles")
+        calls, _ = trace(kit, [kit / "1.data", kit / "2.data", "-o", database])
+        assert_synced(calls, tmp_path / ("perf.db-wal" if has_reader else "perf.db"))
+
+
+def test_the_log_of_a_deleted_database_does_not_reach_a_new_one(kit, tmp_path):
+    database = convert(kit / "0.data", target=tmp_path / "perf.db")
+    with closing(sqlite3.connect(database.path)) as writer:
+        writer.executescript("pragma journal_mode = wal; delete from samples")
+        stale = (tmp_path / "perf.db-wal").read_bytes()
+    database.path.unlink()
+    (tmp_path / "perf.db-wal").write_bytes(stale)
+    assert contents(convert(kit / "1.data", target=database)) == contents(convert(kit / "1.data"))
+
+
+def test_the_server_stops_in_mid_copy(kit):
+    with Server() as server:
+        database, rehearsal = server.new_database(), server.new_database()
+        for each in (database, rehearsal):
+            perf2db(kit / "0.data", "-o", each)
+        before = contents(database)
+        calls, _ = trace(kit, [kit / "large.data", "-o", rehearsal])
+        arguments = [kit / "large.data", "-o", database]
+        with paused(kit, arguments, first_call(calls, "copy") + 5) as loader:
+            server.stop()
+        status, output, messages = finish(loader)
+        assert (status, output) == (1, "") and "postgresql://" in messages
+        server.start()
+        assert contents(database) == before
+        perf2db(*arguments)
+        assert contents(database) == contents(rehearsal)
+
+
+def test_readers_go_on_and_see_whole_profiles_while_a_loader_writes(kit, target):
+    scene = Scene(kit, target, "append")
+    scene.reset()
+    calls, _ = trace(kit, scene.arguments)
+    scene.reset()
+    before = contents(target)
+    is_file = not isinstance(target, PostgresDatabase)
+    with paused(kit, scene.arguments, 20 if is_file else first_call(calls, "copy") + 5) as loader:
+        assert contents(target) == before
+        assert "large.data" not in perf2db("list", target).stdout
+        second = start(kit, [kit / "2.data", "-o", target])
+        if is_file:
+            assert "waiting" in second.stderr.readline()
+        else:
+            second.wait(60)
+    assert finish(loader)[0] == finish(second)[0] == 0
+    assert len(contents(target)) == 4
+
+
+@pytest.mark.parametrize("rival, profile_count", [("1.data", 2), ("0.data", 1)])
+def test_a_new_file_never_overwrites_a_rivals(kit, tmp_path, rival, profile_count):
+    (tmp_path / "target").mkdir()
+    database = Database(tmp_path / "target/perf.db")
+    with paused(kit, [kit / "0.data", "-o", database, "--label", "a=b"], 1) as loader:
+        perf2db(kit / rival, "-o", database)
+    assert finish(loader)[:2] == (0, f"{profile_count}\n")
+    assert contents(database)[-1] == contents(convert(kit / "0.data", "--label", "a=b"))[0]
+    assert len(contents(database)) == profile_count
+    assert_one_plain_file(database)
+
+
+def test_racing_loaders_store_each_recording_once(kit, target):
+    inputs = [kit / "large.data", *(kit / f"{seed}.data" for seed in range(SMALL_COUNT))]
+    loaders = [
+        start(kit, [*inputs[n:], *inputs[:n], "-o", target, "--label", f"loader{n}=x"])
+        for n in (0, 1, 2, 4, 6)
+    ]
+    results = [finish(loader) for loader in loaders]
+    assert [status for status, _, _ in results] == [0] * 5, results
+    if not isinstance(target, PostgresDatabase):
+        assert_one_plain_file(target)
+    ids = sorted(target.column("select id from profiles"))
+    assert all(sorted(map(int, output.split())) == ids for _, output, _ in results)
+    alone = convert(*inputs, *(f"--label=loader{n}=x" for n in (0, 1, 2, 4, 6)))
+    by_fingerprint = {"key": lambda profile: profile["profiles"]}
+    assert sorted(contents(target), **by_fingerprint) == sorted(contents(alone), **by_fingerprint)
+
+
+def test_rows_wait_in_an_unnamed_file_when_memory_is_not_enough(kit, tmp_path):
+    recording = Recording()
+    recording.event("cpu-clock", BASIC | CALLCHAIN)
+    paths = [f"/{number:03}" + "x" * 4000 for number in range(3000)]
+    for number, path in enumerate(paths, 1):
+        recording.mmap(number << 12, 0x1000, path)
+        recording.sample(callchain=[USER_CONTEXT, number << 12])
+    data = recording.to_bytes(pipe=True)
+    (tmp_path / "spool").mkdir()
+
+    def load(folder, status):
+        options = {"input": data, "text": False, "env": os.environ | {"TMPDIR": str(folder)}}
+        return perf2db("-", "-o", tmp_path / "perf.db", status=status, **options).stderr
+
+    assert b"TMPDIR" in load(tmp_path / "missing", 1) and not (tmp_path / "perf.db").exists()
+    load(tmp_path / "spool", 0)
+    assert Database(tmp_path / "perf.db").column("select path from dsos order by id") == paths
+    assert not list((tmp_path / "spool").iterdir())
