@@ -1,0 +1,15 @@
+# `make check-bi` tries the examples in real Superset and Datasette. It takes minutes, so `make test`
+# leaves it out. It installs both from conda-forge, unless BI_TOOLS has them already.
+
+BI_TOOLS ?= $(BUILD)/bi
+
+.PHONY: check-bi
+check-bi: $(BUILD)/perf2db $(BI_TOOLS)/superset/bin/superset $(BI_TOOLS)/datasette/bin/datasette
+	PERF2DB=$< BI_TOOLS=$(abspath $(BI_TOOLS)) SCREENSHOT=$(abspath $(BUILD))/superset.png \
+	    $(PYTHON) -m pytest tests/bi $(PYTEST_FLAGS)
+
+$(BI_TOOLS)/superset/bin/superset:
+	micromamba create -y -p $(abspath $(BI_TOOLS))/superset -c conda-forge superset=4.1 psycopg2
+
+$(BI_TOOLS)/datasette/bin/datasette:
+	micromamba create -y -p $(abspath $(BI_TOOLS))/datasette -c conda-forge datasette

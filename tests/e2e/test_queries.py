@@ -1,0 +1,261 @@
+"""The named queries, against costs that are added up in Python."""
+
+import random
+import subprocess
+
+import pytest
+
+from support import perf_writer as writer
+from support.product import ROOT, Database, perf2db
+from support.toy_profiles import Library, Sample, add_up, names_of, query, random_samples
+
+NAMES = ["main", "parse", "emit", "hash"]
+QUERIES = sorted(path.stem for path in (ROOT / "sql").glob("*.sql"))
+
+
+@pytest.fixture
+def library(tmp_path):
+    return Library(tmp_path / "libtoy.so", NAMES)
+
+
+def by(rows, value, *keys):
+    return {
+        tuple(r[k] for k in keys) if keys[1:] else r[keys[0]]: r[value] for r in rows if r[value]
+    }
+
+
+def calls(sample):
+    return list(zip(names_of(sample), names_of(sample)[1:]))
+
+
+def test_costs_under_recursion(target, library):
+    library.store(target, random_samples(0, NAMES, 50))
+    samples = random_samples(1, NAMES, 400)
+    library.store(target, samples + random_samples(2, NAMES, 500, event="page-faults"))
+    whole = sum(sample.period for sample in samples)
+
+    rows = query(target, "top-functions")
+    assert by(rows, "self_period", "function") == add_up(samples, lambda s: names_of(s)[-1:])
+    assert by(rows, "total_period", "function") == add_up(samples, names_of)
+    assert [r["self_pct"] for r in rows] == sorted(
+        (round(100 * r["self_period"] / whole, 2) for r in rows), reverse=True
+    )
+    totals = [r["total_period"] for r in query(target, "top-functions", "--sort", "total")]
+    assert totals == sorted(totals, reverse=True)
+
+    rows = query(target, "top-lines")
+    assert by(rows, "self_period", "line") == add_up(samples, lambda s: [library.line(s.stack[-1])])
+    assert by(rows, "total_period", "line") == add_up(samples, lambda s: map(library.line, s.stack))
+    assert by(query(target, "top-dsos"), "total_period", "dso") == {"libtoy.so": whole}
+
+    edges = add_up(samples, calls)
+    for name, side in (("callers", 1), ("callees", 0)):
+        rows = query(target, name, "--function", "emit")
+        expected = {edge: cost for edge, cost in edges.items() if edge[side] == "emit"}
+        assert by(rows, "total_period", "caller", "callee") == expected
+
+    paths = add_up(samples, lambda s: [" > ".join(names_of(s))])
+    assert by(query(target, "hot-paths"), "period", "path") == paths
+    through = [cost for path, cost in paths.most_common() if "hash" in path][:3]
+    rows = query(target, "hot-paths", "--function", "hash", "--limit", "3")
+    assert [row["period"] for row in rows] == through
+
+
+def test_files_run_as_they_are_and_agree_with_the_command(target, library):
+    for seed in (1, 2):
+        library.store(target, random_samples(seed, NAMES, 100))
+    listing = perf2db("query", target).stdout
+    for name in QUERIES:
+        assert f"  {name} " in listing
+        sql = (ROOT / f"sql/{name}.sql").read_text()
+        if type(target) is Database:
+            command = ["sqlite3", "-bail", "-readonly", target.path]
+            done = subprocess.run(command, input=sql, capture_output=True, text=True, check=True)
+            lines = done.stdout.splitlines()
+        else:
+            lines = target.run(sql).splitlines()
+        rows = query(target, name, *["--limit", "20"] * ("row_limit" in sql))
+        assert len(rows) == len(lines), name
+        assert rows or name in ("branches", "inlined", "memory", "off-cpu"), name
+        for row, line in zip(rows, lines):
+            for value, text in zip(row.values(), line.split("|"), strict=True):
+                assert text == (value or "") or float(text) == value, (name, row, line)
+
+
+def test_choice_of_profile_and_event_is_told_and_units_are_never_added(target, library):
+    library.store(target, [Sample(["main"], 1)], "--label", "env=a")
+    library.store(target, [Sample(["main"], 20, "page-faults")], "--label", "env=a")
+    faults = [Sample(["main"], 4000, "page-faults")] * 2
+    library.store(target, [*faults, Sample(["main"], 300)], "--name", "last")
+
+    def cost(*options):
+        (row,) = query(target, "top-functions", *options)
+        return row["self_period"]
+
+    assert cost() == 300
+    assert cost("--event", "page-faults") == 8000
+    assert cost("--profile", "1") == 1
+    assert cost("--profile", "all") == cost("--profile", "1,3") == 301
+    assert cost("--profile", "all", "--event", "page-faults") == 8020
+    assert cost("--label", "env=a") == 20
+    note = perf2db("query", target, "top-functions").stderr
+    assert "cpu-clock in profile 3 (last)" in note and "--event chooses page-faults" in note
+    note = perf2db("query", target, "top-functions", "--label", "env=a").stderr
+    assert "1 of 2 profiles lack that event" in note
+
+
+@pytest.mark.parametrize(
+    "arguments, status, message",
+    [
+        ("top-functions --profile 9", 1, "no profile 9"),
+        ("top-functions --label a=b", 1, "has the label a=b"),
+        ("top-functions --event cycles", 1, "those with samples are: cpu-clock"),
+        ("callers --function PARS", 1, "similar names: 'parse'"),
+        ("callers --function x'--", 1, "named 'x'--'"),
+        ("diff", 1, "no other profile"),
+        ("top-function", 2, "no query is named"),
+        ("top-functions --over commit", 2, "takes no --over"),
+        ("top-functions --sort size", 2, "self|total"),
+        ("top-functions --base 1", 2, "takes no base"),
+        ("top-functions --profile 1x", 2, "profile ids"),
+        ("timeline --interval nan", 2, "takes a number"),
+        ("quality --event cpu-clock", 2, "whole profiles"),
+        ("SELECT(1) --profile 1", 2, "not for plain SQL"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, library, arguments, status, message):
+    library.store(tmp_path / "perf.db", [Sample(["main", "parse"])])
+    done = perf2db("query", tmp_path / "perf.db", *arguments.split(), status=status)
+    assert message in done.stderr and not done.stdout
+
+
+def test_threads_and_timeline(target, library):
+    samples = [Sample(["main"], 10)] * 3 + [Sample(["main"], 50, tid=101)]
+    library.store(target, samples, threads={100: "boss", 101: "worker"}, gap_ns=600_000_000)
+    assert by(query(target, "top-threads"), "period", "comm") == {"boss": 30, "worker": 50}
+    rows = query(target, "timeline", "--interval", "1")
+    assert [(r["seconds"], r["period"], r["busiest_thread"]) for r in rows] == [
+        (0, 20, "boss"),
+        (1, 60, "worker"),
+    ]
+    rows = query(target, "timeline", "--interval", "0.3")
+    assert [row["samples"] for row in rows] == [1, 0, 1, 0, 1, 0, 1]
+    assert len(query(target, "timeline")) == 37  # 1.8 s in steps of 0.05 s
+
+
+def test_trend(target, library):
+    for version, cost in (("z", 100), ("z", 300), ("a", 0), (None, 700)):
+        samples = [Sample(["main"], 100)] + [Sample(["main", "parse"], cost)] * bool(cost)
+        library.store(target, samples, *["--label", f"version={version}"] * bool(version))
+    assert [row["self_period"] for row in query(target, "trend")] == [100, 300, 0, 700]
+    rows = query(target, "trend", "--function", "parse", "--over", "version")
+    assert [(r["point"], r["self_period"], r["profiles"]) for r in rows] == [
+        ("z", 200, 2),
+        ("a", 0, 1),
+    ]
+
+
+def flat(period=1000, **counts):
+    return [Sample([name], period) for name, count in counts.items() for _ in range(count)]
+
+
+def verdicts(target, *options):
+    return {row["function"]: row["verdict"] for row in query(target, "diff", *options)}
+
+
+def test_diff_tells_changes_from_noise_and_from_longer_runs(target, library, tmp_path):
+    library.store(target, flat(main=400, parse=400, emit=4))
+    renamed = Library(tmp_path / "libtoy-2.so", reversed(NAMES))
+    renamed.store(target, flat(main=410, parse=800, emit=9))
+    library.store(target, flat(main=1200, parse=1200, emit=12))
+    library.store(target, flat(250, main=1600, parse=1600, emit=16))
+
+    assert verdicts(target, "-p", "2") == {
+        "parse": "regression",
+        "main": "share only",
+        "emit": "noise",
+    }
+    first = query(target, "diff", "-p", "2")[0]
+    assert (first["change_pct"], first["base_period"], first["period"]) == (100, 400_000, 800_000)
+    assert verdicts(target, "-p", "1", "--base", "2")["parse"] == "improvement"
+    assert verdicts(target, "-p", "2", "--threshold", "150")["parse"] == "noise"
+    assert verdicts(target, "-p", "3", "--base", "1")["parse"] == "cost only"
+    assert verdicts(target, "-p", "3", "--base", "1", "--measure", "cost")["parse"] == "regression"
+    assert set(verdicts(target, "--base", "1").values()) == {"noise"}  # only the rate differs
+
+
+def test_diff_allows_for_the_spread_of_runs(target, library):
+    runs = {"old": (300, 310, 290), "shaky": (250, 900, 300), "slow": (480, 490, 485)}
+    for build, counts in runs.items():
+        for count in counts:
+            library.store(target, flat(main=300, parse=count), "--label", f"build={build}")
+    base = "--base-label", "build=old"
+    assert verdicts(target, *base, "--label", "build=shaky")["parse"] == "noise"
+    assert verdicts(target, *base, "--label", "build=slow")["parse"] == "regression"
+
+
+@pytest.mark.parametrize("periods", [[1000], [10] * 19 + [20000]])
+def test_diff_reports_no_sampling_noise(tmp_path, periods):
+    names = [f"function{number}" for number in range(60)]
+    library, chance = Library(tmp_path / "libtoy.so", names), random.Random(7)
+    for run in range(6):
+        leaves = chance.choices(names, [1 / (rank + 1) for rank in range(60)], k=3000)
+        samples = [Sample([leaf], chance.choice(periods)) for leaf in leaves]
+        library.store(tmp_path / "perf.db", samples)
+        assert not run or set(verdicts(tmp_path / "perf.db").values()) == {"noise"}
+
+
+def test_quality(target, library):
+    recording = library.recording()
+    recording.event("cpu-clock", writer.BASIC | writer.CALLCHAIN)
+    library.start(recording)
+    recording.mmap(0x400000, 0x1000, "/gone/app", build_id="ab" * 20)
+    for chain in [library.chain(["main"])] * 3 + [[writer.USER_CONTEXT, 0x400010]]:
+        recording.sample(callchain=chain)
+    recording.lost(17)
+    perf2db(recording.write(library.path.with_name("perf.data")), "-o", target)
+    rows = query(target, "quality")
+    (unnamed,) = (row for row in rows if row["topic"] == "no name")
+    assert (unnamed["subject"], unnamed["count"], unnamed["pct"]) == ("app", 1, 25)
+    assert unnamed["detail"]
+    assert [row["count"] for row in rows if "lost" in row["subject"]] == [17]
+
+
+def test_branches_and_memory(target, library):
+    recording = library.recording()
+    fields = writer.BASIC | writer.BRANCH_STACK | writer.ADDR | writer.WEIGHT | writer.DATA_SRC
+    recording.event("cpu-clock", fields, branch_sample_type=writer.BRANCH_ANY)
+    library.start(recording)
+    load, hit, l1, ram = 2, 2 << 5, 8 << 5, 0x80 << 5
+    for leaf, level, weight, missed in [("parse", l1, 4, False)] * 3 + [("hash", ram, 300, True)]:
+        branch = writer.Branch(library.address("main"), library.address("emit"), missed, not missed)
+        details = {"addr": 0x5000, "weight": weight, "data_src": load | hit | level}
+        recording.sample(library.address(leaf), branches=[branch], **details)
+    perf2db(recording.write(library.path.with_name("perf.data")), "-o", target)
+    (row,) = query(target, "branches")
+    assert (row["function"], row["to_function"]) == ("main", "emit")
+    assert (row["branches"], row["missed"], row["missed_pct"]) == (4, 1, 25)
+    rows = query(target, "memory")
+    assert [(r["function"], r["samples"], r["mean_weight"]) for r in rows] == [
+        ("hash", 1, 300),
+        ("parse", 3, 4),
+    ]
+    assert rows[1]["source"] == "L1 hit"
+
+
+def test_off_cpu(target, library):
+    recording = library.recording()
+    fields = writer.BASIC | writer.CALLCHAIN
+    recording.event("context-switches", fields, config=3, period=1, context_switch=True)
+    library.start(recording)
+    for leaf, wait_ms in (("parse", 5), ("emit", 2), ("parse", 7), ("emit", None)):
+        recording.sample(callchain=library.chain(["main", leaf]), period=1)
+        recording.switch(out=True)
+        if wait_ms:
+            recording.switch(out=False, time=recording.time + wait_ms * 10**6)
+    perf2db(recording.write(library.path.with_name("perf.data")), "-o", target)
+    columns = "function", "total_ms", "waits", "longest_ms", "unfinished"
+    assert [tuple(row[name] for name in columns) for row in query(target, "off-cpu")] == [
+        ("parse", 12, 2, 7, 0),
+        ("emit", 2, 1, 2, 1),
+    ]

@@ -1,0 +1,66 @@
+"""The examples for Grafana, Datasette and CI. tests/bi runs Superset and Datasette themselves."""
+
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+from support.product import PERF2DB, ROOT
+from support.programs import build, need_perf, run
+from support.toy_profiles import Library, add_up, names_of, query, random_samples
+
+NAMES = ["main", "parse", "emit", "hash"]
+
+
+def test_grafana_rows_are_a_tree_in_depth_first_order(target, tmp_path):
+    samples = random_samples(5, NAMES, 200)
+    Library(tmp_path / "libtoy.so", NAMES).store(target, samples)
+    rows = query(target, "\n" + (ROOT / "examples/grafana/flamegraph.sql").read_text())
+    assert list(rows[0]) == ["level", "value", "self", "label"]
+    assert [index for index, row in enumerate(rows) if row["level"] == 0] == [0]
+    path, totals, selves = [], {}, {}
+    for row in rows:
+        assert row["level"] <= len(path)
+        path[row["level"] :] = [row["label"]]
+        totals[tuple(path[1:])], selves[tuple(path[1:])] = row["value"], row["self"]
+    assert len(totals) == len(rows)
+    assert totals == add_up(samples, lambda s: [names_of(s)[:n] for n in range(8)])
+    assert {k: v for k, v in selves.items() if v} == add_up(samples, lambda s: [names_of(s)])
+
+
+def test_canned_queries_follow_their_form(tmp_path):
+    database, library = tmp_path / "shop.db", Library(tmp_path / "libtoy.so", NAMES)
+    for seed in range(3):
+        library.store(database, random_samples(seed, NAMES, 50))
+    metadata = json.loads(run(sys.executable, ROOT / "examples/datasette/metadata.py", database))
+    form = {"profile": "1", "base": "3", "row_limit": "3", "function_name": "emit"}
+    options = {"row_limit": "--limit", "function_name": "--function"}
+    with closing(sqlite3.connect(database)) as connection:
+        for name, canned in metadata["databases"]["shop"]["queries"].items():
+            assert "profile" in canned["params"]
+            fields = {field: form.get(field, "") for field in canned["params"]}
+            if name == "trend":  # which is about all profiles
+                fields["profile"] = ""
+            words = [f"{options.get(k, '--' + k)}={v}" for k, v in fields.items() if v]
+            expected = [tuple(row.values()) for row in query(database, name, *words)]
+            assert connection.execute(canned["sql"], fields).fetchall() == expected, name
+
+
+def test_ci_script_fails_only_on_a_regression(tmp_path):
+    need_perf()
+    old = build(tmp_path / "old", "report_workload.c", "-O1", "-g")
+    new = build(tmp_path / "new", "report_workload.c", "-O1", "-g", "-DPARSE_WORK=5")
+
+    def check(*arguments):
+        environment = {**os.environ, "PERF2DB": str(PERF2DB), "RUNS": "3", "THRESHOLD": "100"}
+        command = [ROOT / "examples/ci/check-regression.sh", *arguments, "40000"]
+        options = {"cwd": tmp_path, "env": environment, "capture_output": True, "text": True}
+        return subprocess.run(command, check=False, **options)
+
+    slower = check(old, new)
+    assert slower.returncode == 1, slower
+    assert slower.stdout.splitlines()[2].split()[:2] == ["regression", "mix"]
+    assert check(old, old).returncode == 0
+    assert check(old, tmp_path / "missing").returncode == 2
