@@ -85,6 +85,7 @@ def set_up_superset(folder, uri, password):
     )
     environment = {
         **os.environ,
+        "FLASK_APP": "superset",
         "SUPERSET_HOME": str(folder),
         "SUPERSET_CONFIG_PATH": str(folder / "settings.py"),
     }
