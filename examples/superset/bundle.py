@@ -167,6 +167,7 @@ def files(uri: str, schema: str) -> dict[str, Config]:
             **identity("database"),
             "database_name": "perf2db",
             "sqlalchemy_uri": uri,
+            "allow_csv_upload": False,
             "extra": {},
         },
         "datasets/perf2db/functions": dataset("function_costs", schema, COST_COLUMNS),
