@@ -1,0 +1,6 @@
+function fib(n) {
+    return n < 2 ? n : fib(n - 1) + fib(n - 2);
+}
+
+for (const end = Date.now() + 400; Date.now() < end; )
+    fib(24);

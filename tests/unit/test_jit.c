@@ -1,0 +1,124 @@
+#include "symbolize/jit/jit_name.h"
+#include "symbolize/jit/perf_map.h"
+
+#include <setjmp.h>
+#include <stdio.h>
+
+#include <cmocka.h>
+
+static void assert_text(struct text_range text, const char *expected)
+{
+    char *copy = xstrndup(text.next, text_range_length(text));
+    assert_string_equal(copy, expected);
+    free(copy);
+}
+
+static void test_runtimes_names(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {
+        {"JS:*fib /app/main.js:1:13", "fib", "/app/main.js"},
+        {"JS:^fib /app/main.js:1:13", "fib", "/app/main.js"},
+        {"JS:o*'fib /app/main.js:1:13", "fib", "/app/main.js"},
+        {"JS:open /app/main.js:1:13", "open", "/app/main.js"},
+        {"LazyCompile:~get size /my app/a.js:7", "get size", "/my app/a.js"},
+        {"JS:~get size node:internal/fs:7:1", "get size", "node:internal/fs"},
+        {"JS:+ /app/main.js:3:74", "(anonymous main.js:3:74)", "/app/main.js"},
+        {"JS:sum-3-liftoff", "sum-3", ""},
+        {"JS:sum-3-turbofan", "sum-3", ""},
+        {"py::Parser.run:/app/a:b.py", "Parser.run", "/app/a:b.py"},
+        {"py::<module>:/app/main.py", "<module> (main.py)", "/app/main.py"},
+        {"double[] pkg.Main.sum(int, java.lang.String)", "pkg.Main.sum", ""},
+        {"void pkg.Main.<init>()", "pkg.Main.<init>", ""},
+        {"void Main$$Lambda$1/0x0000000800c01000.run()", "Main$$Lambda$1.run", ""},
+        {"Lpkg/Main;sum(ILjava/lang/String;)[D", "pkg.Main.sum", ""},
+        {"Lpkg/Main;::sum", "pkg.Main.sum", ""},
+        {"instance void [App] Space.Type::Run(int32)[QuickJitted]", "Space.Type::Run", ""},
+        {"Builtin:ArrayMap", NULL, ""},
+        {"RegExp:a b.c(d)", NULL, ""},
+        {"I2C/C2I adapters(0xbb)", NULL, ""},
+        {"StubRoutines (1)", NULL, ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        SCOPED(buffer_deinit) struct buffer name = {0};
+        assert_int_equal(jit_name_append(&name, cases[i][0]), cases[i][1] != NULL);
+        assert_string_equal(buffer_text(&name), cases[i][1] ? cases[i][1] : "");
+        assert_text(jit_name_file(cases[i][0]), cases[i][2]);
+    }
+}
+
+static void test_ranges_agree_with_an_array(void **state)
+{
+    (void)state;
+    enum {
+        SIZE = 300
+    };
+    unsigned seed = 1;
+    for (int round = 0; round < 50; round++) {
+        uint64_t values[SIZE] = {0}, earlier[SIZE] = {0};
+        SCOPED(range_map_deinit) struct range_map map = {0}, replaced = {0};
+        for (uint64_t value = 1; value <= 30; value++) {
+            uint64_t start = (uint64_t)rand_r(&seed) % (SIZE - 40);
+            uint64_t end = start + (uint64_t)rand_r(&seed) % 40;
+            range_map_put(&map, (struct address_range){start, end, value}, &replaced);
+            for (uint64_t at = start; at < end; at++) {
+                earlier[at] = values[at];
+                values[at] = value;
+            }
+        }
+        for (uint64_t at = 0; at < SIZE; at++) {
+            const struct address_range *now = range_map_find(&map, at);
+            const struct address_range *before = range_map_find(&replaced, at);
+            assert_int_equal(now ? now->value : 0, values[at]);
+            assert_int_equal(before ? before->value : 0, earlier[at]);
+        }
+    }
+}
+
+// Every byte at every place of numbers of every length, since eight digits are read at once.
+static void test_hex_agrees_with_the_c_library(void **state)
+{
+    (void)state;
+    for (int length = 1; length <= 16; length++)
+        for (int place = 0; place < length; place++)
+            for (int byte = 0; byte < 256; byte++) {
+                char text[32];
+                int size = snprintf(text, sizeof text, "%.*s name", length, "9aF1b2C3d4E5f678");
+                text[place] = (char)byte;
+                if (is_blank((char)byte))
+                    continue;
+                uint64_t value = 0;
+                bool is_hex = strspn(text, "0123456789abcdefABCDEF") == (size_t)length;
+                assert_int_equal(take_hex(&(struct text_range){text, text + size}, &value), is_hex);
+                assert_int_equal(value, is_hex ? strtoull(text, NULL, 16) : 0);
+            }
+    const char *too_long = "10000000000000000 name";
+    uint64_t value;
+    assert_false(take_hex(&(struct text_range){too_long, too_long + strlen(too_long)}, &value));
+}
+
+static void test_last_name_of_a_whole_block_may_be_cut(void **state)
+{
+    (void)state;
+    char text[4097];
+    snprintf(text, sizeof text, "%-4080s\n2000 10 JS:*cut", "1000 10 whole");
+    for (size_t size = 4095; size <= 4096; size++) {
+        struct perf_map map;
+        perf_map_init(&map, (struct span){(const uint8_t *)text, size});
+        bool was_reused;
+        assert_text(perf_map_find(&map, 0x1000, &was_reused), "whole");
+        assert_text(perf_map_find(&map, 0x2000, &was_reused), size == 4096 ? "" : "JS:*cu");
+        perf_map_deinit(&map);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_runtimes_names),
+        cmocka_unit_test(test_ranges_agree_with_an_array),
+        cmocka_unit_test(test_hex_agrees_with_the_c_library),
+        cmocka_unit_test(test_last_name_of_a_whole_block_may_be_cut),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
