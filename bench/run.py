@@ -11,12 +11,18 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import answers
+import fleet
 import imports
 import scale
 from session import Session, print_table
 from tools import ROOT, BenchError, run
 
-GROUPS = {"imports": imports.CASES, "answers": answers.CASES, "scale": scale.CASES}
+GROUPS = {
+    "imports": imports.CASES,
+    "answers": answers.CASES,
+    "scale": scale.CASES,
+    "fleet": fleet.CASES,
+}
 DEFAULT_GROUPS = ["imports", "answers"]
 CASES = {name: case for cases in GROUPS.values() for name, case in cases.items()}
 PEERS = ["samply", "exporter", "llvm-symbolizer", "perf", "separate-runs"]

@@ -157,6 +157,7 @@ RECORDERS: dict[str, Callable[[Path], None]] = {
     "faults": record_faults,
     "switches": record_switches,
     "million": partial(record_cpp, samples=1_000_000, rate=50_000),
+    "fleet": partial(record_cpp, samples=10_000),
     "ten-million": partial(record_cpp, samples=10_000_000, rate=50_000),
     "python-10x": partial(record_python, samples=400_000, rate=16_000),
     "processes": partial(record_stress, kind="processes", count=10_000),

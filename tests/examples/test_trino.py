@@ -20,8 +20,8 @@ from support.varied import varied, varied_library
 
 EXAMPLE = ROOT / "examples/trino"
 TOTALS = [
-    "select hostname, event, dso, function, sum(self_period), sum(total_samples) from function_costs"
-    " group by 1, 2, 3, 4",
+    "select hostname, event, dso, function, sum(self_period), sum(total_samples)"
+    " from function_costs group by 1, 2, 3, 4",
     "select key, value, sum(self_period) from label_costs group by 1, 2",
     "select comm, function, count(*), sum(period) from sample_details group by 1, 2",
     "select function, max(depth) from stack_frames group by 1",
