@@ -44,12 +44,31 @@ MUST_CHECK struct error *elf_file_from_memory(struct elf_file **file, const char
                                               size_t size);
 void elf_file_close(struct elf_file *file); // takes NULL too
 
+// A libelf handle of the caller's own over an image, to be ended with elf_end. NULL if it is no
+// ELF.
+struct Elf *elf_image_begin(struct span image);
+
 // The first of that name, or NULL.
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
 // Such as "info" for .debug_info, also as .zdebug_info or .debug_info.dwo. NULL if absent or empty.
 const struct elf_section *elf_file_debug_section(const struct elf_file *file, const char *name);
 
+// The section of machine code around `address`, or NULL.
+const struct elf_section *elf_file_code_section(const struct elf_file *file, uint64_t address);
+// The string at `offset` of a string table; NULL if it does not end inside the table.
+const char *string_table_at(struct span table, uint64_t offset);
+
 // False for a separate debug file, whose code was left out.
 bool elf_file_has_code(const struct elf_file *file);
 bool elf_file_has_dwarf(const struct elf_file *file);
 bool elf_file_has_symtab(const struct elf_file *file);
+
+// A number as wide as the file's addresses.
+static inline uint64_t elf_file_read_word(const struct elf_file *file, struct cursor *cursor)
+{
+    return file->is_64_bit ? cursor_u64(cursor) : cursor_u32(cursor);
+}
+
+// Stores the low `size` bytes of `value` in the file's byte order.
+void elf_file_write_number(const struct elf_file *file, uint8_t *place, size_t size,
+                           uint64_t value);

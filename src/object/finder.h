@@ -29,6 +29,12 @@ struct found_file {
 struct finder *finder_new(const struct search_options *search); // which must outlive it
 void finder_free(struct finder *finder);
 
+// The file at `path` if it has this build id and meets the need, and else NULL. Takes a NULL path.
+struct elf_file *open_by_build_id(const char *path, const struct build_id *id, enum file_need need);
+// The same for the file that has this build id below ROOT/usr/lib/debug/.build-id.
+struct elf_file *open_system_debug_file(const char *root, const struct build_id *id,
+                                        enum file_need need);
+
 // Tries --debug-dir, perf's build-id cache and /usr/lib/debug (below --symfs first).
 struct found_file finder_find_local(struct finder *finder, const struct build_id *id,
                                     enum file_need need);

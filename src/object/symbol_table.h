@@ -3,6 +3,7 @@
 #pragma once
 
 #include "object/elf_file.h"
+#include "object/range_index.h"
 
 struct symbol {
     uint64_t start, end;
@@ -13,7 +14,7 @@ struct symbol {
 
 struct symbol_table {
     VECTOR(struct symbol) symbols;
-    uint64_t *reach; // item n is the highest end of the first n + 1 symbols
+    struct range_index index;
 };
 
 static inline void symbol_table_add(struct symbol_table *table, struct symbol symbol)
@@ -29,6 +30,10 @@ void symbol_table_finish(struct symbol_table *table);
 // The innermost symbol around `address`, or NULL. Of aliases it prefers, like perf, a sized one, a
 // strong one, a global one, fewer leading underscores, and then the longer name.
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
+// The next best symbol that starts where `symbol` does, or NULL.
+const struct symbol *symbol_table_next_alias(const struct symbol_table *table,
+                                             const struct symbol *symbol);
+size_t symbol_table_memory_size(const struct symbol_table *table);
 void symbol_table_deinit(struct symbol_table *table);
 
 // The address of any defined symbol, code or not, such as _text.

@@ -3,6 +3,8 @@
 
 #include "base/buffer.h"
 
+#include <stdbool.h>
+
 // The length of `symbol` without its version (@GLIBC_2.2.5) and clone suffixes (.part.0, .cold,
 // .llvm.123). Copies of one function agree in that many bytes. A stub's @plt stays.
 size_t symbol_base_length(const char *symbol);
@@ -10,3 +12,9 @@ size_t symbol_base_length(const char *symbol);
 // Appends the name as functions.name has it: demangled (C++, Rust, D) and qualified, without
 // return type, parameters, clone suffix, version or hash.
 void function_name_append(struct buffer *out, const char *symbol);
+// The same, but a C++ function keeps its parameters, as it does in the names of what is local to
+// it.
+void function_signature_append(struct buffer *out, const char *symbol);
+
+// Whether the symbol follows the mangling of C++, Rust or D.
+bool symbol_is_mangled(const char *symbol);

@@ -32,4 +32,4 @@ struct source_type {
 // NULL for a kind whose code has no names. The table is in source_types.c.
 const struct source_type *source_type_of(enum dso_kind kind);
 
-extern const struct source_type elf_source_type;
+extern const struct source_type elf_source_type, named_file_source_type;

@@ -48,6 +48,8 @@ void symbolizer_free(struct symbolizer *symbolizer);
 // Copies its arguments and returns at once; workers start to find and index the files.
 struct module *module_open(struct symbolizer *symbolizer, const struct dso_origin *origin,
                            const struct dso_identity *identity);
+// A binary or debug file that the user named. Its lookups take ELF addresses for file offsets.
+struct module *module_open_file(struct symbolizer *symbolizer, const char *path);
 void module_close(struct module *module); // takes NULL too
 
 // Says that this offset will be looked up, so that workers can start on it. Cheap, and optional.

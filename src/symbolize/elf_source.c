@@ -1,0 +1,165 @@
+// The source for programs, libraries and the vdso.
+#include "object/binary_files.h"
+#include "object/evidence.h"
+#include "object/host.h"
+#include "symbolize/elf_resolver.h"
+
+struct elf_source {
+    const struct dso_query *query;
+    struct binary *binary;
+    struct elf_resolver *resolver; // NULL until it is loaded, and if no file was found
+    struct buffer problem;
+};
+
+static void append_text(struct buffer *key, const char *text)
+{
+    buffer_append_text(key, text ? text : "");
+    buffer_append_char(key, '\0');
+}
+
+static void share_key(const struct dso_query *query, struct buffer *key)
+{
+    const struct dso_identity *identity = query->identity;
+    const struct dso_origin *origin = query->origin;
+    uint64_t mapping[] = {identity->map_offset, identity->map_size};
+    append_text(key, identity->path);
+    buffer_append(key, &identity->build_id, sizeof identity->build_id);
+    // It places the code if only a debug file is found.
+    buffer_append(key, mapping, sizeof mapping);
+    if (identity->build_id.size)
+        return;
+    uint64_t evidence[] = {
+        identity->device,
+        identity->inode,
+        identity->inode_generation,
+        origin_is_this_boot(origin),
+        changed_since_recording(origin, identity->path),
+        process_still_runs(origin, identity->pid) ? (uint64_t)identity->pid : 0,
+    };
+    buffer_append(key, evidence, sizeof evidence);
+    append_text(key, origin->hostname);
+    append_text(key, origin->arch);
+    append_text(key, origin->kernel_release);
+}
+
+static void *source_new(const struct dso_query *query, struct binary *binary)
+{
+    struct elf_source *source = xmalloc(sizeof *source);
+    *source = (struct elf_source){.query = query, .binary = binary};
+    return source;
+}
+
+static void *open_recorded(const struct dso_query *query)
+{
+    return source_new(query, binary_open(query));
+}
+
+static void *open_named(const struct dso_query *query)
+{
+    return source_new(query, binary_open_named(query));
+}
+
+static void load(void *state, struct work_pool *pool)
+{
+    struct elf_source *source = state;
+    if (!binary_problem(source->binary))
+        source->resolver = elf_resolver_new(source->query, binary_runtime_file(source->binary).file,
+                                            binary_debug_file(source->binary).file, pool);
+}
+
+static void resolve_address(void *state, struct lane *lane, uint64_t address)
+{
+    struct elf_source *source = state;
+    lane->has_address = true;
+    lane->address = address;
+    if (source->resolver)
+        elf_resolver_resolve(source->resolver, lane, address);
+}
+
+static void resolve_offset(void *state, struct lane *lane, uint64_t file_offset)
+{
+    struct elf_source *source = state;
+    uint64_t address;
+    if (binary_address(source->binary, file_offset, &address))
+        resolve_address(source, lane, address);
+}
+
+static void explain_missing_dwarf(struct elf_source *source, const struct elf_file *file,
+                                  struct symbol_report *report)
+{
+    bool has_names = elf_file_has_symtab(file) || elf_file_section(file, ".gnu_debugdata");
+    const char *download = finder_download_problem(source->query->finder);
+    source->problem.size = 0;
+    buffer_append_text(&source->problem,
+                       has_names ? "no debug info was found, so there are no lines"
+                                 : "it is stripped and no debug file was found, so only its "
+                                   "exported functions have names");
+    if (download)
+        buffer_printf(&source->problem, "; %s", download);
+    report->problem = buffer_text(&source->problem);
+    report->remedy = source->query->identity->kind == DSO_VDSO
+                         ? "install the kernel's debug package, or set DEBUGINFOD_URLS"
+                         : "build it with -g, install its debug package, give --debug-dir DIR or "
+                           "set DEBUGINFOD_URLS";
+}
+
+static struct symbol_report report(void *state)
+{
+    struct elf_source *source = state;
+    struct binary *binary = source->binary;
+    if (binary_problem(binary))
+        return (struct symbol_report){.problem = binary_problem(binary),
+                                      .remedy = binary_remedy(binary)};
+    struct found_file found = binary_runtime_file(binary);
+    if ((source->resolver || !found.file) && binary_debug_file(binary).file)
+        found = binary_debug_file(binary);
+    struct symbol_report result = {0};
+    if (source->resolver && elf_file_has_dwarf(found.file))
+        result = elf_resolver_report(source->resolver);
+    else if (source->resolver)
+        explain_missing_dwarf(source, found.file, &result);
+    result.source = found.source;
+    result.path = found.file->path;
+    return result;
+}
+
+static size_t memory_size(const void *state)
+{
+    const struct elf_source *source = state;
+    return source->resolver ? elf_resolver_memory_size(source->resolver) : 0;
+}
+
+static struct binary *binary_of(void *state)
+{
+    struct elf_source *source = state;
+    return binary_problem(source->binary) ? NULL : source->binary;
+}
+
+static void close_source(void *state)
+{
+    struct elf_source *source = state;
+    elf_resolver_free(source->resolver);
+    binary_close(source->binary);
+    buffer_deinit(&source->problem);
+    free(source);
+}
+
+const struct source_type elf_source_type = {
+    .share_key = share_key,
+    .open = open_recorded,
+    .load = load,
+    .resolve = resolve_offset,
+    .report = report,
+    .memory_size = memory_size,
+    .binary = binary_of,
+    .close = close_source,
+};
+
+const struct source_type named_file_source_type = {
+    .open = open_named,
+    .load = load,
+    .resolve = resolve_address,
+    .report = report,
+    .binary = binary_of,
+    .close = close_source,
+};

@@ -1,0 +1,142 @@
+#include "symbolize/function_name.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <setjmp.h>
+
+// libiberty.h would declare functions that base/memory.h has too; demangle.h needs none of it.
+#define LIBIBERTY_H
+#include <libiberty/ansidecl.h>
+#include <libiberty/demangle.h>
+
+enum {
+    MAX_MANGLED_LENGTH = 16 << 10,   // the demangler's stack grows with it
+    MAX_DEMANGLED_LENGTH = 64 << 10, // a short symbol can stand for an enormous name
+};
+
+static const char plt_mark[] = "@plt";
+
+// What gcc, LLVM and Go append to a copy or part of a function, with or without a number.
+static const char *const clone_suffixes[] = {
+    ".part",  ".isra",   ".constprop",   ".cold",   ".lto_priv", ".llvm", ".localalias",
+    ".clone", ".__uniq", ".specialized", ".__part", ".argprom",  ".abi0",
+};
+
+static size_t without_clone_suffix(const char *symbol, size_t length)
+{
+    size_t end = length;
+    while (end && isdigit((unsigned char)symbol[end - 1]))
+        end--;
+    end = end && end < length && symbol[end - 1] == '.' ? end - 1 : length;
+    const char *dot = memrchr(symbol, '.', end);
+    if (!dot || dot == symbol)
+        return length;
+    size_t suffix_length = end - (size_t)(dot - symbol);
+    for (size_t i = 0; i < COUNT_OF(clone_suffixes); i++)
+        if (strlen(clone_suffixes[i]) == suffix_length &&
+            memcmp(dot, clone_suffixes[i], suffix_length) == 0)
+            return (size_t)(dot - symbol);
+    return length;
+}
+
+static size_t bare_length(const char *symbol)
+{
+    size_t length = symbol[0] ? 1 + strcspn(symbol + 1, "@") : 0;
+    for (size_t shorter; (shorter = without_clone_suffix(symbol, length)) < length;)
+        length = shorter;
+    return length;
+}
+
+size_t symbol_base_length(const char *symbol)
+{
+    return text_ends_with(symbol, plt_mark) ? strlen(symbol) : bare_length(symbol);
+}
+
+bool symbol_is_mangled(const char *symbol)
+{
+    if (symbol[0] != '_')
+        return false;
+    return symbol[1] == 'Z' || (symbol[1] == 'R' && isupper((unsigned char)symbol[2])) ||
+           (symbol[1] == 'D' && isdigit((unsigned char)symbol[2]));
+}
+
+struct demangling {
+    struct buffer *out;
+    size_t start;
+    jmp_buf too_long;
+};
+
+static void append_piece(const char *piece, size_t length, void *context)
+{
+    struct demangling *demangling = context;
+    if (demangling->out->size - demangling->start + length > MAX_DEMANGLED_LENGTH)
+        longjmp(demangling->too_long, 1);
+    buffer_append(demangling->out, piece, length);
+}
+
+// Rust comes first, because its older symbols are valid C++ ones that end in a hash.
+static bool demangle_rust_or_cpp(struct buffer *out, const char *symbol, int cpp_options)
+{
+    struct demangling demangling = {.out = out, .start = out->size};
+    if (setjmp(demangling.too_long))
+        return false;
+    if (rust_demangle_callback(symbol, 0, append_piece, &demangling))
+        return true;
+    out->size = demangling.start;
+    // By default it refuses symbols over 1,024 bytes, which templates often exceed.
+    return cplus_demangle_v3_callback(symbol, cpp_options | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
+                                      append_piece, &demangling);
+}
+
+// The D demangler always gives the parameters, and after them perhaps " const" or the like.
+static size_t length_before_parameters(const char *name)
+{
+    const char *last = strrchr(name, ')');
+    if (!last || strchr(last, '.'))
+        return strlen(name);
+    size_t at = (size_t)(last - name);
+    for (int depth = 1; at && depth;) {
+        at--;
+        depth += (name[at] == ')') - (name[at] == '(');
+    }
+    return at ? at : strlen(name);
+}
+
+static bool demangle_d(struct buffer *out, const char *symbol)
+{
+    char *name = dlang_demangle(symbol, 0);
+    if (!name)
+        return false;
+    buffer_append(out, name, length_before_parameters(name));
+    free(name);
+    return true;
+}
+
+static void append_name(struct buffer *out, const char *symbol, int cpp_options)
+{
+    size_t length = bare_length(symbol), start = out->size;
+    bool is_demangled = false;
+    if ((symbol_is_mangled(symbol) || !strcmp(symbol, "_Dmain")) && length <= MAX_MANGLED_LENGTH) {
+        char *bare = xstrndup(symbol, length);
+        is_demangled =
+            bare[1] == 'D' ? demangle_d(out, bare) : demangle_rust_or_cpp(out, bare, cpp_options);
+        free(bare);
+    }
+    if (!is_demangled) {
+        out->size = start;
+        buffer_append(out, symbol, length);
+    }
+    if (length < strlen(symbol) && text_ends_with(symbol, plt_mark))
+        buffer_append_text(out, plt_mark);
+}
+
+void function_name_append(struct buffer *out, const char *symbol)
+{
+    append_name(out, symbol, 0);
+}
+
+void function_signature_append(struct buffer *out, const char *symbol)
+{
+    append_name(out, symbol, DMGL_PARAMS | DMGL_RET_DROP);
+}
