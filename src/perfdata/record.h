@@ -11,6 +11,12 @@ enum {
     UNKNOWN_ID = -1
 }; // for a pid, tid or cpu
 
+// The layout of a tracepoint's raw data.
+struct trace_format {
+    struct span text; // as in the event's `format` file
+    uint8_t long_size;
+};
+
 struct recorded_event {
     uint32_t index; // among the recording's events
     struct perf_event_attr attr;
@@ -18,6 +24,8 @@ struct recorded_event {
     const char *unit;                          // what its period counts
     const char *pmu;                           // or NULL
     const struct recorded_event *group_leader; // or NULL
+    const struct trace_format *trace_format;   // or NULL
+    bool is_off_cpu; // of `perf record --off-cpu`: the period is time spent waiting
 };
 
 struct branch {

@@ -6,8 +6,8 @@
 #include "base/lineage.h"
 #include "perfdata/record.h"
 
-// What a recording says of itself. Text is NULL and numbers are 0 where it does not say. A pipe or
-// a file that was compressed whole can add to this until its end; pointers last until it is closed.
+// What a recording says of itself. Text is NULL and numbers are 0 where it does not say. A pipe can
+// add to this until its end. Text and events last until the recording is closed.
 struct recording_info {
     const char *hostname, *arch, *kernel_release, *recorder_version, *cpu_model, *command_line;
     uint32_t cpu_count;
@@ -26,7 +26,6 @@ struct recording_info {
     bool is_swapped; // raw data and user stacks have the other byte order
     bool is_live;    // from a pipe: can be read only once, and may take as long as the recording
     const char *kcore_dir; // of `perf record --kcore`
-    struct span tracing_data;
 
     const struct recorded_event *const *events;
     size_t event_count;
@@ -44,8 +43,8 @@ bool recording_is_at(const char *path);
 
 const struct recording_info *recording_info(const struct recording *recording);
 
-// The next record, valid until the next call. NULL at the end, or at the first damage once every
-// intact record before it has been given.
+// The next record, valid until the next call, or NULL at the end. Damage ends the recording early,
+// once every intact record before it has been given, unless it stays within one record.
 const struct record *recording_next(struct recording *recording);
 
 // From 0 to 1, or negative if the size is unknown.

@@ -1,7 +1,7 @@
 #include "store/spool.h"
 
-#include <errno.h>
-#include <fcntl.h>
+#include "base/temporary_file.h"
+
 #include <unistd.h>
 
 enum {
@@ -32,44 +32,15 @@ void spool_deinit(struct spool *spool)
         close(spool->file);
 }
 
-// Not /tmp, which is often memory.
-static const char *spool_folder(void)
-{
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/var/tmp";
-}
-
-static struct error *file_error(void)
-{
-    return error_from_errno("cannot keep waiting rows in %s (TMPDIR chooses the folder)",
-                            spool_folder());
-}
-
-static struct error *open_file(struct spool *spool)
-{
-    spool->file = open(spool_folder(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    if (spool->file >= 0)
-        return NULL;
-    char *path = xasprintf("%s/perf2db-XXXXXX", spool_folder()); // NFS has no unnamed files
-    spool->file = mkostemp(path, O_CLOEXEC);
-    struct error *error = spool->file < 0 || unlink(path) != 0 ? file_error() : NULL;
-    free(path);
-    return error;
-}
-
 static struct error *move_to_file(struct spool *spool, struct spooled_batch *batch)
 {
     if (spool->file < 0)
-        TRY(open_file(spool));
+        TRY(temporary_file_open(&spool->file));
     batch->position = spool->file_size;
-    for (size_t done = 0; done < batch->content.size;) {
-        ssize_t written = pwrite(spool->file, batch->content.bytes + done,
-                                 batch->content.size - done, spool->file_size);
-        if (written < 0)
-            return file_error();
-        done += (size_t)written;
-        spool->file_size += written;
-    }
+    TRY(temporary_file_write(
+        spool->file, (uint64_t)batch->position,
+        (struct span){(const uint8_t *)batch->content.bytes, batch->content.size}));
+    spool->file_size += (off_t)batch->content.size;
     free(batch->content.bytes);
     batch->content = (struct buffer){.size = batch->content.size};
     return NULL;
@@ -106,9 +77,7 @@ static struct error *read_from_file(struct spool *spool, const struct spooled_ba
                                     struct buffer *out)
 {
     size_t size = batch->content.size;
-    errno = EIO; // for a short read
-    if (pread(spool->file, buffer_room(out, size), size, batch->position) != (ssize_t)size)
-        return file_error();
+    TRY(temporary_file_read(spool->file, (uint64_t)batch->position, buffer_room(out, size), size));
     out->size = size;
     return NULL;
 }

@@ -1,0 +1,178 @@
+#include "perfdata/input.h"
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/temporary_file.h"
+#include "perfdata/file_header.h"
+#include "perfdata/foreign_input.h"
+#include "perfdata/unpacker.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+enum {
+    COPY_SIZE = 256 << 10,
+    PIPE_CAPACITY = 1 << 20,
+};
+
+struct span input_content(const struct input *input)
+{
+    return input->is_live ? (struct span){input->start, input->start_size} : input->file.content;
+}
+
+struct error *input_read(struct input *input, void *into, size_t capacity, size_t *size)
+{
+    ssize_t count = TEMP_FAILURE_RETRY(read(input->descriptor, into, capacity));
+    *size = count > 0 ? (size_t)count : 0;
+    return count < 0 ? error_from_errno("cannot read") : NULL;
+}
+
+// Reads on until `wanted` bytes of the start are there, or the input ends.
+static struct error *read_start(struct input *input, size_t wanted)
+{
+    for (size_t size = 1; size && input->start_size < wanted; input->start_size += size)
+        TRY(input_read(input, input->start + input->start_size, wanted - input->start_size, &size));
+    return NULL;
+}
+
+static struct error *check_start(struct span start)
+{
+    bool swapped;
+    start.size = MIN_OF(start.size, INPUT_START_SIZE);
+    return has_perf_magic(start, &swapped) ? NULL : foreign_input_error(start);
+}
+
+struct copy {
+    int descriptor;
+    uint64_t size;
+    struct unpacker unpacker;
+    struct buffer piece, unpacked;
+};
+
+static struct error *append(struct copy *copy, struct span bytes)
+{
+    if (!copy->size && bytes.size >= PIPE_HEADER_SIZE)
+        TRY(error_wrap(check_start(bytes), "decompressed"));
+    TRY(temporary_file_write(copy->descriptor, copy->size, bytes));
+    copy->size += bytes.size;
+    return NULL;
+}
+
+static struct error *append_unpacked(struct copy *copy, struct span piece)
+{
+    void *room = buffer_room(&copy->unpacked, COPY_SIZE);
+    for (unpacker_give(&copy->unpacker, piece); copy->unpacker.has_more;) {
+        size_t size;
+        TRY(unpacker_take(&copy->unpacker, room, COPY_SIZE, &size));
+        TRY(append(copy, (struct span){room, size}));
+    }
+    return NULL;
+}
+
+static struct error *copy_all(struct input *input, struct copy *copy, struct tally *tally)
+{
+    struct span piece = input_content(input);
+    bool is_packed = has_zstd_magic(piece);
+    void *room = buffer_room(&copy->piece, COPY_SIZE);
+    TRY(temporary_file_open(&copy->descriptor));
+    while (piece.size && !copy->unpacker.damage) {
+        TRY(is_packed ? append_unpacked(copy, piece) : append(copy, piece));
+        piece.bytes = room;
+        TRY(input_read(input, room, COPY_SIZE, &piece.size));
+    }
+    if (!copy->unpacker.is_mid_frame)
+        return NULL;
+    const char *cause = copy->unpacker.damage ? copy->unpacker.damage : "it is cut short";
+    tally_damage(tally, NULL, copy->unpacker.packed_size, "the zstd file cannot be read on: %s",
+                 cause);
+    return copy->size ? NULL : error_new("nothing of this zstd file can be read: %s", cause);
+}
+
+static struct error *map_copy(struct input *input, struct tally *tally)
+{
+    struct copy copy = {.descriptor = -1};
+    struct error *error = copy_all(input, &copy, tally);
+    if (!error)
+        error = mapped_file_adopt(&input->file, copy.descriptor, "its temporary copy");
+    if (copy.descriptor >= 0)
+        close(copy.descriptor);
+    unpacker_deinit(&copy.unpacker);
+    buffer_deinit(&copy.piece);
+    buffer_deinit(&copy.unpacked);
+    return error;
+}
+
+static struct error *open_descriptor(struct input *input, const char *path, struct stat *status)
+{
+    bool is_standard_input = strcmp(path, "-") == 0;
+    if ((is_standard_input ? fstat(STDIN_FILENO, status) : stat(path, status)) != 0)
+        return error_from_errno("cannot open");
+    if (is_standard_input && isatty(STDIN_FILENO))
+        return error_new(
+            "it is a terminal. Pipe a recording in: `perf record -o - ... | perf2db -`");
+    if (!is_standard_input && !S_ISREG(status->st_mode) && !S_ISFIFO(status->st_mode))
+        return error_new("not a perf recording: it is neither a file nor a pipe");
+    input->descriptor = is_standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                          : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (input->descriptor < 0 && errno == EACCES)
+        return error_new("permission denied: perf lets only the user who recorded, often root, read"
+                         " a recording. Take it over with `sudo chown -R $USER FILE`");
+    if (input->descriptor < 0)
+        return error_from_errno("cannot open");
+    input->is_live = true;
+    return NULL;
+}
+
+struct error *input_open(struct input *input, const char *path, struct tally *tally)
+{
+    *input = (struct input){0};
+    struct stat status;
+    TRY(open_descriptor(input, path, &status));
+    TRY(read_start(input, PIPE_HEADER_SIZE));
+    if (S_ISREG(status.st_mode)) {
+        input->modified_ns = timespec_ns(status.st_mtim);
+    } else {
+        // Only for speed, so it may fail: with more room the recorder waits less.
+        fcntl(input->descriptor, F_SETPIPE_SZ, PIPE_CAPACITY);
+        if (has_pipe_header(input_content(input)))
+            return NULL;
+    }
+    TRY(read_start(input, INPUT_START_SIZE));
+    bool is_packed = has_zstd_magic(input_content(input));
+    if (!is_packed)
+        TRY(check_start(input_content(input)));
+    TRY(is_packed || !S_ISREG(status.st_mode)
+            ? map_copy(input, tally)
+            : mapped_file_adopt(&input->file, input->descriptor, "cannot map it"));
+    close(input->descriptor);
+    input->is_live = false;
+    return check_start(input->file.content);
+}
+
+bool input_is_recording(const char *path)
+{
+    struct mapped_file file;
+    error_free(mapped_file_open(&file, path));
+    struct span start = file.content;
+    struct unpacker unpacker = {0};
+    uint8_t unpacked[PIPE_HEADER_SIZE];
+    if (has_zstd_magic(start)) {
+        unpacker_give(&unpacker, start);
+        start = (struct span){unpacked, 0};
+        while (unpacker.has_more && !start.size)
+            error_free(unpacker_take(&unpacker, unpacked, sizeof unpacked, &start.size));
+    }
+    bool swapped;
+    bool is_recording = has_perf_magic(start, &swapped);
+    unpacker_deinit(&unpacker);
+    mapped_file_close(&file);
+    return is_recording;
+}
+
+void input_close(struct input *input)
+{
+    if (input->is_live)
+        close(input->descriptor);
+    mapped_file_close(&input->file);
+}

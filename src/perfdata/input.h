@@ -1,0 +1,34 @@
+// Opens one file of a recording, so that it is either mapped whole or, for a live pipe, read as it
+// comes. A file that is compressed whole or piped in is first copied to a temporary file, since
+// what is needed to read its records stands at its end.
+#pragma once
+
+#include "base/mapped_file.h"
+#include "perfdata/tally.h"
+
+enum {
+    INPUT_START_SIZE = 512
+};
+
+struct input {
+    struct mapped_file file;
+    bool is_live;
+    int descriptor; // of a live pipe
+    int64_t modified_ns;
+    uint8_t start[INPUT_START_SIZE]; // what has been read of a live pipe
+    size_t start_size;
+};
+
+// Opens an input that starts as a recording does, and refuses any other. "-" is standard input.
+MUST_CHECK struct error *input_open(struct input *input, const char *path, struct tally *tally);
+// Whether `path` is a regular file that input_open would take.
+bool input_is_recording(const char *path);
+
+// All of a mapped input, or the start of a live one.
+struct span input_content(const struct input *input);
+
+// Waits for more of a live pipe. `size` is 0 at its end.
+MUST_CHECK struct error *input_read(struct input *input, void *into, size_t capacity, size_t *size);
+
+// Also takes a zero-initialised input.
+void input_close(struct input *input);

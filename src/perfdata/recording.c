@@ -1,0 +1,146 @@
+#include "perfdata/recording.h"
+
+#include "perfdata/counters.h"
+#include "perfdata/lookahead.h"
+#include "perfdata/side_band.h"
+
+#include <inttypes.h>
+
+struct recording {
+    char *name;
+    struct merger merger;
+    struct lookahead lookahead;
+    struct sample_decoder decoder;
+    struct counters counters;
+    struct record record;
+};
+
+struct error *recording_open(const char *path, struct recording **recording)
+{
+    struct recording *opened = xcalloc(1, sizeof *opened);
+    opened->name = xstrdup(strcmp(path, "-") == 0 ? "standard input" : path);
+    struct error *error = error_wrap(merger_open(&opened->merger, path), "%s", opened->name);
+    if (error)
+        recording_close(opened);
+    *recording = error ? NULL : opened;
+    return error;
+}
+
+void recording_close(struct recording *recording)
+{
+    if (!recording)
+        return;
+    lookahead_deinit(&recording->lookahead, &recording->merger);
+    merger_deinit(&recording->merger);
+    sample_decoder_deinit(&recording->decoder);
+    counters_deinit(&recording->counters);
+    free(recording->name);
+    free(recording);
+}
+
+bool recording_is_at(const char *path)
+{
+    char *inside = xasprintf("%s/data", path);
+    bool is_recording = input_is_recording(path) || input_is_recording(inside);
+    free(inside);
+    return is_recording;
+}
+
+const struct recording_info *recording_info(const struct recording *recording)
+{
+    return &recording->merger.scan.metadata.info;
+}
+
+static bool skip_damaged(struct recording *recording, const struct queued_record *queued,
+                         const char *cause)
+{
+    const struct block *block = queued->block;
+    tally_damage(&recording->merger.scan.tally, block->part,
+                 block_offset_of(block, queued->raw.bytes), "%sa record of type %" PRIu32 " %s",
+                 block->is_unpacked ? "or in the compressed data after it, " : "", queued->raw.type,
+                 cause);
+    return false;
+}
+
+static bool next_counter(struct recording *recording)
+{
+    struct scan *scan = &recording->merger.scan;
+    return counters_next(&recording->counters, &scan->metadata.events, &scan->tally,
+                         &recording->record);
+}
+
+// Each of these says whether it has a record to give.
+static bool take_sample(struct recording *recording, const struct queued_record *queued)
+{
+    struct scan *scan = &recording->merger.scan;
+    struct record *record = &recording->record;
+    const struct event *event = event_of_record(&scan->metadata.events, &queued->raw);
+    if (UNLIKELY(!event))
+        return skip_damaged(recording, queued, "belongs to no recorded event");
+    if (UNLIKELY(!sample_decode(&recording->decoder, event, &queued->raw, record)))
+        return skip_damaged(recording, queued, "is malformed");
+    scan->tally.sample_records++;
+    if (UNLIKELY(has_deferred_callchain(&record->sample)))
+        lookahead_join(&recording->lookahead, &recording->merger, queued->block, record);
+    if (LIKELY(!(record->sample.fields & PERF_SAMPLE_READ)))
+        return true;
+    counters_start(&recording->counters, &recording->decoder, record);
+    return next_counter(recording);
+}
+
+static bool take_side_band(struct recording *recording, const struct queued_record *queued)
+{
+    struct scan *scan = &recording->merger.scan;
+    struct record *record = &recording->record;
+    if (queued->raw.type == TYPE_DEFERRED_CALLCHAIN)
+        return false;
+    if (!side_band_decode(&scan->metadata.events, &queued->raw, record))
+        return skip_damaged(recording, queued, "is malformed");
+    if (record->type == RECORD_MMAP) {
+        build_id_table_complete(&scan->metadata.build_ids, record);
+        scan->tally.cut_map_lists += !!(queued->raw.misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT);
+    }
+    return true;
+}
+
+const struct record *recording_next(struct recording *recording)
+{
+    const struct counters *counters = &recording->counters;
+    if (UNLIKELY(counters->next_member < counters->member_count) && next_counter(recording))
+        return &recording->record;
+    struct queued_record queued;
+    while (lookahead_next(&recording->lookahead, &recording->merger, &queued))
+        if (queued.raw.type == PERF_RECORD_SAMPLE ? take_sample(recording, &queued)
+                                                  : take_side_band(recording, &queued))
+            return &recording->record;
+    return NULL;
+}
+
+double recording_progress(const struct recording *recording)
+{
+    return merger_progress(&recording->merger);
+}
+
+void recording_head_hash(const struct recording *recording, uint64_t hash[2])
+{
+    fingerprint_head_hash(&recording->merger.scan.fingerprint, hash);
+}
+
+struct error *recording_finish(struct recording *recording, struct diagnostics *diagnostics,
+                               struct lineage *lineage, bool *is_complete)
+{
+    struct merger *merger = &recording->merger;
+    const struct scan *scan = &merger->scan;
+    if (merger->error)
+        return error_new("%s: %s", recording->name, merger->error->message);
+    merger_finish(merger);
+    tally_report(&scan->tally, diagnostics);
+    const struct build_id_table *build_ids = &scan->metadata.build_ids;
+    diagnostics_add(diagnostics, SEVERITY_WARNING, "ambiguous_build_ids", build_ids->withheld_count,
+                    "mappings have no build id because their path, such as %s, meant several files:"
+                    " record with `perf record --buildid-mmap`",
+                    build_ids->first_withheld);
+    *is_complete = tally_is_complete(&scan->tally);
+    *lineage = fingerprint_lineage(&scan->fingerprint, *is_complete && !merger->is_pipe);
+    return NULL;
+}

@@ -1,0 +1,86 @@
+#include "perfdata/run_queue.h"
+
+static bool goes_before(const struct run *a, const struct run *b)
+{
+    return a->key < b->key || (a->key == b->key && a->sequence < b->sequence);
+}
+
+void run_queue_add(struct run_queue *queue, const struct run *run)
+{
+    run->block->references++;
+    size_t index = queue->heap.count;
+    vector_add(&queue->heap);
+    struct run *heap = queue->heap.items;
+    for (; index && goes_before(run, &heap[(index - 1) / 2]); index = (index - 1) / 2)
+        heap[index] = heap[(index - 1) / 2];
+    heap[index] = *run;
+}
+
+static void replace_first(struct run_queue *queue, struct run run)
+{
+    struct run *heap = queue->heap.items;
+    size_t index = 0;
+    for (size_t child = 1; child < queue->heap.count; index = child, child = 2 * child + 1) {
+        child += child + 1 < queue->heap.count && goes_before(&heap[child + 1], &heap[child]);
+        if (!goes_before(&heap[child], &run))
+            break;
+        heap[index] = heap[child];
+    }
+    heap[index] = run;
+}
+
+// The framing was checked when the run was found, but a mapped file can change at any time.
+static inline bool peek(struct run_queue *queue, const struct run *run, struct raw_record *record)
+{
+    size_t left = (size_t)(run->end - run->next);
+    if (LIKELY(left >= RECORD_HEADER_SIZE)) {
+        *record = raw_record_at(run->next, queue->swapped);
+        if (LIKELY(record->size >= RECORD_HEADER_SIZE && record->size <= left))
+            return true;
+    }
+    queue->was_overwritten |= left != 0;
+    return false;
+}
+
+static void drop_first(struct run_queue *queue)
+{
+    block_release(queue->pool, queue->spent_block);
+    queue->spent_block = queue->heap.items[0].block;
+    replace_first(queue, queue->heap.items[--queue->heap.count]);
+}
+
+bool run_queue_next(struct run_queue *queue, uint64_t bound, struct queued_record *record)
+{
+    struct run run;
+    for (;; drop_first(queue)) {
+        if (!queue->heap.count || queue->heap.items[0].key >= bound)
+            return false;
+        run = queue->heap.items[0];
+        if (LIKELY(peek(queue, &run, &record->raw)))
+            break;
+    }
+    record->block = run.block;
+    block_note_read(run.block, run.next, record->raw.size);
+    queue->late_count += run.key < queue->last_key && run.key != run.untimed_key;
+    queue->last_key = MAX_OF(queue->last_key, run.key);
+
+    run.next += record->raw.size;
+    struct raw_record following;
+    if (LIKELY(peek(queue, &run, &following))) {
+        __builtin_prefetch(run.next + following.size);
+        uint64_t time = time_of_record(queue->events, &following);
+        run.key = time ? time : run.untimed_key;
+        replace_first(queue, run);
+    } else {
+        drop_first(queue);
+    }
+    return true;
+}
+
+void run_queue_deinit(struct run_queue *queue)
+{
+    block_release(queue->pool, queue->spent_block);
+    vector_each (run, &queue->heap)
+        block_release(queue->pool, run->block);
+    vector_deinit(&queue->heap);
+}

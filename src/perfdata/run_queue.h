@@ -1,0 +1,41 @@
+// Puts records in order of time by merging. A recorder copies out one ring buffer after another,
+// so a recording is a few long runs that are each in order; only the runs are kept track of.
+#pragma once
+
+#include "perfdata/blocks.h"
+#include "perfdata/events.h"
+
+// Adjacent records of the kernel's whose keys never fall. A record's key is its time.
+struct run {
+    uint64_t key;      // of the next record
+    uint64_t sequence; // in file order, which breaks ties
+    const uint8_t *next, *end;
+    struct block *block;
+    uint64_t untimed_key; // the key of records without a time
+};
+
+struct queued_record {
+    struct raw_record raw;
+    struct block *block;
+};
+
+// Set the first three members, and zero the rest.
+struct run_queue {
+    const struct event_table *events;
+    struct block_pool *pool;
+    bool swapped;
+
+    VECTOR(struct run) heap;
+    struct block *spent_block; // holds the record that was given last
+    uint64_t last_key;
+    uint64_t late_count;
+    bool was_overwritten; // a mapped file no longer held the records that were seen there
+};
+
+// Takes a reference to the run's block.
+void run_queue_add(struct run_queue *queue, const struct run *run);
+
+// Gives the first record, if its key is below `bound`. It is valid until the next call.
+bool run_queue_next(struct run_queue *queue, uint64_t bound, struct queued_record *record);
+
+void run_queue_deinit(struct run_queue *queue);
