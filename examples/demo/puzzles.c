@@ -2,7 +2,6 @@
 // that its one small binary names every frame on any machine.
 #include <stdbool.h>
 #include <stdint.h>
-#include <unistd.h>
 
 #define OUT_OF_LINE __attribute__((noinline))
 
@@ -68,9 +67,8 @@ OUT_OF_LINE int main(void)
     return is_right ? 0 : 1;
 }
 
-void start(void);
-
-void start(void)
+// x86-64: clears the frame pointer, where stacks end, and exits with main's result.
+__attribute__((naked)) void _start(void) // NOLINT(bugprone-reserved-identifier)
 {
-    _exit(main());
+    __asm__("xor %ebp, %ebp; call main; mov %eax, %edi; call _exit");
 }

@@ -3,9 +3,9 @@
 set -eu
 cd "$(dirname "$0")"
 
-clang -O1 -g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer -mstackrealign \
+clang -O1 -g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer \
     -ffile-prefix-map="$PWD"=examples/demo -static -nostartfiles \
-    -Wl,-e,start,--build-id,-z,noseparate-code puzzles.c -o puzzles
+    -Wl,--build-id,-z,noseparate-code puzzles.c -o puzzles
 
 # In namespaces of its own the recording gets a neutral host name and path.
 unshare --mount --uts sh -euc '
