@@ -128,7 +128,8 @@ CREATE TABLE dsos (
     map_size BIGINT, -- Size of that mapping.
     anchor_symbol TEXT, -- For a kernel, the symbol that file offsets count from.
     anchor_address BIGINT, -- For kernel code, the run-time address of file offset 0.
-    pid INTEGER -- The first process that mapped it.
+    pid INTEGER, -- The first process that mapped it.
+    process_start_ns BIGINT -- For a perf map, when that process began. An older file is another process's.
 );
 
 -- One row per memory mapping that a process made. A forked child also has its parent's, which are not repeated.

@@ -23,6 +23,7 @@ static void write_dso(struct load *load, const struct dso *dso, const struct sym
                        .anchor_symbol = identity->anchor_symbol,
                        .anchor_address = null_if_zero(identity->anchor_address),
                        .pid = identity->pid > 0 ? identity->pid : SQL_NULL,
+                       .process_start_ns = null_if_zero(identity->process_start_ns),
                    });
 }
 
@@ -40,6 +41,7 @@ struct dso_identity dso_identity_of_row(const struct dsos_row *row)
         .anchor_symbol = row->anchor_symbol,
         .anchor_address = zero_if_null(row->anchor_address),
         .pid = (int32_t)zero_if_null(row->pid),
+        .process_start_ns = zero_if_null(row->process_start_ns),
     };
 }
 

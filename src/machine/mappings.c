@@ -202,7 +202,10 @@ struct dso *machine_perf_map(struct machine *machine, struct process *process)
         return process->perf_map;
     char path[sizeof "/tmp/perf--2147483648.map"];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", process->pid);
-    struct dso_identity identity = {.kind = DSO_PERF_MAP, .path = path, .pid = process->pid};
+    struct dso_identity identity = {.kind = DSO_PERF_MAP,
+                                    .path = path,
+                                    .pid = process->pid,
+                                    .process_start_ns = process->start_ns};
     process->perf_map = dso_table_add(&machine->dsos, &identity);
 
     // The file holds the code of the last process with this pid, so it cannot name an earlier

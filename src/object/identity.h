@@ -30,7 +30,8 @@ struct dso_identity {
     uint64_t map_offset, map_size; // its first executable mapping
     const char *anchor_symbol;     // the kernel's reference symbol, such as _text
     uint64_t anchor_address;
-    int32_t pid; // the first process that mapped it
+    int32_t pid;               // the first process that mapped it
+    uint64_t process_start_ns; // for a perf map: when that process began, on the recorded clock
 };
 
 // The machine and time that a recording comes from.

@@ -1,5 +1,6 @@
 #include "symbolize/jit/jit_file.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "object/host.h"
 
@@ -37,10 +38,39 @@ static bool is_trusted_owner(const struct jit_search *search, uid_t owner)
     return is_owner;
 }
 
+// The wall time before which the process cannot have run, or 0. It is taken from the recorded
+// clock, which counts from the boot, since copying a recording changes the time of its file.
+static int64_t earliest_start_ns(const struct jit_search *search)
+{
+    enum {
+        CLOCK_DRIFT_DIVISOR = 1000
+    };
+    uint64_t start_ns = search->identity->process_start_ns;
+    int64_t uptime_ns = clock_ns(CLOCK_BOOTTIME), ended_at_ns = search->origin->ended_at_ns;
+    if (!origin_is_this_boot(search->origin) || start_ns > (uint64_t)uptime_ns)
+        return 0;
+    int64_t earliest = clock_ns(CLOCK_REALTIME) - uptime_ns - time_slack_ns +
+                       (int64_t)(start_ns - start_ns / CLOCK_DRIFT_DIVISOR);
+    return ended_at_ns && earliest > ended_at_ns ? 0 : earliest; // the wall clock was set since
+}
+
+static bool is_pid_reused(const struct jit_search *search)
+{
+    int32_t pid = search->identity->pid;
+    return pid > 0 && getpgid(pid) >= 0 && !process_still_runs(search->origin, pid);
+}
+
 static const char *doubt_about_perf_map(const struct jit_search *search)
 {
-    if (!is_trusted_owner(search, search->file->mapping.status.st_uid))
+    const struct stat *status = &search->file->mapping.status;
+    int64_t written_ns = timespec_ns(status->st_mtim), ended_at_ns = search->origin->ended_at_ns;
+    if (!is_trusted_owner(search, status->st_uid))
         return "belongs to another user";
+    if (written_ns < earliest_start_ns(search))
+        return "is older than the recorded process";
+    // A later time alone is no sign: a JVM writes its map when it ends, or when jcmd asks.
+    if (ended_at_ns && written_ns - time_slack_ns > ended_at_ns && is_pid_reused(search))
+        return "was written by a later process with that pid";
     return NULL;
 }
 
@@ -109,6 +139,13 @@ static char *path_in_process(const struct jit_search *search, const char *record
     return xasprintf("/tmp/perf-%d.map", process_inner_pid(search->origin, pid));
 }
 
+static bool is_same_file(const char *path, const char *other_path)
+{
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other_path, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
 static void explain_absence(const struct jit_search *search, const char *path)
 {
     struct jit_file *file = search->file;
@@ -139,10 +176,13 @@ void jit_file_open(struct jit_file *file, const struct search_options *options,
         try_path(&search, xasprintf("%s/%s", options->debug_dirs[i], path_last_part(path)), true);
     try_path(&search, symfs_path(options, path), true);
     if (!origin_is_another_machine(origin)) {
+        char *seen_by_process = process_path(origin, identity->pid, inner_path);
+        if (seen_by_process && is_same_file(seen_by_process, path))
+            try_path(&search, xstrdup(path), false);
+        try_path(&search, seen_by_process, false);
         // With another pid inside, a map under the outer one is from some other process.
         if (strcmp(inner_path, path) == 0)
             try_path(&search, xstrdup(path), false);
-        try_path(&search, process_path(origin, identity->pid, inner_path), false);
     }
     if (file->path) {
         free(file->problem);
