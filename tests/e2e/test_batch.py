@@ -84,7 +84,7 @@ def test_a_new_database_is_no_more_readable_than_its_inputs(tmp_path, db, modes,
 @pytest.mark.parametrize(
     "arguments, cause",
     [
-        (["missing.data"], "missing.data: No such file"),
+        (["missing.data"], "missing.data: cannot open: No such file"),
         (["empty folder"], "holds no perf recording"),
         (["perf.data", "-o", "./perf.data"], "both input and target"),
         (["old.db", "-o", "perf.data"], "a perf recording, not a database"),
