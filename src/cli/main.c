@@ -7,16 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#pragma weak import_command
-#pragma weak list_command
-#pragma weak label_command
-#pragma weak delete_command
-#pragma weak symbolize_command
-#pragma weak query_command
-#pragma weak flamegraph_command
-#pragma weak export_command
-#pragma weak resolve_command
-
 static const struct command *const commands[] = {
     &import_command, &list_command,       &label_command,  &delete_command,  &symbolize_command,
     &query_command,  &flamegraph_command, &export_command, &resolve_command,
@@ -25,7 +15,7 @@ static const struct command *const commands[] = {
 static const struct command *find_command(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (commands[i] && strcmp(commands[i]->name, name) == 0)
+        if (strcmp(commands[i]->name, name) == 0)
             return commands[i];
     return NULL;
 }
@@ -34,8 +24,7 @@ static void print_overview(void)
 {
     printf("perf2db loads Linux perf recordings into SQLite or PostgreSQL.\n\nCommands:\n");
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (commands[i])
-            printf("  %-11s %s\n", commands[i]->name, commands[i]->summary);
+        printf("  %-11s %s\n", commands[i]->name, commands[i]->summary);
     printf("\nperf2db COMMAND --help describes one; perf2db --version gives the version.\n"
            "Without a command, perf2db imports.\n\n");
 }
