@@ -26,7 +26,8 @@ void fingerprint_add_head_record(struct fingerprint *fingerprint, const struct r
         (record->type == TYPE_FINISHED_INIT || record->type == PERF_RECORD_LOST_SAMPLES))
         fingerprint->is_head_done = true;
     fingerprint_add_to_head(fingerprint, record->bytes, record->size);
-    if (record->type == PERF_RECORD_SAMPLE)
+    if (record->type == PERF_RECORD_SAMPLE || record->type == PERF_RECORD_SWITCH ||
+        record->type == PERF_RECORD_SWITCH_CPU_WIDE)
         fingerprint->is_head_done = true;
 }
 

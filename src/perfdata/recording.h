@@ -51,7 +51,7 @@ const struct record *recording_next(struct recording *recording);
 double recording_progress(const struct recording *recording);
 
 // A hash of the recording's head, which a rescued part shares with the finished file. Known once
-// the first sample has been given, or the end reached.
+// the first sample or context switch has been given, or the end reached.
 void recording_head_hash(const struct recording *recording, uint64_t hash[2]);
 
 // After the last record. Adds what was lost, skipped or damaged to `diagnostics`. An error means
