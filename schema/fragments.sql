@@ -2,20 +2,32 @@
 -- name the one database that it is for, and ends at an empty line. Every difference between the
 -- two dialects of the views is here.
 
--- The ids of a profile are consecutive, so this join turns a filter on the profile into a range of
--- the table's primary key. It removes no row.
--- @by_profile(table, row, id)
-JOIN id_ranges r ON r.profile_id = {row}.profile_id AND r.table_name = '{table}'
-    AND {row}.{id} BETWEEN r.first_id AND r.last_id
+-- The ids of a profile are consecutive, so these joins turn a filter on the profile or event into a
+-- range of the table's primary key. They remove no row.
+-- @in_range(table, row)
+JOIN id_ranges r ON r.table_name = '{table}' AND {row}.id BETWEEN r.first_id AND r.last_id
+
+-- @by_profile(table, row)
+@in_range({table}, {row}) AND r.profile_id = {row}.profile_id
 JOIN profiles p ON p.id = r.profile_id
 
--- @event_of(row)
-JOIN events e ON e.id = {row}.event_id AND e.profile_id = r.profile_id
+-- This one does not compare the row's profile_id too: PostgreSQL would take the two conditions for
+-- independent, expect one row, and choose joins that suit only that.
+-- @by_event(table, row, event_id)
+@in_range({table}, {row})
+JOIN profiles p ON p.id = r.profile_id
+JOIN events e ON e.profile_id = r.profile_id AND {event_id} = @opaque(e.id)
+
+-- @opaque(id) sqlite
+{id}
+
+-- Keeps PostgreSQL from expecting no rows for an id that is newer than its statistics.
+-- @opaque(id) postgresql
+{id} + 0
 
 -- @rollups(table)
 {table} c
-@by_profile({table}, c, id)
-@event_of(c)
+@by_event({table}, c, c.event_id)
 
 -- @profile_columns()
     p.id AS profile_id, -- The profile.

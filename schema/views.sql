@@ -22,7 +22,7 @@ CREATE VIEW stack_frames AS SELECT
     f.line AS line, -- The line being run.
     coalesce(f.is_inlined, FALSE) AS is_inlined, -- Whether the function was inlined into the next frame.
 FROM stacks s
-@by_profile(stacks, s, id)
+@by_profile(stacks, s)
 CROSS JOIN @each(
     WITH RECURSIVE path(level, parent_id, location_id) AS (
         SELECT 0, s.parent_id, s.location_id
@@ -55,8 +55,7 @@ CREATE VIEW sample_details AS SELECT
 @code_columns()
     @hex(l.address) AS address_hex, -- The sampled ELF virtual address.
 FROM samples s
-@by_profile(samples, s, id)
-@event_of(s)
+@by_event(samples, s, s.event_id)
 @thread_lookups(s)
 LOOKUP sample_cgroups sc ON sc.sample_id = s.id
 LOOKUP cgroups cg ON cg.id = sc.cgroup_id
@@ -172,9 +171,7 @@ FROM (
         count(*) FILTER (WHERE x.is_abort) AS aborts,
         sum(x.cycles) AS cycles, count(x.cycles) AS timed
     FROM branches x
-    @by_profile(branches, x, id)
-    JOIN samples s ON s.id = x.sample_id AND s.profile_id = x.profile_id
-    @event_of(s)
+    @by_event(branches, x, (SELECT s.event_id FROM samples s WHERE s.id = x.sample_id))
     GROUP BY p.id, e.id, x.from_location_id, x.to_location_id, x.type) b
 LOOKUP profiles p ON p.id = b.profile_id
 LOOKUP events e ON e.id = b.event_id
@@ -201,8 +198,7 @@ CREATE VIEW tracepoint_fields AS SELECT
     @field_text(x.fields, j) AS value, -- Its value as text.
     @field_integer(j) AS number, -- Its value, if that is a signed 64-bit integer.
 FROM samples s
-@by_profile(samples, s, id)
-@event_of(s)
+@by_event(samples, s, s.event_id)
 JOIN sample_tracepoints x ON x.sample_id = s.id
 CROSS JOIN json_each(x.fields) j
 @thread_lookups(s);
@@ -231,8 +227,7 @@ CREATE VIEW memory_details AS SELECT
     m.tlb AS tlb, -- Such as L1 hit or L2 miss.
     m.is_locked AS is_locked, -- Whether the access was a locked one.
 FROM samples s
-@by_profile(samples, s, id)
-@event_of(s)
+@by_event(samples, s, s.event_id)
 JOIN sample_memory m ON m.sample_id = s.id
 @thread_lookups(s)
 @code_lookups(s);
@@ -250,7 +245,7 @@ CREATE VIEW off_cpu_details AS SELECT
     o.stack_id AS stack_id, -- Where it stopped, if a sample was taken at the switch.
 @code_columns()
 FROM off_cpu_intervals o
-@by_profile(off_cpu_intervals, o, id)
+@by_profile(off_cpu_intervals, o)
 @thread_lookups(o)
 @code_lookups(o);
 
@@ -270,6 +265,6 @@ CREATE VIEW mapping_details AS SELECT
 @time_columns(m.start_ns)
     @timestamp(m.end_ns + p.wall_offset_ns) AS ended_at, -- When the last of it was mapped over, or the process ended.
 FROM mappings m
-@by_profile(mappings, m, id)
+@by_profile(mappings, m)
 LOOKUP processes pr ON pr.id = m.process_id
 LOOKUP dsos d ON d.id = m.dso_id;

@@ -111,9 +111,15 @@ static struct error *open_store(struct store *store)
     return error;
 }
 
+// Autovacuum ignores a table of a few rows, and the views' plans rest on the number of events.
+// Each commit was durable, so nothing here can fail the command.
 static struct error *close_store(struct store *store)
 {
-    (void)store; // each commit was durable
+    if (store->has_written && store->idle.count)
+        error_free(postgres_run(store->idle.items[0],
+                                "DO $$ BEGIN IF (SELECT reltuples < 200 FROM pg_class"
+                                " WHERE oid = 'events'::regclass)"
+                                " THEN ANALYZE (SKIP_LOCKED) events; END IF; END $$"));
     return NULL;
 }
 
@@ -167,6 +173,7 @@ static struct error *begin(struct store *store, const atomic_bool *is_cancelled,
 
 static struct error *commit(struct connection *connection)
 {
+    connection->store->has_written = true;
     return postgres_run(connection, "COMMIT");
 }
 
