@@ -5,7 +5,7 @@ WITH
 params AS (SELECT
     20 AS row_limit, -- The most rows.
     'total' AS sort_by, -- self or total.
-    CAST(NULL AS TEXT) AS function_name, -- NULL takes the one with the most self cost.
+    CAST(NULL AS TEXT) AS function_name, -- NULL takes the one with the most total cost.
     CAST(NULL AS TEXT) AS dso_name -- Only this binary.
 ),
 chosen AS ( -- The events to add up: the newest profile's main one.
@@ -19,7 +19,7 @@ subject AS MATERIALIZED (
     SELECT coalesce(function_name, (
         SELECT function FROM function_costs
         WHERE event_id IN (SELECT id FROM chosen) AND function IS NOT NULL
-        GROUP BY function ORDER BY sum(self_period) DESC, function LIMIT 1)) AS name
+        GROUP BY function ORDER BY sum(total_period) DESC, function LIMIT 1)) AS name
     FROM params
 ),
 costs AS (

@@ -10,7 +10,7 @@ chosen AS ( -- The events to add up: the newest profile's main one.
     ORDER BY profile_id DESC, unit IN ('cycles', 'nanoseconds') DESC, sample_count DESC, id LIMIT 1
 ),
 whole AS (
-    SELECT nullif(sum(total_period), 0) AS period, min(unit) AS unit FROM chosen
+    SELECT nullif(sum(total_period), 0) AS period FROM chosen
 ),
 ranges AS MATERIALIZED (
     SELECT * FROM id_ranges WHERE profile_id IN (SELECT profile_id FROM chosen)
@@ -74,7 +74,7 @@ paths(next_id, samples, period, path) AS (
     WHERE s.id = p.next_id AND steps.location_id = s.location_id
 )
 SELECT round(100.0 * sum(period) / (SELECT period FROM whole), 2) AS pct, sum(samples) AS samples,
-    path, sum(period) AS period, (SELECT unit FROM whole) AS unit
+    sum(period) AS period, path
 FROM paths WHERE next_id IS NULL
 GROUP BY path
 ORDER BY sum(period) DESC, path NULLS LAST;

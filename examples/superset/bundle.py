@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Writes a Superset dashboard for a perf2db database in PostgreSQL, as a ZIP file to import.
 
-The URI goes into the file as given. Leave the password out, and enter it in Superset.
+The URI goes into the file as given. For a password write XXXXXXXXXX: Superset then asks for it.
 """
 
 import argparse

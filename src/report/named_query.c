@@ -20,7 +20,7 @@ EMBED_TEXT(quality_sql, "sql/quality.sql");
 EMBED_TEXT(diff_sql, "sql/diff.sql");
 EMBED_TEXT(trend_sql, "sql/trend.sql");
 
-static const char needs_calls[] = "calls need a recording made with perf record -g";
+static const char needs_calls[] = "there are no such calls, or perf record ran without -g";
 
 const struct named_query named_queries[] = {
     {"top-functions", .sql = top_functions_sql},
@@ -30,7 +30,8 @@ const struct named_query named_queries[] = {
     {"callers", callers_sql, .when_empty = needs_calls},
     {"callees", callees_sql, .when_empty = needs_calls},
     {"hot-paths", .sql = hot_paths_sql},
-    {"inlined", inlined_sql, .when_empty = "inlined frames need debug information"},
+    {"inlined", inlined_sql,
+     .when_empty = "no inlined code was sampled, or it has no debug information"},
     {"timeline", timeline_sql, .when_empty = "a timeline needs samples with times"},
     {"off-cpu", off_cpu_sql, .when_empty = "waits need perf record --switch-events"},
     {"branches", branches_sql, .when_empty = "branches need perf record -b"},

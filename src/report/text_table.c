@@ -12,6 +12,7 @@ enum {
     GAP = 2,
     MAX_DECIMALS = 6,
     MIN_TEXT_WIDTH = 32,
+    MAX_PADDED_WIDTH = 80, // off a terminal, longer text pushes the rest of its row aside
 };
 
 static const char *keep_printable(struct text_table *table, struct arena *arena, const char *text)
@@ -97,8 +98,12 @@ static void fit_to_terminal(struct text_table *table)
 {
     struct winsize terminal;
     table->shown_count = table->columns.count;
-    if (ioctl(fileno(table->out), TIOCGWINSZ, &terminal) != 0 || !terminal.ws_col)
+    table->is_fitted = ioctl(fileno(table->out), TIOCGWINSZ, &terminal) == 0 && terminal.ws_col;
+    if (!table->is_fitted) {
+        vector_each (column, &table->columns)
+            column->width = MIN_OF(column->width, MAX_PADDED_WIDTH);
         return;
+    }
     size_t room = (size_t)terminal.ws_col + GAP, least = 0, total = 0, count = 0;
     vector_each (column, &table->columns) {
         least += least_width(column) + GAP;
@@ -154,12 +159,14 @@ static size_t append_shortened(struct buffer *line, const char *text, size_t wid
     return MIN_OF(width + 1, room);
 }
 
-static void append_cell(struct buffer *line, const struct text_column *column, const char *text)
+static void append_cell(const struct text_table *table, struct buffer *line,
+                        const struct text_column *column, const char *text)
 {
     size_t width = text_width(text);
-    if (width > column->width) {
+    if (width > column->width && table->is_fitted) {
         width = append_shortened(line, text, width, column->width);
     } else {
+        width = MIN_OF(width, column->width);
         if (!column->has_text)
             append_repeated(line, ' ', column->width - width);
         buffer_append_text(line, text);
@@ -180,7 +187,7 @@ static void print_heading(struct text_table *table, struct buffer *line)
 {
     const struct text_column *columns = table->columns.items;
     for (size_t i = 0; i < table->shown_count; i++)
-        append_cell(line, &columns[i], columns[i].name);
+        append_cell(table, line, &columns[i], columns[i].name);
     end_line(table, line);
     for (size_t i = 0; i < table->shown_count; i++) {
         append_repeated(line, '-', columns[i].width);
@@ -193,7 +200,7 @@ static void print_row(struct text_table *table, const struct value *row, struct 
 {
     const struct text_column *columns = table->columns.items;
     for (size_t i = 0; i < table->shown_count; i++)
-        append_cell(line, &columns[i], cell_text(table, &columns[i], &row[i]));
+        append_cell(table, line, &columns[i], cell_text(table, &columns[i], &row[i]));
     end_line(table, line);
 }
 

@@ -23,7 +23,7 @@ struct text_table {
     struct arena names, texts;
     struct buffer scratch;
     size_t shown_count; // of the columns
-    bool has_started;
+    bool has_started, is_fitted;
 };
 
 void text_table_add_column(struct text_table *table, const char *name);
