@@ -42,7 +42,7 @@ steps AS MATERIALIZED (
     FROM chains WHERE inline_depth = 0
 ),
 nodes AS MATERIALIZED (
-    SELECT s.id, coalesce(s.parent_id, 0) AS parent_id, steps.number, steps.is_wanted
+    SELECT s.id, s.parent_id, steps.number, steps.is_wanted
     FROM ranges r CROSS JOIN stacks s CROSS JOIN steps
     WHERE r.table_name = 'stacks' AND s.id BETWEEN r.first_id AND r.last_id
         AND steps.location_id = s.location_id
@@ -50,17 +50,17 @@ nodes AS MATERIALIZED (
 -- Spelling out every path would take memory for the sum of their lengths, so paths are compared
 -- by two 31-bit hashes, and only those that are shown get their text.
 hashed(id, high, low, is_wanted) AS (
-    SELECT CAST(0 AS BIGINT), CAST(1 AS BIGINT), CAST(1 AS BIGINT), FALSE
+    SELECT id, number, number, is_wanted FROM nodes WHERE parent_id IS NULL
     UNION ALL
     SELECT n.id, (h.high * 1583458089 + n.number) % 2147483647,
         (h.low * 1343714438 + n.number) % 2147483629, h.is_wanted OR n.is_wanted
-    FROM hashed h CROSS JOIN nodes n WHERE n.parent_id = h.id
+    FROM hashed h JOIN nodes n ON n.parent_id = h.id
 ),
 hottest AS MATERIALIZED (
     SELECT min(c.stack_id) AS stack_id, sum(c.samples) AS samples, sum(c.period) AS period
-    FROM ranges r CROSS JOIN stack_rollups c CROSS JOIN hashed h
+    FROM ranges r CROSS JOIN stack_rollups c LEFT JOIN hashed h ON h.id = c.stack_id
     WHERE r.table_name = 'stack_rollups' AND c.id BETWEEN r.first_id AND r.last_id
-        AND c.event_id IN (SELECT id FROM chosen) AND h.id = coalesce(c.stack_id, 0)
+        AND c.event_id IN (SELECT id FROM chosen)
         AND (h.is_wanted OR (SELECT function_name FROM params) IS NULL)
     GROUP BY h.high, h.low
     ORDER BY sum(c.period) DESC, min(c.stack_id)

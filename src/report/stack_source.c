@@ -21,44 +21,73 @@ static void append_event_list(const struct selection *selection, struct buffer *
     buffer_append_char(sql, ')');
 }
 
+// Gives event, stack, thread, samples and period.
 static void write_cost_query(const struct stack_source *source, struct buffer *sql)
 {
     if (!source->condition && !source->by_thread) {
         buffer_append_text(
-            sql, "SELECT e.id, coalesce(c.stack_id, 0), c.samples, c.period"
+            sql, "SELECT e.id, c.stack_id, NULL, c.samples, c.period"
                  " FROM events e CROSS JOIN id_ranges r CROSS JOIN stack_rollups c"
                  " WHERE r.profile_id = e.profile_id AND r.table_name = 'stack_rollups'"
                  " AND c.id BETWEEN r.first_id AND r.last_id AND c.event_id = e.id AND e.id IN ");
         append_event_list(&source->selection, sql);
         return;
     }
-    const char *thread = source->by_thread ? ", coalesce(comm, '[unknown thread]')" : "";
-    buffer_printf(sql,
-                  "SELECT event_id, coalesce(stack_id, 0), count(*), CAST(sum(period) AS BIGINT)%s"
-                  " FROM sample_details WHERE event_id IN ",
-                  thread);
+    // SQLite would sort the samples to group them, which is slower than our hash map.
+    bool is_grouped = store_dialect(source->store) == DIALECT_POSTGRESQL;
+    const char *thread = source->by_thread ? "thread_id" : "0";
+    buffer_printf(sql, "SELECT event_id, stack_id, %s, %s FROM sample_details WHERE event_id IN ",
+                  thread, is_grouped ? "count(*), CAST(sum(period) AS BIGINT)" : "1, period");
     append_event_list(&source->selection, sql);
     // On lines of its own, because it may end in a comment.
     if (source->condition)
         buffer_printf(sql, " AND (\n%s\n)", source->condition);
-    buffer_printf(sql, " GROUP BY stack_id, event_id%s", thread);
+    if (is_grouped)
+        buffer_append_text(sql, " GROUP BY 1, 2, 3");
+}
+
+static int64_t integer_or_zero(const struct value *value)
+{
+    return value->type == VALUE_INTEGER ? value->integer : 0;
+}
+
+// Maps the ids of the sampled threads, and 0 for samples without one, to their names.
+static struct error *read_thread_names(struct stack_source *source, struct hash_map *names)
+{
+    SCOPED(buffer_deinit) struct buffer sql = {0};
+    buffer_append_text(&sql, "SELECT thread_id, comm FROM thread_costs WHERE event_id IN ");
+    append_event_list(&source->selection, &sql);
+    struct query *query;
+    TRY(query_start(source->store, buffer_text(&sql), NULL, 0, &query));
+    for (const struct value *row; (row = query_next(query));)
+        *hash_map_at(names, (uint64_t)integer_or_zero(&row[0]), 0) = intern_text(
+            &source->texts, row[1].type == VALUE_TEXT ? row[1].text : "[unknown thread]");
+    return query_finish(query);
 }
 
 static struct error *read_costs(struct stack_source *source)
 {
+    SCOPED(hash_map_deinit) struct hash_map thread_names = {0};
+    if (source->by_thread)
+        TRY(read_thread_names(source, &thread_names));
     SCOPED(buffer_deinit) struct buffer sql = {0};
     write_cost_query(source, &sql);
     struct query *query;
     TRY(query_start(source->store, buffer_text(&sql), NULL, 0, &query));
+    SCOPED(hash_map_deinit) struct hash_map groups = {0}; // of an event and a thread name
+    SCOPED(hash_map_deinit) struct hash_map numbers = {0};
     for (const struct value *row; (row = query_next(query));) {
-        bool has_thread = query_column_count(query) > 4 && row[4].type == VALUE_TEXT;
-        vector_push(&source->costs,
-                    (struct stack_cost){
-                        .event_id = row[0].integer,
-                        .stack = row[1].integer,
-                        .thread = has_thread ? intern_text(&source->texts, row[4].text) : 0,
-                        .cost = {(uint64_t)row[2].integer, (uint64_t)row[3].integer},
-                    });
+        struct stack_cost key = {
+            .event_id = row[0].integer,
+            .stack = integer_or_zero(&row[1]),
+            .thread = hash_map_get(&thread_names, (uint64_t)integer_or_zero(&row[2]), 0),
+        };
+        uint32_t group = hash_map_number(&groups, (uint64_t)key.event_id, key.thread);
+        uint32_t number = hash_map_number(&numbers, (uint64_t)key.stack, group);
+        if (number > source->costs.count)
+            vector_push(&source->costs, key);
+        cost_add(&source->costs.items[number - 1].cost,
+                 (struct cost){(uint64_t)row[3].integer, (uint64_t)row[4].integer});
     }
     vector_sort(&source->costs, compare_costs);
     return query_finish(query);
