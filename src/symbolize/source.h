@@ -27,6 +27,8 @@ struct source_type {
     // Optional. For unwinding; may be called at any time after open.
     struct binary *(*binary)(void *source);
     void (*close)(void *source);
+    // Its file may still be written while a pipe is read, so nothing is resolved ahead of time.
+    bool waits_for_end;
 };
 
 // NULL for a kind whose code has no names. The table is in source_types.c.

@@ -35,6 +35,7 @@ struct module {
     struct symbolizer *symbolizer;
     struct cache_entry *entry; // NULL for code that has no names
     struct arena strings;
+    bool waits_for_end;
 };
 
 struct symbolizer *symbolizer_new(const struct symbolizer_options *options)
@@ -117,6 +118,7 @@ static struct module *open_with(struct symbolizer *symbolizer, const struct sour
     struct module *module = xcalloc(1, sizeof *module);
     module->symbolizer = symbolizer;
     module->entry = type ? use_entry(symbolizer, type, &query) : NULL;
+    module->waits_for_end = type && type->waits_for_end && !origin->ended_at_ns;
     return module;
 }
 
@@ -185,14 +187,15 @@ static struct shared_source *source_of(const struct module *module)
 
 void module_expect(struct module *module, uint64_t file_offset)
 {
-    if (source_of(module))
+    if (source_of(module) && !module->waits_for_end)
         shared_source_expect(source_of(module), file_offset);
 }
 
 void symbolizer_resolve(struct symbolizer *symbolizer, struct lookup *lookups, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        module_expect(lookups[i].module, lookups[i].file_offset);
+        if (source_of(lookups[i].module))
+            shared_source_expect(source_of(lookups[i].module), lookups[i].file_offset);
     for (size_t i = 0; i < count; i++)
         if (source_of(lookups[i].module) && (!i || lookups[i].module != lookups[i - 1].module))
             shared_source_flush(source_of(lookups[i].module));

@@ -25,17 +25,21 @@ LEAVES = """from samples s join stacks k on k.id = s.stack_id
     join dsos d on d.id = f.dso_id where d.name = '[jit]'"""
 
 
+def count_functions(symbols):
+    """Tiers and overloads share a row of `functions`, which keeps one of their symbols."""
+    return Counter(re.sub(r"(?<=:)[~^+*]|^\S+ (?=\S+\()|\(.*\)$", "", symbol) for symbol in symbols)
+
+
 def symbol_counts(db):
-    return Counter(db.column(f"select f.linkage_name {LEAVES}"))
+    return count_functions(db.column(f"select f.linkage_name {LEAVES}"))
 
 
 def perfs_symbol_counts(data):
-    """perf leaves out a map's symbols that it cannot size or find; ours are checked to cover its."""
     lines = run("perf", "script", "-i", data, "-G", "-F", "ip,sym,dso").splitlines()
     found = (
         re.fullmatch(r"\s*\w+ (.*) \(.*(perf-\d+\.map|jitted-.*\.so)\)", line) for line in lines
     )
-    return Counter(match[1] for match in found if match and match[1] != "[unknown]")
+    return count_functions(match[1] for match in found if match and match[1] != "[unknown]")
 
 
 def names(db):
@@ -71,7 +75,9 @@ def test_node_with_a_jitdump_and_injected(tmp_path):
 
     injected = tmp_path / "injected.data"
     run("perf", "inject", "--jit", "-i", data, "-o", injected, cwd=tmp_path)
-    assert symbol_counts(db) == perfs_symbol_counts(injected)
+    # The injected files also cover V8's built-in code, which lies in node's own binary.
+    expected = perfs_symbol_counts(injected)
+    assert all(symbol_counts(db)[name] == expected[name] for name in expected if name[:3] == "JS:")
     costs = "select self_samples from function_costs where dso = '[jit]' and function = 'fib'"
     assert convert(injected).value(costs) == db.value(costs) > 100
 
@@ -85,7 +91,7 @@ def test_java_with_a_perf_map(tmp_path):
     assert symbol_counts(db) == perfs_symbol_counts(data)
     remove_perf_maps(db)
     costs = "select self_samples from function_costs where function = 'Hot.fib'"
-    assert db.value(costs) == symbol_counts(db)["long Hot.fib(int)"] > 20
+    assert db.value(costs) == symbol_counts(db)["Hot.fib"] > 20
 
 
 @pytest.mark.parametrize("options, expected", [("-k mono", ["first", "second"]), ("", [])])

@@ -97,11 +97,12 @@ def test_real_kernel_agrees_with_perf(tmp_path, options, source):
     for line in run("perf", "script", "-i", data, "-F", "ip,sym,dso").splitlines():
         _, symbol, path = line.split()
         if path == "([kernel.kallsyms])" and not re.search("_text_(start|end)$", symbol):
-            expected[symbol] += 1
+            expected[symbol.split(".")[0]] += 1
     db = convert(data, *(["--kallsyms", "/proc/kallsyms"] if has_image() else []))
     found = Counter(
-        db.column(
-            "select f.linkage_name from samples s join stacks k on k.id = s.stack_id"
+        name.split(".")[0]
+        for name in db.column(
+            "select f.name from samples s join stacks k on k.id = s.stack_id"
             " join frames r on r.location_id = k.location_id and not r.is_inlined"
             " join functions f on f.id = r.function_id"
         )
@@ -206,7 +207,7 @@ def test_hidden_kernel_address_needs_a_table_of_that_boot(tmp_path):
 
 def test_kcore_dir(tmp_path):
     recording = kernel_recording()
-    folder = recording.write_directory(tmp_path / "perf.data", [recording.records])
+    folder = recording.write_directory(tmp_path / "perf.data", [recording.records, []])
     write(folder / "kcore_dir/kallsyms", table_text(SLID_START))
     assert names(convert(folder)) == NAMES
 

@@ -137,11 +137,12 @@ class Recording:
         **flags,
     ):
         """Adds an event. `flags` are those of ATTR_FLAGS, such as freq=True."""
-        flags = {"sample_id_all": True, **flags}
+        flags = {"sample_id_all": True, "use_clockid": 29 in self.features, **flags}
         assert set(flags) <= set(ATTR_FLAGS)
         attr = self.pack("II4Q", type, self.attr_size, config, period, sample_type, read_format)
         attr += self.bit_fields(*((flags.get(flag, 0), 1) for flag in ATTR_FLAGS))
         attr += bytes(24) + self.pack("QQI", branch_sample_type, regs_mask, stack_size)
+        attr += self.pack("i", flags["use_clockid"])  # 1 is CLOCK_MONOTONIC
         attr = attr.ljust(self.attr_size, b"\0")[: self.attr_size]
         ids = [1000 + len(self.events)] if ids is None else ids
         layout = (read_format, branch_sample_type, regs_mask, stack_size, flags["sample_id_all"])

@@ -94,6 +94,8 @@ static const char *describe_problem(struct jit_dump_source *source, struct buffe
 static struct symbol_report report(void *opaque)
 {
     struct jit_dump_source *source = opaque;
+    if (!source->file.path && !source->file.problem) // nothing was looked up
+        load(source, NULL);
     if (!source->file.path)
         return (struct symbol_report){.problem = source->file.problem,
                                       .remedy = source->file.remedy};
@@ -114,5 +116,9 @@ static void close_source(void *opaque)
     free(source);
 }
 
-const struct source_type jit_dump_source_type = {
-    .open = open_source, .load = load, .resolve = resolve, .report = report, .close = close_source};
+const struct source_type jit_dump_source_type = {.open = open_source,
+                                                 .load = load,
+                                                 .resolve = resolve,
+                                                 .report = report,
+                                                 .close = close_source,
+                                                 .waits_for_end = true};

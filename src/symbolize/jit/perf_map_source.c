@@ -79,5 +79,9 @@ static void close_source(void *opaque)
     free(source);
 }
 
-const struct source_type perf_map_source_type = {
-    .open = open_source, .load = load, .resolve = resolve, .report = report, .close = close_source};
+const struct source_type perf_map_source_type = {.open = open_source,
+                                                 .load = load,
+                                                 .resolve = resolve,
+                                                 .report = report,
+                                                 .close = close_source,
+                                                 .waits_for_end = true};

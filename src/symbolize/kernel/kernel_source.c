@@ -229,7 +229,8 @@ static void *open_source(const struct dso_query *query)
     if (!search.symbols->source)
         kernel_symbols_drop_table(search.symbols);
     else if (search.symbols->table_path)
-        kernel_symbols_refuse(search.symbols, error_new("kallsyms has no source lines"),
+        kernel_symbols_refuse(search.symbols,
+                              error_new("only kallsyms was found, which has no lines"),
                               "pass --vmlinux, or install the kernel's debug package");
     return search.symbols;
 }

@@ -70,7 +70,7 @@ static void find_mirrored_debug_file(struct kernel_symbols *symbols, const struc
     for (size_t i = 0; ending && i < COUNT_OF(endings); i++) {
         char *mirror = xasprintf("/usr/lib/debug%.*s%s", (int)(ending - path), path, endings[i]);
         try_file(symbols, &symbols->debug, symfs_path(symbols->query->search, mirror), id, "symfs");
-        try_file(symbols, &symbols->debug, mirror, id, "system debug folder");
+        try_file(symbols, &symbols->debug, mirror, id, "debug package");
     }
 }
 
@@ -152,7 +152,7 @@ static void *open_source(const struct dso_query *query)
     if (place_files(symbols)) {
         symbols->problem = symbols->remedy = NULL;
     } else if (find_table(symbols)) {
-        kernel_symbols_refuse(symbols, error_new("kallsyms has no source lines"),
+        kernel_symbols_refuse(symbols, error_new("only kallsyms was found, which has no lines"),
                               "pass --debug-dir with the module's debug file");
     } else {
         kernel_symbols_drop_table(symbols);
