@@ -49,6 +49,13 @@ static inline const uint8_t *cursor_take_array(struct cursor *cursor, uint64_t c
     return cursor_take(cursor, __builtin_mul_overflow(count, item_size, &size) ? UINT64_MAX : size);
 }
 
+// The next `size` bytes as a cursor of their own, which has overrun if there are fewer.
+static inline struct cursor cursor_part(struct cursor *cursor, uint64_t size)
+{
+    const uint8_t *bytes = cursor_take(cursor, size);
+    return (struct cursor){bytes, bytes ? (size_t)size : 0, cursor->swapped, cursor->overran};
+}
+
 // Fills `into`, with zeros if there are too few bytes.
 static inline void cursor_read(struct cursor *cursor, void *into, size_t size)
 {

@@ -1,6 +1,7 @@
 #include "convert/conversion.h"
 
 #include "convert/machine_tables.h"
+#include "convert/memory_access.h"
 #include "convert/named_tables.h"
 #include "convert/stack_tables.h"
 #include "machine/tasks.h"
@@ -67,6 +68,12 @@ static void store_sample(struct conversion *conversion, const struct record *rec
     if (UNLIKELY(record->sample.branch_count))
         stack_builder_write_branches(&conversion->stack_builder, record,
                                      thread ? thread->process : NULL, sample_id, load);
+    if (record->sample.raw.size)
+        tracepoint_writer_add(&conversion->tracepoints, conversion->info, record, sample_id, load);
+    if (record->sample.fields & MEMORY_FIELDS)
+        memory_access_write(&record->sample, sample_id, load);
+    if (UNLIKELY(samples_switches(record->event)) && !record->sample.repeats_record)
+        off_cpu_note_stack(&conversion->off_cpu, record->tid, conversion->record_stack_id);
     if (UNLIKELY(record->sample.fields & PERF_SAMPLE_CGROUP) && record->sample.cgroup)
         load_add(load,
                  &(struct sample_cgroups_row){
@@ -97,6 +104,10 @@ void conversion_add(struct conversion *conversion, const struct record *record)
     conversion->last_record_ns = MAX_OF(conversion->last_record_ns, record->time);
     if (record->type == RECORD_SAMPLE)
         add_sample(conversion, record);
+    else if (record->type == RECORD_SWITCH)
+        off_cpu_add_switch(&conversion->off_cpu, record,
+                           machine_thread(&conversion->machine, record->pid, record->tid),
+                           &conversion->sieve, conversion->info, conversion->load);
     else
         machine_apply(&conversion->machine, record);
 }
@@ -147,6 +158,8 @@ void conversion_finish(struct conversion *conversion, struct diagnostics *diagno
                     "samples were read: those stored and those dropped");
     sieve_report(&conversion->sieve, diagnostics);
     stack_builder_report(&conversion->stack_builder, diagnostics);
+    tracepoint_writer_report(&conversion->tracepoints, diagnostics);
+    off_cpu_finish(&conversion->off_cpu, load);
 
     call_tree_freeze(&conversion->tree);
     cost_table_group(&conversion->stack_costs);
@@ -173,6 +186,8 @@ void conversion_free(struct conversion *conversion)
     vector_deinit(&conversion->period_squares);
     call_tree_deinit(&conversion->tree);
     stack_builder_deinit(&conversion->stack_builder);
+    tracepoint_writer_deinit(&conversion->tracepoints);
+    off_cpu_deinit(&conversion->off_cpu);
     sieve_deinit(&conversion->sieve);
     code_map_deinit(&conversion->code);
     locations_deinit(&conversion->locations);

@@ -3,8 +3,10 @@
 #pragma once
 
 #include "convert/coverage.h"
+#include "convert/off_cpu.h"
 #include "convert/sample_stack.h"
 #include "convert/sieve.h"
+#include "convert/tracepoints.h"
 
 struct conversion_options {
     struct symbolizer *symbolizer;
@@ -25,6 +27,8 @@ struct conversion {
     struct sieve sieve;
     struct stack_builder stack_builder;
     struct call_tree tree;
+    struct tracepoint_writer tracepoints;
+    struct off_cpu off_cpu;
     struct cost_table stack_costs, thread_costs;
     VECTOR(double) period_squares; // summed, by event index
 

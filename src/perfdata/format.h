@@ -110,10 +110,3 @@ static inline enum cpu_mode raw_record_mode(const struct raw_record *record)
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     return mode < MODE_COUNT ? (enum cpu_mode)mode : MODE_UNKNOWN;
 }
-
-// The next `size` bytes as a cursor of their own, which has overrun if there are fewer.
-static inline struct cursor cursor_part(struct cursor *cursor, uint64_t size)
-{
-    const uint8_t *bytes = cursor_take(cursor, size);
-    return (struct cursor){bytes, bytes ? (size_t)size : 0, cursor->swapped, cursor->overran};
-}

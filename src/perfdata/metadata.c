@@ -106,6 +106,25 @@ static const char *pmu_of(const struct metadata *metadata, const struct perf_eve
                                 : text_for(metadata, &metadata->pmu_names, type);
 }
 
+// An unfinished recording does not name its architecture, without which no stack can be unwound.
+// But the registers that perf samples for unwinding differ between all of them.
+static const char *arch_of_registers(uint64_t mask)
+{
+    static const uint64_t arm64_vector_granule = 1ULL << 46;
+    switch (mask & ~arm64_vector_granule) {
+    case 0xff0fff:
+        return "x86_64";
+    case 0xfff:
+        return "i386";
+    case 0x1ffffffff:
+        return "aarch64";
+    case 0xffffffff:
+        return "riscv64";
+    default:
+        return NULL;
+    }
+}
+
 static void describe_event(struct metadata *metadata, struct event *event)
 {
     struct recorded_event *recorded = &event->recorded;
@@ -128,6 +147,8 @@ static void describe_event(struct metadata *metadata, struct event *event)
                            attr->config == PERF_COUNT_SW_BPF_OUTPUT &&
                            text_starts_with(recorded->name, "offcpu-time");
     recorded->unit = event_unit(recorded);
+    if (!metadata->info.arch && attr->sample_type & PERF_SAMPLE_STACK_USER)
+        metadata->info.arch = arch_of_registers(attr->sample_regs_user);
     if (attr->use_clockid) {
         metadata->info.clock = clock_name(attr->clockid);
         if (attr->clockid == CLOCK_REALTIME) {

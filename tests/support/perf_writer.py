@@ -92,7 +92,7 @@ class Recording:
     ):
         self.order = ">" if big_endian else "<"
         self.attr_size = attr_size
-        self.events, self.records, self.build_ids = [], [], []
+        self.events, self.records, self.build_ids, self.formats = [], [], [], []
         self.features = {}  # the content of each feature section, by its bit
         self.time = 1_000_000
         for bit, text in ((3, hostname), (4, osrelease), (6, arch)):
@@ -148,6 +148,21 @@ class Recording:
         layout = (read_format, branch_sample_type, regs_mask, stack_size, flags["sample_id_all"])
         self.events.append(Event(name, sample_type, ids, attr, *layout))
         return self.events[-1]
+
+    def tracepoint(self, name, fields, sample_type=BASIC | RAW):
+        """Adds an event and its format. `fields` lists (declaration, offset, size, is signed)."""
+        system, event = name.split(":")
+        config = 300 + len(self.formats)
+        line = "\tfield:{};\toffset:{};\tsize:{};\tsigned:{};\n".format
+        text = f"name: {event}\nID: {config}\nformat:\n"
+        text += line("unsigned short common_type", 0, 2, 0) + "\n"
+        text += "".join(line(*field) for field in fields) + '\nprint fmt: "%d", 1 / 0\n'
+        self.formats.append(terminated(system, 1) + self.pack("IQ", 1, len(text)) + text.encode())
+        head = b"\x17\x08Dtracing0.6\0" + self.pack("?BI", self.order == ">", 8, 4096)
+        head += b"header_page\0" + bytes(8) + b"header_event\0" + bytes(8)
+        self.features[1] = head + self.pack("II", 0, len(self.formats)) + b"".join(self.formats)
+        self.features[1] += bytes(16)
+        return self.event(name, sample_type, type=TRACEPOINT, config=config, period=1)
 
     def group(self, leader, size):
         """Declares that `size` events from `leader` on are a group."""
