@@ -62,6 +62,7 @@ def javac(session: Session) -> None:
 
 
 def compressed(session: Session) -> None:
+    """samply 0.13 finds no samples in such a recording, so it is no peer here."""
     recording, plain = session.recording("compressed"), session.recording("cpp")
     target = new_sqlite(session)
     ours = session.measure(import_job(session, recording, target))
@@ -69,9 +70,7 @@ def compressed(session: Session) -> None:
         replace(import_job(session, plain, target), title="the same, without -z")
     )
     zstd = session.measure(floors.decompress(session, plain))
-    samply = session.beside("samply", peers.samply(session, recording))
-    print_timings("compressed", [ours, twin, zstd, samply])
-    session.goal_faster("compressed", ours, samply, 2)
+    print_timings("compressed", [ours, twin, zstd])
     allowed = (twin.seconds + zstd.seconds) * recording.samples / plain.samples
     subject = "compressed, against plain plus zstd -d"
     session.goal_at_most(subject, ours.seconds * 1000, allowed * 1000, " ms")

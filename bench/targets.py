@@ -8,7 +8,7 @@ from typing import Any
 from session import Session
 from timing import Job
 from tools import BenchError, expect
-from workloads import Recording
+from workloads import MOSTLY_WITH_DEBUG_INFO, Recording
 
 
 class Sqlite:
@@ -78,6 +78,10 @@ def check_import(target: Target, recording: Recording) -> str:
     lined = value(target, f"{costs} line_costs where line is not null") / samples
     if not named:
         raise BenchError("no sample has a function")
+    if recording.name in MOSTLY_WITH_DEBUG_INFO and lined < 0.3:
+        raise BenchError(f"only {lined:.1%} of the samples have a line")
+    if recording.name == "tracepoints":
+        expect("with fields", value(target, "select count(*) from sample_tracepoints"), samples)
     nodes = value(target, "select count(*) from stacks")
     return f"{samples:,} samples, {named:.1%} named, {lined:.1%} with a line, {nodes:,} tree nodes"
 

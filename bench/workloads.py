@@ -169,6 +169,10 @@ RECORDERS: dict[str, Callable[[Path], None]] = {
     "no-rounds": partial(copy_without_rounds, original="million"),
     "no-rounds-10x": partial(copy_without_rounds, original="ten-million"),
 }
+MOSTLY_WITH_DEBUG_INFO = {
+    *("cpp", "hundred", "compressed", "small-files", "million", "ten-million", "rust", "javac"),
+    *("python", "python-10x", "no-rounds", "no-rounds-10x"),
+}
 
 
 def count_samples(path: Path) -> int:
