@@ -19,7 +19,7 @@ typedef VECTOR(struct code_range) code_ranges;
 struct code_image {
     struct binary *binary;
     const struct architecture *arch;
-    uint64_t entry;
+    uint64_t loader_entry; // 0 unless this is a dynamic loader
     code_ranges segments, stub_sections;
 
     Elf *elf;
@@ -52,9 +52,12 @@ static void add_range(code_ranges *ranges, struct span file, uint64_t address, u
 static void find_code(struct code_image *image, struct span file)
 {
     GElf_Phdr segment;
-    for (int index = 0; gelf_getphdr(image->elf, index, &segment); index++)
+    for (int index = 0; gelf_getphdr(image->elf, index, &segment); index++) {
         if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
             add_range(&image->segments, file, segment.p_vaddr, segment.p_offset, segment.p_filesz);
+        if (segment.p_type == PT_INTERP)
+            image->loader_entry = 0;
+    }
 
     size_t names;
     if (elf_getshdrstrndx(image->elf, &names) != 0)
@@ -63,6 +66,9 @@ static void find_code(struct code_image *image, struct span file)
     for (Elf_Scn *section = NULL;
          gelf_getshdr(section = elf_nextscn(image->elf, section), &header);) {
         const char *name = elf_strptr(image->elf, names, header.sh_name);
+        // Older linkers give each library the start of its text as an entry point.
+        if (header.sh_addr == image->loader_entry)
+            image->loader_entry = 0;
         if (name && header.sh_type == SHT_PROGBITS &&
             (text_starts_with(name, ".plt") || text_equal(name, ".iplt")))
             add_range(&image->stub_sections, file, header.sh_addr, header.sh_offset,
@@ -79,7 +85,7 @@ struct code_image *code_image_open(struct binary *binary, const struct architect
     GElf_Ehdr header;
     image->elf = open_elf(file, arch, &header);
     if (image->elf) {
-        image->entry = header.e_entry;
+        image->loader_entry = header.e_type == ET_DYN ? header.e_entry : 0;
         image->eh_frame = dwarf_getcfi_elf(image->elf);
         find_code(image, file);
     }
@@ -179,8 +185,9 @@ void code_image_rule(struct code_image *image, uint64_t address, struct frame_ru
         return;
     }
     cfi_read_rule(debug_frame(image), image->arch, address, rule);
-    if (rule->kind == RULE_MISSING && image->entry && address - image->entry < ENTRY_CODE_SIZE) {
-        cfi_read_rule(image->eh_frame, image->arch, image->entry, rule);
+    if (rule->kind == RULE_MISSING && image->loader_entry &&
+        address - image->loader_entry < ENTRY_CODE_SIZE) {
+        cfi_read_rule(image->eh_frame, image->arch, image->loader_entry, rule);
         // Where the entry has CFI, the address lies past its end.
         *rule = (struct frame_rule){.kind = rule->kind == RULE_MISSING ? RULE_ROOT : RULE_MISSING};
     }

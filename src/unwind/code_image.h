@@ -12,7 +12,7 @@ struct code_image *code_image_open(struct binary *binary, const struct architect
 void code_image_close(struct code_image *image);
 
 // From .eh_frame, else .debug_frame, else from what the ABI says of PLT stubs, signal returns and
-// the entry point. The operations of the rule last as long as the image.
+// the loader's entry point. The operations of the rule last as long as the image.
 void code_image_rule(struct code_image *image, uint64_t address, struct frame_rule *rule);
 
 // Decodes the instruction that ends with the byte at `address`. False if the code is not at hand.

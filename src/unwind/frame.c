@@ -91,16 +91,30 @@ static inline void restore_saved(struct frame *frame, const struct frame_rule *r
     }
 }
 
+// GCC leaves rules of the form "saved at the frame pointer" in force after an epilogue has popped
+// the frame pointer, and they then point outside the frame.
+static bool is_popped(struct frame *frame, const struct value_rule *rule, uint64_t cfa)
+{
+    uint64_t address = cfa + (uint64_t)rule->offset, sp = frame->registers[frame->arch->sp];
+    if (rule->source == SAVED_AT_CFA)
+        return address < sp;
+    return rule->source == SAVED_AT_EXPRESSION &&
+           expression_evaluate(frame, rule->operations, rule->operation_count, &cfa, &address) &&
+           (address < sp || address >= cfa);
+}
+
 static void restore_any(struct frame *frame, const struct frame_rule *rule, uint64_t cfa)
 {
     struct frame old = *frame;
     frame->registers[frame->arch->sp] = cfa;
     for (size_t i = 0; i < rule->register_count; i++) {
         const struct value_rule *restored = &rule->registers[i];
-        uint64_t value = UINT64_MAX;
+        if (rule->kind == RULE_CALLED && is_popped(&old, restored, cfa))
+            continue;
+        uint64_t value;
         if (evaluate(&old, restored, &cfa, &value))
             frame_set(frame, restored->target, value);
-        else if (value >= old.dump_address) // as above; a failed read leaves its address
+        else
             frame->known &= ~(1ULL << restored->target);
     }
 }

@@ -50,6 +50,12 @@ has_popped_rbx:
         ret
         end saves_rbx
 
+# As GCC leaves it at the end of a realigned frame: rbx is said to be saved where rbx points.
+        function has_stale_rule
+        .cfi_escape 0x10, 3, 2, 0x73, 0
+        ret
+        end has_stale_rule
+
 # rbx = 8 + the word at the stack pointer, by DW_CFA_val_expression.
         function computes_rbx
         .cfi_def_cfa_offset 16

@@ -18,9 +18,15 @@
 static long milliseconds;
 void *signal_return_address;
 
+__attribute__((always_inline)) static inline void inlined(int value)
+{
+    for (int i = 0; i < 4; i++)
+        KEEP(value);
+}
+
 SEPARATE void tiny(int value)
 {
-    KEEP(value);
+    inlined(value);
 }
 
 SEPARATE void saves_registers(int a, int b, int c)
