@@ -5,7 +5,7 @@
 deps:
 	@:
 
-IS_DRY_RUN := $(findstring n,$(firstword -$(MAKEFLAGS)))
+IS_DRY_RUN := $(findstring n,$(filter-out --%,$(firstword -$(MAKEFLAGS))))
 ifeq ($(filter deps,$(MAKECMDGOALS))$(MAKE_RESTARTS)$(IS_DRY_RUN),deps)
 include $(BUILD)/deps-installed.mk
 endif

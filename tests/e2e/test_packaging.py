@@ -13,11 +13,14 @@ from support.programs import run
 DEMO = ROOT / "examples/demo"
 
 
+def outside_make():
+    return {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
+
+
 def make(*arguments):
     """Uses the program under test as it is."""
-    environment = {name: value for name, value in os.environ.items() if "MAKE" not in name}
     build = [f"BUILD={PERF2DB.parent}", f"--assume-old={PERF2DB}"]
-    return run("make", "-C", ROOT, *build, *arguments, env=environment)
+    return run("make", "-C", ROOT, *build, *arguments, env=outside_make())
 
 
 def test_demo_prints_top_functions_each_time():
@@ -91,6 +94,36 @@ def test_each_target_installs_only_what_it_needs():
     assert {"gcc", "pkg-config", "python3"} <= demo < test
     assert {"postgresql", "clang-tidy", "chromium"} <= test - demo
     assert "lintian" not in test
+
+
+@pytest.mark.parametrize(
+    "flags, apt_status, calls",
+    [
+        ([], 0, ["update", "install", "python"]),
+        (["-j4"], 0, ["update", "install", "python"]),
+        (["-j4"], 100, ["update", "install"]),
+        (["-n"], 0, []),
+    ],
+)
+def test_deps_installs_what_is_missing_before_anything_is_built(flags, apt_status, calls, tmp_path):
+    log = tmp_path / "log"
+    log.touch()
+    stand_ins = {
+        "dpkg-query": f"{ROOT}/packaging/list-packages.sh | sed '/^python3$/d; s/^/installed /'",
+        "apt-get": f'sleep 0.1; echo "$@" >>{log}; exit {apt_status}',
+        "sudo": 'exec "$@"',
+        "python": f"echo python >>{log}",
+    }
+    for name, script in stand_ins.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    build = tmp_path / "build"
+    goals = ["deps", f"{build}/generated/rows.h", f"BUILD={build}", "PYTHON=python"]
+    environment = {**outside_make(), "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    done = subprocess.run(["make", *flags, *goals], cwd=ROOT, env=environment, check=False)
+    assert (done.returncode == 0) == (apt_status == 0)
+    assert [word for word in log.read_text().split() if word.isalpha()] == calls
+    assert ("--no-install-recommends python3\n" in log.read_text()) == bool(calls)
 
 
 @pytest.mark.parametrize(
