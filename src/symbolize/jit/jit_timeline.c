@@ -11,7 +11,8 @@ struct jit_timeline {
     bool is_monotonic, is_perf_clock; // the recording's clock
     bool is_live;
 
-    size_t offset;    // of the next record to apply
+    size_t offset; // of the next record to apply
+    size_t released_size;
     uint64_t due_ns;  // before this time there is nothing to do
     bool is_deferred; // the dump cannot answer for the present time
 };
@@ -76,6 +77,19 @@ static uint64_t recorded_time(const struct jit_timeline *timeline, uint64_t time
     return clock->tsc_zero + whole * clock->tsc_mult + (rest * clock->tsc_mult >> clock->tsc_shift);
 }
 
+// Most of a dump is machine code, which need not stay in memory once it is passed.
+static void release_passed(struct jit_timeline *timeline)
+{
+    enum {
+        STEP = 8 << 20
+    };
+    size_t size = timeline->offset - timeline->released_size;
+    if (size < STEP)
+        return;
+    mapped_file_release(&timeline->file.mapping, timeline->released_size, size);
+    timeline->released_size = timeline->offset;
+}
+
 // Returns whether it stopped at a record that is not due yet.
 static bool apply_until(struct jit_timeline *timeline, uint64_t time_ns, bool *has_changed)
 {
@@ -91,6 +105,7 @@ static bool apply_until(struct jit_timeline *timeline, uint64_t time_ns, bool *h
         if (timeline->due_ns > time_ns)
             return true;
         code_layout_apply(&timeline->layout, dump, &record, end, is_timed);
+        release_passed(timeline);
         *has_changed = true;
     }
     return false;

@@ -17,7 +17,8 @@ void perf_map_init(struct perf_map *map, struct span content)
         uint64_t start, size;
         if (line.next == line.end)
             continue;
-        if (take_hex(&line, &start) && take_hex(&line, &size) && start + size >= start) {
+        if (take_hex(&line, &start) && take_hex(&line, &size) && start + size >= start &&
+            !memchr(line.next, '\r', text_range_length(line))) {
             struct address_range range = {start, start + size,
                                           (uint64_t)(line.next - map->text.next)};
             range_map_put(&map->names, range, &map->replaced);

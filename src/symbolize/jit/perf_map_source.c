@@ -52,7 +52,8 @@ static struct symbol_report report(void *opaque)
                                       .remedy = source->file.remedy};
     source->problem.size = 0;
     if (source->missed_count && source->map.first_bad_line) {
-        buffer_printf(&source->problem, "line %zu of %s is not \"START SIZE NAME\" in hex",
+        buffer_printf(&source->problem,
+                      "line %zu of %s is not \"START SIZE NAME\" in hex, ended by a line feed",
                       source->map.first_bad_line, path);
         remedy = "use the file as the runtime wrote it";
     } else if (source->missed_count || source->reused_count) {
