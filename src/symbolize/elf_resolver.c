@@ -1,7 +1,12 @@
 #include "symbolize/elf_resolver.h"
 
+#include "base/text.h"
 #include "object/debug_search.h"
 #include "object/plt.h"
+#include "symbolize/dwarf/debug_info.h"
+#include "symbolize/function_name.h"
+#include "symbolize/jit/jit_name.h"
+#include "symbolize/work_pool.h"
 
 #include <pthread.h>
 
@@ -9,7 +14,8 @@ struct elf_resolver {
     const struct elf_file *runtime, *debug;
     struct elf_file *mini_debug_info;
     struct symbol_table symbols;
-    bool is_go; // its names have dots of their own, and no mangling
+    struct debug_info *dwarf; // NULL if there is none
+    bool is_go, is_jit;
 
     pthread_mutex_t stubs_lock; // the stubs are read when the first is hit
     bool has_read_stubs;
@@ -34,15 +40,33 @@ static void read_symbols(struct elf_resolver *resolver)
     symbol_table_finish(&resolver->symbols);
 }
 
+// The symbols come second, after the largest section.
+static void prepare(void *context, size_t step)
+{
+    struct elf_resolver *resolver = context;
+    if (step == 1 || !resolver->dwarf)
+        read_symbols(resolver);
+    else
+        debug_info_prepare(resolver->dwarf, step ? step - 1 : 0);
+}
+
 struct elf_resolver *elf_resolver_new(const struct dso_query *query, const struct elf_file *runtime,
                                       const struct elf_file *debug, struct work_pool *pool)
 {
-    (void)query, (void)pool;
     struct elf_resolver *resolver = xcalloc(1, sizeof *resolver);
+    const struct elf_file *fullest =
+        debug && (!runtime || elf_file_has_dwarf(debug)) ? debug : runtime;
     resolver->runtime = runtime;
     resolver->debug = debug;
+    resolver->is_go = fullest && elf_file_section(fullest, ".go.buildinfo");
+    resolver->is_jit = text_starts_with(path_last_part(query->identity->path), "jitted-");
     pthread_mutex_init(&resolver->stubs_lock, NULL);
-    read_symbols(resolver);
+    if (fullest && elf_file_has_dwarf(fullest))
+        resolver->dwarf =
+            debug_info_new(query, fullest, &resolver->symbols, work_pool_thread_count(pool));
+    work_pool_run_all(pool, prepare, resolver, resolver->dwarf ? debug_info_step_count() + 1 : 1);
+    if (resolver->dwarf)
+        debug_info_index(resolver->dwarf);
     return resolver;
 }
 
@@ -50,6 +74,7 @@ void elf_resolver_free(struct elf_resolver *resolver)
 {
     if (!resolver)
         return;
+    debug_info_free(resolver->dwarf);
     symbol_table_deinit(&resolver->symbols);
     symbol_table_deinit(&resolver->stubs);
     arena_deinit(&resolver->stub_names);
@@ -71,22 +96,42 @@ static const struct symbol *find_stub(struct elf_resolver *resolver, uint64_t ad
     return symbol_table_find(&resolver->stubs, address);
 }
 
+static const char *name_of(const struct elf_resolver *resolver, struct lane *lane,
+                           const char *symbol)
+{
+    // In Go, main.cold is a function of its own.
+    if (resolver->is_go && !symbol_is_mangled(symbol) && !text_ends_with(symbol, ".abi0"))
+        return symbol;
+    lane->scratch.size = 0;
+    if (resolver->is_jit && jit_name_append(&lane->scratch, symbol))
+        return interner_keep(&lane->strings, buffer_text(&lane->scratch));
+    return lane_function_name(lane, symbol);
+}
+
 void elf_resolver_resolve(struct elf_resolver *resolver, struct lane *lane, uint64_t address)
 {
+    if (resolver->dwarf)
+        debug_info_resolve(resolver->dwarf, lane, address);
+    if (lane->frames.count && lane->frames.items[lane->frames.count - 1].name)
+        return;
     const struct symbol *symbol = symbol_table_find(&resolver->symbols, address);
-    if (!symbol)
-        symbol = find_stub(resolver, address);
-    if (symbol)
-        lane_add_symbol(lane, symbol->name);
+    if (!symbol && !(symbol = find_stub(resolver, address)))
+        return;
+    if (!lane->frames.count)
+        vector_push(&lane->frames, (struct source_frame){0});
+    struct source_frame *outermost = &lane->frames.items[lane->frames.count - 1];
+    outermost->name = name_of(resolver, lane, symbol->name);
+    outermost->linkage_name = symbol->name;
 }
 
 struct symbol_report elf_resolver_report(struct elf_resolver *resolver)
 {
-    (void)resolver;
-    return (struct symbol_report){0};
+    return resolver->dwarf ? debug_info_report(resolver->dwarf) : (struct symbol_report){0};
 }
 
 size_t elf_resolver_memory_size(const struct elf_resolver *resolver)
 {
-    return symbol_table_memory_size(&resolver->symbols);
+    return symbol_table_memory_size(&resolver->symbols) +
+           (resolver->mini_debug_info ? resolver->mini_debug_info->image.size : 0) +
+           (resolver->dwarf ? debug_info_memory_size(resolver->dwarf) : 0);
 }

@@ -1,0 +1,188 @@
+#include "object/debug_search.h"
+#include "symbolize/dwarf/internal_symbols.h"
+#include "symbolize/dwarf/reader.h"
+#include "symbolize/dwarf/scope_names.h"
+#include "symbolize/dwarf/scopes.h"
+#include "symbolize/dwarf/units.h"
+
+#include <elfutils/version.h>
+
+enum {
+    MAX_INLINE_DEPTH = 1024,
+    READER_BYTES_PER_UNIT = 8 << 10, // roughly what libdw holds
+};
+
+struct debug_info *debug_info_new(const struct dso_query *query, const struct elf_file *file,
+                                  const struct symbol_table *symbols, unsigned lane_count)
+{
+    struct debug_info *info = xcalloc(1, sizeof *info + lane_count * sizeof(struct reader));
+    info->symbols = symbols;
+    info->reader_count = lane_count;
+    for (unsigned i = 0; i < lane_count; i++)
+        info->readers[i].info = info;
+    pthread_mutex_init(&info->internal_symbols.lock, NULL);
+    info->supplement = find_supplement(query, file);
+    // If libdw saw the link, it would take whatever file is there.
+    debug_image_plan(&info->image, file, FOR_LINES, supplement_path(file) && !info->supplement);
+    if (info->supplement)
+        debug_image_plan(&info->supplement_image, info->supplement, FOR_LINES, false);
+    return info;
+}
+
+void debug_info_free(struct debug_info *info)
+{
+    if (!info)
+        return;
+    for (unsigned i = 0; i < info->reader_count; i++)
+        reader_close(&info->readers[i]);
+    units_deinit(info);
+    internal_symbols_deinit(&info->internal_symbols);
+    debug_image_deinit(&info->image);
+    debug_image_deinit(&info->supplement_image);
+    elf_file_close(info->supplement);
+    buffer_deinit(&info->problem);
+    error_free(info->damage);
+    free(info);
+}
+
+size_t debug_info_step_count(void)
+{
+    return 2 * DEBUG_SECTION_COUNT;
+}
+
+void debug_info_prepare(struct debug_info *info, size_t step)
+{
+    debug_image_fill(step % 2 ? &info->supplement_image : &info->image,
+                     (enum debug_section)(step / 2));
+}
+
+void debug_info_index(struct debug_info *info)
+{
+    struct reader *reader = &info->readers[0];
+    info->damage =
+        error_first(debug_image_check(&info->image), debug_image_check(&info->supplement_image));
+    if (!info->damage && (!reader_open(reader) || !units_index(reader)))
+        info->damage = error_new("%s: its DWARF is damaged", info->image.file->path);
+    // Skeletons are opened in another way.
+    if (info->has_skeletons)
+        reader_close(reader);
+}
+
+static void reverse_frames(struct lane *lane)
+{
+    struct source_frame *first = lane->frames.items, *last = first + lane->frames.count - 1;
+    for (; first < last; first++, last--) {
+        struct source_frame frame = *first;
+        *first = *last;
+        *last = frame;
+    }
+}
+
+static struct source_frame frame_of(struct reader *reader, struct unit *unit,
+                                    const struct scope *scope)
+{
+    struct function_names names = scope_names(reader, unit, scope);
+    return (struct source_frame){.name = names.name, .linkage_name = names.linkage_name};
+}
+
+void debug_info_resolve(struct debug_info *info, struct lane *lane, uint64_t address)
+{
+    struct reader *reader = &info->readers[lane->index];
+    struct unit *unit = unit_at(info, address);
+    reader->lane = lane;
+    if (!unit || !reader_open(reader))
+        return;
+    // The functions that contain an inlined call are at the line of that call.
+    struct scope *scope = scope_child_at(reader, unit, &unit->root, address);
+    struct source_frame frame = scope ? frame_of(reader, unit, scope) : (struct source_frame){0};
+    while (scope && lane->frames.count < MAX_INLINE_DEPTH &&
+           (scope = scope_child_at(reader, unit, scope, address))) {
+        frame.file = unit_file_path(reader, unit, scope->call_file);
+        frame.line = frame.file ? scope->call_line : 0;
+        vector_push(&lane->frames, frame);
+        if (lane->no_inline)
+            return;
+        frame = frame_of(reader, unit, scope);
+    }
+    const struct line_row *row = line_table_find(unit_lines(reader, unit), address);
+    frame.file = row ? unit_file_path(reader, unit, row->file) : NULL;
+    frame.line = frame.file ? row->line : 0;
+    if (frame.name || frame.file || lane->frames.count) {
+        vector_push(&lane->frames, frame);
+        reverse_frames(lane);
+    }
+}
+
+static const char *explain_missing_split_file(struct debug_info *info, const struct unit *unit)
+{
+    Dwarf_Die skeleton;
+    bool has_skeleton = reader_open(&info->readers[0]) &&
+                        dwarf_offdie(info->readers[0].main.dwarf, unit->die_offset, &skeleton);
+    char *path = has_skeleton ? split_file_path(&skeleton) : NULL;
+    buffer_printf(&info->problem,
+                  "inlined functions are missing, because the split DWARF file %s is absent, "
+                  "unreadable or from another build",
+                  path ? path : "of a unit");
+    free(path);
+    return _ELFUTILS_PREREQ(0, 191)
+               ? "put the .dwo files where they were built, or them or the .dwp beside the binary"
+               : "put the .dwo files where they were built, or beside the binary; a .dwp file "
+                 "needs perf2db built with elfutils 0.191 or later";
+}
+
+// Writes the problem and gives the remedy; NULL if all is well.
+static const char *explain(struct debug_info *info)
+{
+    static const char replace_it[] = "install or build the file again";
+    const struct elf_file *file = info->image.file;
+    if (info->damage) {
+        buffer_append_text(&info->problem, info->damage->message);
+        return replace_it;
+    }
+    if (supplement_path(file) && !info->supplement) {
+        buffer_printf(&info->problem,
+                      "some inlined functions have no names, because %s, which dwz moved them "
+                      "to, is absent or from another build",
+                      supplement_path(file));
+        return "put that file in a folder and give --debug-dir DIR";
+    }
+    vector_each (unit, &info->units) {
+        if (unit->problem == UNIT_LACKS_SPLIT_FILE)
+            return explain_missing_split_file(info, unit);
+        if (unit->problem == UNIT_DAMAGED || unit->has_damaged_lines) {
+            buffer_printf(&info->problem, "%s: a part of its DWARF is damaged", file->path);
+            return replace_it;
+        }
+    }
+    return NULL;
+}
+
+struct symbol_report debug_info_report(struct debug_info *info)
+{
+    info->problem.size = 0;
+    const char *remedy = explain(info);
+    return (struct symbol_report){.problem = remedy ? buffer_text(&info->problem) : NULL,
+                                  .remedy = remedy};
+}
+
+static size_t image_memory_size(const struct debug_image *image)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++)
+        size += image->parts[i].content.size;
+    return size;
+}
+
+size_t debug_info_memory_size(const struct debug_info *info)
+{
+    size_t size = image_memory_size(&info->image) + image_memory_size(&info->supplement_image);
+    vector_each (unit, &info->units)
+        size += sizeof *unit + unit->scopes.total_size + line_table_memory_size(&unit->lines);
+    for (const struct reader *reader = info->readers; reader < info->readers + info->reader_count;
+         reader++)
+        if (reader->main.dwarf)
+            size += info->units.count * READER_BYTES_PER_UNIT +
+                    reader->name_numbers.capacity * sizeof(struct hash_slot) +
+                    reader->child_dies.capacity * sizeof(void *);
+    return size;
+}

@@ -1,0 +1,28 @@
+// The file and line of each address of one unit. libdw's line table would merge all sequences, and
+// so mix the lines of functions that the linker dropped, which start at 0, into those that it kept.
+#pragma once
+
+#include "object/range_index.h"
+#include "symbolize/dwarf/line_header.h"
+
+// Holds from its address to the next row's.
+struct line_row {
+    uint64_t address;
+    uint32_t file, line;
+};
+
+// Zero-initialised is empty.
+struct line_table {
+    struct line_header header;
+    VECTOR(struct line_row) rows;
+    VECTOR(size_t) sequence_ends; // where each sequence's rows end
+    struct range_index sequences; // the values index sequence_ends
+};
+
+// Runs the program at `offset` of .debug_line. False if it is damaged, which leaves the table
+// empty.
+bool line_table_read(struct line_table *table, const struct debug_image *image, uint64_t offset);
+// NULL if no sequence covers the address.
+const struct line_row *line_table_find(const struct line_table *table, uint64_t address);
+size_t line_table_memory_size(const struct line_table *table);
+void line_table_deinit(struct line_table *table);
