@@ -6,6 +6,11 @@ from description import Column, Lookup, Table, View, read_indexes, read_tables, 
 
 POSTGRESQL_TYPES = {"TEXT": 'TEXT COLLATE "C"', "TIMESTAMP": "TIMESTAMPTZ"}
 
+# Without statistics SQLite takes all tables for equally large. Told that profiles are few, it finds
+# the wanted ones first, and reads only their ranges of the large tables.
+SQLITE_STATISTICS = """ANALYZE sqlite_schema;
+INSERT INTO sqlite_stat1 VALUES ('profiles', NULL, '10');"""
+
 
 def commented_list(items: list[tuple[str, str]]) -> str:
     """SQLite keeps these comments, so that `.schema` shows the descriptions."""
@@ -53,7 +58,8 @@ def sqlite_view(view: View) -> str:
 
 def sqlite() -> str:
     tables = [sqlite_table(table) for table in read_tables()]
-    return "\n".join(tables + read_indexes() + [sqlite_view(v) for v in read_views("sqlite")])
+    views = [sqlite_view(view) for view in read_views("sqlite")]
+    return "\n".join([*tables, *read_indexes(), SQLITE_STATISTICS, *views])
 
 
 def comment(kind: str, name: str, text: str) -> str:

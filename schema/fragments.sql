@@ -63,6 +63,7 @@ LOOKUP processes pr ON pr.id = t.process_id
     @symbol(k.location_id) AS symbol, -- The out-of-line function around it.
     fi.path AS file, -- The innermost frame's source file.
     f.line AS line, -- The line in it.
+    @hex(l.address) AS address_hex, -- Its ELF virtual address.
 
 -- @code_lookups(row)
 LOOKUP stacks k ON k.id = {row}.stack_id

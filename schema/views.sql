@@ -53,7 +53,6 @@ CREATE VIEW sample_details AS SELECT
     en.reason AS stack_ending, -- Why the stack ends where it does: root if it is whole.
     l.mode AS mode, -- user, kernel, hypervisor, guest user or guest kernel.
 @code_columns()
-    @hex(l.address) AS address_hex, -- The sampled ELF virtual address.
 FROM samples s
 @by_event(samples, s, s.event_id)
 @thread_lookups(s)
@@ -138,11 +137,11 @@ CREATE VIEW thread_costs AS SELECT
 FROM @rollups(thread_rollups)
 @thread_lookups(c);
 
--- One row per event, branch instruction and target (`perf record -b`). Filter it by profile_id or event_id.
+-- One row per event, branch instruction and target (`perf record -b`).
 CREATE VIEW branch_costs AS SELECT
     b.profile_id AS profile_id, -- The profile.
-    p.name AS profile, -- Its name.
-    p.hostname AS hostname, -- The machine that was recorded.
+    b.profile AS profile, -- Its name.
+    b.hostname AS hostname, -- The machine that was recorded.
     p.started_at AS started_at, -- When the recording started.
     b.event_id AS event_id, -- The event whose samples hold the branches.
     e.name AS event, -- Its name.
@@ -164,7 +163,8 @@ CREATE VIEW branch_costs AS SELECT
     b.aborts AS aborts, -- How often it aborted a transaction.
     @ratio(b.cycles, b.timed) AS average_cycles, -- Mean cycles since the branch before.
 FROM (
-    SELECT p.id AS profile_id, e.id AS event_id, x.from_location_id, x.to_location_id, x.type,
+    SELECT p.id AS profile_id, p.name AS profile, p.hostname, e.id AS event_id,
+        x.from_location_id, x.to_location_id, x.type,
         count(*) AS branches,
         count(*) FILTER (WHERE NOT x.is_mispredicted) AS predicted,
         count(*) FILTER (WHERE x.is_mispredicted) AS mispredicted,
@@ -172,7 +172,7 @@ FROM (
         sum(x.cycles) AS cycles, count(x.cycles) AS timed
     FROM branches x
     @by_event(branches, x, (SELECT s.event_id FROM samples s WHERE s.id = x.sample_id))
-    GROUP BY p.id, e.id, x.from_location_id, x.to_location_id, x.type) b
+    GROUP BY p.id, p.name, p.hostname, e.id, x.from_location_id, x.to_location_id, x.type) b
 LOOKUP profiles p ON p.id = b.profile_id
 LOOKUP events e ON e.id = b.event_id
 LOOKUP locations l ON l.id = b.from_location_id

@@ -56,7 +56,9 @@ def postgres_server():
 @pytest.fixture
 def postgres(postgres_server):
     """A new, empty PostgreSQL database."""
-    return postgres_server.new_database()
+    database = postgres_server.new_database()
+    yield database
+    postgres_server.admin.run(f"drop database {database.uri.rsplit('/')[-1]} (force)")
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -43,7 +43,7 @@ def test_both_databases_hold_and_show_the_same(tmp_path, write, postgres):
     sqlite = Database(tmp_path / "perf.db")
     for database in (sqlite, postgres):
         perf2db(*inputs, "-o", database)
-        perf2db(write(3), "--branch-history", "-o", database)
+        perf2db(inputs[0], "--branch-history", "-o", database)
     assert contents(sqlite) == contents(postgres)
     ours, theirs = read(sqlite, TABLES + VIEWS), read(postgres, TABLES + VIEWS)
     for name, rows in ours.items():
@@ -109,16 +109,21 @@ def test_stack_frames_follow_parents_and_inlines(write, target):
     )
 
 
-@pytest.mark.parametrize("view", VIEWS, ids=lambda view: view.name)
-def test_sqlite_scans_no_large_table_for_one_profile_event_or_stack(write, view):
+def test_sqlite_scans_no_large_table_for_one_profile_event_or_stack(write):
     database = convert(write(1))
-    keys = {"profile_id", "event_id"} & {column.name for column in view.columns}
-    for key in keys | ({"stack_id"} if view.name == "stack_frames" else set()):
-        plan = database.rows(f"explain query plan select * from {view.name} where {key} = 1")
+    filters = [("stack_frames", "stack_id")] + [
+        (view.name, column.name)
+        for view in VIEWS
+        for column in view.columns
+        if column.name in ("profile_id", "event_id", "profile", "hostname", "sample_id")
+    ]
+    for view, key in filters:
+        plan = database.rows(f"explain query plan select * from {view} where {key} = 1")
         steps = [step for *_, step in plan]
         scanned = {step.split()[1] for step in steps if step.startswith("SCAN")}
-        # What is left are the view's own subqueries.
-        assert {name for name in scanned if name[0] != "("} <= {"j", "b", "path", "CONSTANT"}, steps
+        # The profiles, and the view's own subqueries.
+        allowed = {"p", "j", "b", "path", "CONSTANT"}
+        assert {name for name in scanned if name[0] != "("} <= allowed, (view, key)
         assert not any("AUTOMATIC" in step for step in steps), steps
 
 
