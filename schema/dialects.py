@@ -9,7 +9,7 @@ POSTGRESQL_TYPES = {"TEXT": 'TEXT COLLATE "C"', "TIMESTAMP": "TIMESTAMPTZ"}
 # Without statistics SQLite takes all tables for equally large. Told that profiles are few, it finds
 # the wanted ones first, and reads only their ranges of the large tables.
 SQLITE_STATISTICS = """ANALYZE sqlite_schema;
-INSERT INTO sqlite_stat1 VALUES ('profiles', NULL, '10');"""
+INSERT INTO sqlite_stat1 VALUES ('profiles', 'sqlite_autoindex_profiles_1', '10 1');"""
 
 
 def commented_list(items: list[tuple[str, str]]) -> str:
