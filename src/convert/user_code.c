@@ -23,5 +23,5 @@ static bool inspect(void *context, uint64_t address, struct binary **binary, uin
 
 struct code_finder user_code_finder(struct user_code *code)
 {
-    return (struct code_finder){code, locate, inspect};
+    return (struct code_finder){code, code->process->generation, locate, inspect};
 }

@@ -5,6 +5,7 @@
 
 struct code_finder {
     void *context;
+    uint32_t generation; // not 0; finders of the same generation give the same answers
 
     // A small number that always stands for the same byte of the same binary or JIT code. It is
     // called once a frame. 0 if no code is mapped there.

@@ -14,7 +14,7 @@ void frame_init(struct frame *frame, const struct architecture *arch, const stru
         positions[__builtin_ctzll(left)] = count++;
 
     frame->arch = arch;
-    frame->known = 0;
+    frame->known = frame->registers[arch->sp] = 0;
     for (unsigned number = 0; number < arch->register_count; number++) {
         unsigned bit = arch->sampled_bits[number];
         if (sampled >> bit & 1)
@@ -27,7 +27,7 @@ void frame_init(struct frame *frame, const struct architecture *arch, const stru
     size_t size = sample->user_stack.size;
     bool has_dump = frame_has(frame, arch->sp) && size >= arch->word_size;
     frame->dump = sample->user_stack.bytes;
-    frame->dump_address = frame_has(frame, arch->sp) ? frame->registers[arch->sp] : 0;
+    frame->dump_address = frame->registers[arch->sp];
     frame->readable = has_dump ? size - arch->word_size + 1 : 0;
     frame->is_swapped = is_swapped;
     frame->is_dump_full = has_dump && size >= sample->user_stack_capacity;
@@ -41,8 +41,8 @@ bool frame_miss(struct frame *frame, uint64_t address)
 }
 
 // `cfa` is NULL while the CFA itself is sought, whose rule is REGISTER_PLUS or EXPRESSION.
-static inline bool evaluate(struct frame *frame, const struct value_rule *rule, const uint64_t *cfa,
-                            uint64_t *value)
+__attribute__((always_inline)) static inline bool
+evaluate(struct frame *frame, const struct value_rule *rule, const uint64_t *cfa, uint64_t *value)
 {
     if (rule->source == REGISTER_PLUS) {
         if (!frame_register(frame, rule->base, value))

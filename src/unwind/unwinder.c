@@ -6,18 +6,33 @@ enum {
     // Every frame but an interrupted one takes stack, so only a loop of signal frames or damaged
     // CFI gives more frames than this plus the words of the dump.
     SPARE_FRAMES = 8,
+    SEEN_FRAME_COUNT = 1024,
+    STACK_ALIGNMENT = 16,
+    THREAD_SLOTS = 64,
+    CACHE_LINE_SIZE = 64,
+    LARGEST_PREFETCH = 8192,
+};
+
+// The frame that last stood at some stack address. Outer frames seldom change, so this small table
+// spares most look-ups in the large ones.
+struct seen_frame {
+    uint64_t address;
+    uint32_t generation, location;
+    const struct frame_rule *rule;
 };
 
 // What is known of the code that tasks of one word size run.
 struct task_code {
     struct rule_cache rules;
     struct return_site_cache sites;
+    struct seen_frame seen[SEEN_FRAME_COUNT];
 };
 
 struct unwinder {
     bool is_swapped;
     struct task_code narrow, wide;
     VECTOR(uint32_t) locations;
+    uint64_t stack_tops[THREAD_SLOTS]; // where the last walks ended, by tid
 };
 
 struct unwinder *unwinder_new(enum cpu_arch arch, bool is_swapped)
@@ -73,24 +88,42 @@ static inline uint32_t locate(const struct architecture *arch, const struct code
     return 0;
 }
 
+// The location and rule of `frame`. False if no code is mapped there.
+static bool identify(struct task_code *code, const struct code_finder *finder, struct frame *frame,
+                     struct seen_frame *seen)
+{
+    uint64_t *pc = &frame->registers[frame->arch->pc], adjustment = !frame->is_interrupted;
+    uint64_t signed_address = *pc - adjustment;
+    uint32_t location = locate(frame->arch, finder, pc, adjustment);
+    if (!location)
+        return false;
+    const struct frame_rule *rule =
+        rule_cache_get(&code->rules, finder, location, *pc - adjustment);
+    // A signal handler returns to code that made no call.
+    uint32_t exact = rule->kind == RULE_SIGNAL ? locate(frame->arch, finder, pc, 0) : 0;
+    *seen = (struct seen_frame){.address = signed_address,
+                                .generation = rule->kind == RULE_SIGNAL ? 0 : finder->generation,
+                                .location = exact ? exact : location,
+                                .rule = rule};
+    return true;
+}
+
 static enum stack_ending walk(struct task_code *code, const struct code_finder *finder,
                               struct frame *frame, uint32_t *locations, size_t limit,
                               struct unwound_stack *stack)
 {
-    uint64_t *pc = &frame->registers[frame->arch->pc];
+    const uint64_t *pc = &frame->registers[frame->arch->pc];
+    const uint64_t *sp = &frame->registers[frame->arch->sp];
     while (stack->count < limit) {
-        uint64_t adjustment = !frame->is_interrupted;
-        uint32_t location = locate(frame->arch, finder, pc, adjustment);
-        if (UNLIKELY(!location)) // some runtimes mark their outermost frame by returning to 0
-            return adjustment && !*pc ? ENDING_ROOT : ENDING_NO_MAPPING;
-        const struct frame_rule *rule =
-            rule_cache_get(&code->rules, finder, location, *pc - adjustment);
+        struct seen_frame *seen = &code->seen[*sp / STACK_ALIGNMENT % SEEN_FRAME_COUNT];
+        bool is_seen =
+            seen->address == *pc - !frame->is_interrupted && seen->generation == finder->generation;
+        // Some runtimes mark their outermost frame by returning to 0.
+        if (!is_seen && !identify(code, finder, frame, seen))
+            return !frame->is_interrupted && !*pc ? ENDING_ROOT : ENDING_NO_MAPPING;
+        locations[stack->count++] = seen->location;
 
-        // A signal handler returns to code that made no call.
-        uint32_t exact =
-            UNLIKELY(rule->kind == RULE_SIGNAL) ? locate(frame->arch, finder, pc, 0) : 0;
-        locations[stack->count++] = exact ? exact : location;
-
+        const struct frame_rule *rule = seen->rule;
         if (LIKELY(rule->kind == RULE_CALLED || rule->kind == RULE_SIGNAL)) {
             if (UNLIKELY(!frame_step(frame, rule)))
                 return frame->ending;
@@ -105,6 +138,17 @@ static enum stack_ending walk(struct task_code *code, const struct code_finder *
     return ENDING_DEPTH_LIMIT;
 }
 
+// A dump is in no cache, and each read of a walk depends on the one before. So the part that the
+// walk will cross is fetched at once, and in such a way that it evicts little.
+static void prefetch_dump(const struct frame *frame, uint64_t stack_top)
+{
+    if (stack_top - frame->dump_address >= 2 * frame->readable)
+        return; // that was another stack
+    size_t size = MIN_OF(stack_top - frame->dump_address, frame->readable);
+    for (size_t offset = 0; offset < size && offset < LARGEST_PREFETCH; offset += CACHE_LINE_SIZE)
+        __builtin_prefetch(frame->dump + offset, 0, 0);
+}
+
 bool unwinder_walk(struct unwinder *unwinder, const struct record *record,
                    const struct code_finder *finder, size_t max_depth, struct unwound_stack *stack)
 {
@@ -115,10 +159,13 @@ bool unwinder_walk(struct unwinder *unwinder, const struct record *record,
 
     size_t limit = record->sample.user_stack.size / frame.arch->word_size + SPARE_FRAMES;
     vector_reserve(&unwinder->locations, limit);
+    uint64_t *stack_top = &unwinder->stack_tops[(uint32_t)record->tid % THREAD_SLOTS];
+    prefetch_dump(&frame, *stack_top);
     *stack = (struct unwound_stack){.locations = unwinder->locations.items,
                                     .pc = frame.registers[frame.arch->pc]};
     stack->ending =
         walk(code, finder, &frame, unwinder->locations.items, MIN_OF(limit, max_depth), stack);
+    *stack_top = frame.registers[frame.arch->sp];
     if (stack->count == limit)
         stack->ending = ENDING_BAD_FRAME;
     return true;

@@ -65,7 +65,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint8_t *file = take_copy(&input, file_size);
 
     struct binary binary = {{file, file_size}};
-    struct code_finder finder = {&binary, locate, inspect};
+    struct code_finder finder = {&binary, 1, locate, inspect};
     struct recorded_event event = {.attr.sample_regs_user = (1ULL << REGISTER_COUNT) - 1};
     struct record record = {
         .event = &event,
