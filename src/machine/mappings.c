@@ -91,6 +91,10 @@ static void map_in_kernel(struct machine *machine, const struct record *record)
 {
     const struct mmap_record *mmap = &record->mmap;
     bool is_guest = record->mode == MODE_GUEST_KERNEL;
+    // Under kptr_restrict, old perf puts every module at 0, where the last would cover all memory.
+    if (!mmap->start && !text_starts_with(mmap->path, "[kernel.") &&
+        !text_starts_with(mmap->path, "[guest."))
+        return;
     struct mapping *mapping = add_mapping(machine, mapping_of_record(record));
     struct dso_identity identity = {.kind = is_guest ? DSO_GUEST : DSO_MODULE,
                                     .path = mmap->path,

@@ -197,6 +197,7 @@ def test_hidden_kernel_address_needs_a_table_of_that_boot(tmp_path):
     cache_table(table_text(SLID_START - 0x100))
     recording = Recording()
     recording.kernel_mmap(0, 0, build_id=KERNEL_ID)
+    recording.kernel_mmap(0, 2**64 - 1, "/lib/modules/6.1.0-test/hidden.ko")
     for offset in OFFSETS:
         recording.sample(SLID_START + offset)
     db = imported(recording)
