@@ -8,7 +8,7 @@ POSTGRESQL_TYPES = {"TEXT": 'TEXT COLLATE "C"', "TIMESTAMP": "TIMESTAMPTZ"}
 
 # Without statistics SQLite takes all tables for equally large. Told that profiles are few, it finds
 # the wanted ones first, and reads only their ranges of the large tables.
-SQLITE_STATISTICS = """ANALYZE sqlite_schema;
+SQLITE_STATISTICS = """ANALYZE sqlite_master;
 INSERT INTO sqlite_stat1 VALUES ('profiles', 'sqlite_autoindex_profiles_1', '10 1');"""
 
 

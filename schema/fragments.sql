@@ -116,9 +116,11 @@ json_each((SELECT json_group_array(item) FROM ({query})))
 -- @each(query) postgresql
 LATERAL (SELECT row_number() OVER () - 1 AS key, item AS value FROM ({query}) items)
 
--- json_each is on both databases, but types its values differently.
+-- json_each is on both databases, but types its values differently. SQLite rounds a number past
+-- 2^63, unless it is extracted as part of an array. The -> operator would do too, but before
+-- SQLite 3.38 one use of it makes the whole file unreadable.
 -- @field_text(object, field) sqlite
-CASE WHEN typeof({field}.value) = 'real' THEN {object} -> {field}.fullkey ELSE CAST({field}.value AS TEXT) END
+CASE WHEN typeof({field}.value) = 'real' THEN replace(substr(json_extract({object}, {field}.fullkey, '$[0]'), 2), ',null]', '') ELSE CAST({field}.value AS TEXT) END
 
 -- @field_text(object, field) postgresql
 {field}.value #>> '{}'

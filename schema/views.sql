@@ -166,9 +166,9 @@ FROM (
     SELECT p.id AS profile_id, p.name AS profile, p.hostname, e.id AS event_id,
         x.from_location_id, x.to_location_id, x.type,
         count(*) AS branches,
-        count(*) FILTER (WHERE NOT x.is_mispredicted) AS predicted,
-        count(*) FILTER (WHERE x.is_mispredicted) AS mispredicted,
-        count(*) FILTER (WHERE x.is_abort) AS aborts,
+        count(CASE WHEN NOT x.is_mispredicted THEN 1 END) AS predicted,
+        count(CASE WHEN x.is_mispredicted THEN 1 END) AS mispredicted,
+        count(CASE WHEN x.is_abort THEN 1 END) AS aborts,
         sum(x.cycles) AS cycles, count(x.cycles) AS timed
     FROM branches x
     @by_event(branches, x, (SELECT s.event_id FROM samples s WHERE s.id = x.sample_id))

@@ -22,10 +22,18 @@ static struct load *load_new(struct store *store)
     return load;
 }
 
+static void start_streaming(struct load *load)
+{
+    if (!load->has_thread && load->store->backend->has_one_writer && !load->plan.is_live)
+        load_start_writer(load);
+}
+
 struct error *load_begin(struct store *store, const struct load_plan *plan, struct load **load)
 {
     *load = load_new(store);
     (*load)->plan = *plan;
+    if (!store->has_schema) // which is then created meanwhile
+        start_streaming(*load);
     return NULL;
 }
 
@@ -66,14 +74,13 @@ void load_flush_table(struct load *load, enum table table)
         transaction_cancel(load->store, &load->is_cancelled);
 }
 
-// A small load never gets here: it takes no thread, and holds no lock until it commits.
+// A small load never gets here, and so holds no lock until it commits.
 static void pass_on_batch(struct load *load, enum table table)
 {
     load_flush_table(load, table);
     buffer_room(&load->encoders[table].batch, BATCH_SIZE + BATCH_SIZE / 16);
-    if (!load->has_full_batch && load->store->backend->has_one_writer && !load->plan.is_live)
-        load_start_writer(load);
     load->has_full_batch = true;
+    start_streaming(load);
 }
 
 int64_t load_add_row(struct load *load, enum table table, const void *row)

@@ -86,6 +86,14 @@ def test_views_give_times_addresses_and_rates(write, target, library, wall_ns, e
     ]
     branch = "function, line, to_function, branches, misprediction_rate, average_cycles"
     assert first(f"select {branch} from branch_costs") == ["alpha", 1, "beta", 10, 0.3, 5.5]
+    assert target.rows(
+        "select distinct field, value, number from tracepoint_fields order by 1"
+    ) == [
+        ("large", str(2**64 - 3), None),
+        ("pair", "[1,2]", None),
+        ("small", "-5", -5),
+        ("text", '"\\\\xff\n<', None),
+    ]
     for view in ("function_costs", "line_costs", "dso_costs"):
         shares = target.column(f"select sum(self_share) from {view} group by event_id")
         assert shares == pytest.approx([1] * len(shares))
@@ -154,7 +162,7 @@ def test_more_of_a_recording_replaces_less_and_never_the_reverse(write, target):
         data = write(1, sample_count, finished=finished)
         perf2db(data, *options, "-o", target, status=0 if finished else 3)
         assert len(contents(target)) == 1
-        return target.rows("select sample_count - 20, is_complete from profiles")
+        return target.rows("select sample_count - 30, is_complete from profiles")
 
     assert load(300, False) == [(300, False)]
     assert load(200, False) == [(300, False)]
@@ -212,8 +220,8 @@ def test_list_and_label(write, target):
         "hostname": "host-2",
         "started_at": "2023-11-14 22:13:20.123463",
         "seconds": 0,
-        "samples": 60,
-        "events": "cpu-clock loads branches",
+        "samples": 70,
+        "events": "cpu-clock loads branches test:probe",
         "labels": "a='; drop table labels z=2",
         "is_complete": 1,
     }

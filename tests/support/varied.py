@@ -1,12 +1,16 @@
 """A written recording that puts rows into every table, with awkward values among them."""
 
 import random
+import struct
 
 from support import perf_writer as w
 from support.known_code import Library
 
 BASE = 0x7F0000000000
 FUNCTIONS = ("alpha", "beta", "gamma", "delta")
+FIELDS = [("long small", 8, 8, 1), ("u64 large", 16, 8, 0), ("char text[8]", 24, 8, 0)]
+FIELDS += [("unsigned short pair[2]", 32, 4, 0)]
+FIELD_BYTES = struct.pack("<8xqQ8s2H", -5, 2**64 - 3, b'"\\\xff\n<', 1, 2)
 LONG_NAME = "/" + "".join(map(str, range(1200)))
 WALL_NS = 1_700_000_000_123_456_789
 
@@ -25,6 +29,7 @@ def varied(seed, library, sample_count=40, wall_ns=WALL_NS):
     jumps = recording.event(
         "branches", w.BASIC | w.BRANCH_STACK, type=w.HARDWARE, branch_sample_type=w.BRANCH_ANY
     )
+    probe = recording.tracepoint("test:probe", FIELDS)
     recording.comm(f"seed {seed}")
     recording.comm(b"it's \xff\\\t\xc3\xa9", tid=101)
     recording.cgroup(7, "/web")
@@ -42,5 +47,6 @@ def varied(seed, library, sample_count=40, wall_ns=WALL_NS):
             )
             taken = w.Branch(code[0], code[1], number < 3, number >= 3, cycles=number + 1)
             recording.sample(code[1], branches=[taken], event=jumps)
+            recording.sample(code[2], raw=FIELD_BYTES, event=probe)
             recording.switch(out=number % 2 == 0)
     return recording
