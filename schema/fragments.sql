@@ -116,17 +116,16 @@ json_each((SELECT json_group_array(item) FROM ({query})))
 -- @each(query) postgresql
 LATERAL (SELECT row_number() OVER () - 1 AS key, item AS value FROM ({query}) items)
 
--- json_each is on both databases, but types its values differently. SQLite rounds a number past
--- 2^63, unless it is extracted as part of an array. The -> operator would do too, but before
--- SQLite 3.38 one use of it makes the whole file unreadable.
--- @field_text(object, field) sqlite
-CASE WHEN typeof({field}.value) = 'real' THEN replace(substr(json_extract({object}, {field}.fullkey, '$[0]'), 2), ',null]', '') ELSE CAST({field}.value AS TEXT) END
+-- json_each is on both databases, but types its values differently. No -> operator here: before
+-- SQLite 3.38, one use of it makes the whole file unreadable.
+-- @field_text(field) sqlite
+CAST({field}.value AS TEXT)
 
--- @field_text(object, field) postgresql
+-- @field_text(field) postgresql
 {field}.value #>> '{}'
 
 -- @field_integer(field) sqlite
-CASE WHEN typeof({field}.value) = 'integer' THEN {field}.value END
+CASE WHEN {field}.type = 'integer' THEN {field}.value END
 
 -- @field_integer(field) postgresql
-CASE WHEN {field}.value::text !~ '^-?[0-9]+$' THEN NULL WHEN {field}.value::text::numeric BETWEEN -9223372036854775808 AND 9223372036854775807 THEN {field}.value::text::bigint END
+CASE WHEN json_typeof({field}.value) = 'number' THEN {field}.value::text::bigint END

@@ -195,8 +195,8 @@ CREATE VIEW tracepoint_fields AS SELECT
 @thread_columns()
     s.stack_id AS stack_id, -- The stack; stack_frames has its frames.
     j.key AS field, -- The field's name.
-    @field_text(x.fields, j) AS value, -- Its value as text.
-    @field_integer(j) AS number, -- Its value, if that is a signed 64-bit integer.
+    @field_text(j) AS value, -- Its value as text.
+    @field_integer(j) AS number, -- Its value, if that is an integer.
 FROM samples s
 @by_event(samples, s, s.event_id)
 JOIN sample_tracepoints x ON x.sample_id = s.id

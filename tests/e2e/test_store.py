@@ -89,7 +89,7 @@ def test_views_give_times_addresses_and_rates(write, target, library, wall_ns, e
     assert target.rows(
         "select distinct field, value, number from tracepoint_fields order by 1"
     ) == [
-        ("large", str(2**64 - 3), None),
+        ("large", "-3", -3),
         ("pair", "[1,2]", None),
         ("small", "-5", -5),
         ("text", '"\\\\xff\n<', None),
