@@ -72,7 +72,7 @@ def options_of(command):
 def perf2db_calls(script):
     """The words after each `perf2db` that starts a command."""
     for line in script.replace("\\\n", " ").splitlines():
-        for call in re.findall(r"(?:^|[|&;$(]|sudo) *(?:\S*/)?perf2db (.*)", line):
+        for call in re.findall(r"(?:^|[|&;$(]|sudo) *(?:[^\s=]*/)?perf2db (.*)", line):
             unquoted = re.sub(r"""'[^']*('|$)|"[^"]*("|$)""", "QUOTED", call)
             yield shlex.split(re.split(r"[|&;#)]", unquoted)[0])
 
