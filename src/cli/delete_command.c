@@ -97,7 +97,7 @@ static const struct option_spec delete_options[] = {
 const struct command delete_command = {
     .name = "delete",
     .usage = "TARGET --profile ID | --label KEY=VALUE | --older-than AGE",
-    .summary = "Deletes profiles, and prints their ids.",
+    .summary = "Delete profiles, and print their ids",
     .details = "Given several conditions, it deletes the profiles that meet them all.",
     .options = {delete_options, target_option_specs},
     .run = run_delete,

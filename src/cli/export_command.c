@@ -39,7 +39,7 @@ static enum exit_status run_export(const struct arguments *arguments)
 const struct command export_command = {
     .name = "export",
     .usage = "TARGET --format folded|pprof [OPTION]... [-o FILE]",
-    .summary = "Write stacks for other tools.",
+    .summary = "Write stacks for other tools",
     .options = {export_options, stack_option_specs, selection_option_specs, target_option_specs},
     .run = run_export,
 };

@@ -50,7 +50,7 @@ static enum exit_status run_flamegraph(const struct arguments *arguments)
 const struct command flamegraph_command = {
     .name = "flamegraph",
     .usage = "TARGET [OPTION]... -o FILE",
-    .summary = "Draw a flame graph as one HTML page, or as SVG if FILE ends in .svg.",
+    .summary = "Draw a flame graph as one HTML page, or as SVG if FILE ends in .svg",
     .options = {stack_option_specs, selection_option_specs, flamegraph_options, base_option_specs,
                 target_option_specs},
     .run = run_flamegraph,

@@ -59,7 +59,7 @@ static const struct option_spec label_options[] = {
 const struct command label_command = {
     .name = "label",
     .usage = "TARGET --profile ID [KEY=VALUE]... [--name NAME]",
-    .summary = "Labels or renames a stored profile.",
+    .summary = "Label or rename a stored profile",
     .details = "A label replaces the profile's earlier one with the same key.",
     .options = {label_options, target_option_specs},
     .run = run_label,

@@ -45,7 +45,7 @@ static const struct option_spec list_options[] = {
 const struct command list_command = {
     .name = "list",
     .usage = "TARGET [OPTION]...",
-    .summary = "Lists the profiles in a database.",
+    .summary = "List the profiles in a database",
     .options = {list_options, target_option_specs},
     .run = run_list,
 };

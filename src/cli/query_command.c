@@ -130,7 +130,7 @@ static enum exit_status run_query(const struct arguments *arguments)
 const struct command query_command = {
     .name = "query",
     .usage = "TARGET NAME|SQL [OPTION]...",
-    .summary = "Run a built-in query, or one read-only SQL statement.",
+    .summary = "Run a built-in query, or one read-only SQL statement",
     .details = "Without NAME or SQL, lists the built-in queries and the options that each takes.\n"
                "Put -- before SQL that starts with a comment.",
     .options = {format_options, selection_option_specs, base_option_specs, query_setting_specs,
