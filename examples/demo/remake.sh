@@ -1,11 +1,12 @@
 #!/bin/sh
 # Rebuilds puzzles and records puzzles.data. Needs clang and perf, and root.
 set -eu
-cd "$(dirname "$0")"
+cd "$(dirname "$0")/../.."
 
-clang -O1 -g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer \
-    -ffile-prefix-map="$PWD"=examples/demo -static -nostartfiles \
-    -Wl,--build-id,-z,noseparate-code puzzles.c -o puzzles
+clang -O1 -g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer -fdebug-compilation-dir=. \
+    -static -nostartfiles -Wl,--build-id,-z,noseparate-code \
+    examples/demo/puzzles.c -o examples/demo/puzzles
+cd examples/demo
 
 # In namespaces of its own the recording gets a neutral host name and path.
 unshare --mount --uts sh -euc '
