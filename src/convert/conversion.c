@@ -15,6 +15,8 @@ static void take_header_facts(struct conversion *conversion)
     conversion->origin.kernel_release = info->kernel_release;
     conversion->origin.ended_at_ns = info->modified_ns;
     conversion->origin.kcore_dir = info->kcore_dir;
+    if (conversion->machine.kernel)
+        conversion->origin.kernel_build_id = conversion->machine.kernel->identity.build_id;
     conversion->code.jit_clock =
         (struct jit_clock){info->clock, info->tsc.shift, info->tsc.mult, info->tsc.zero};
     enum cpu_arch arch = cpu_arch_from_name(info->arch);

@@ -46,6 +46,8 @@ static void read_dso(void *context, const void *any_row)
     expect_next_id(profile, row->id, profile->dsos.all.count);
     struct dso_identity identity = dso_identity_of_row(row);
     dso_table_add(&profile->dsos, &identity);
+    if (identity.kind == DSO_KERNEL)
+        profile->origin.kernel_build_id = identity.build_id;
     vector_push(&profile->reports,
                 (struct symbol_report){keep(profile, row->symbol_source),
                                        keep(profile, row->symbol_path), keep(profile, row->problem),

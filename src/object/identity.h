@@ -40,6 +40,7 @@ struct dso_origin {
     int64_t ended_at_ns; // wall time since 1970 when the recording ended; 0 while it still runs
     const char *recording_path; // NULL for a pipe
     const char *kcore_dir;
+    struct build_id kernel_build_id;
 };
 
 // Where the user pointed. All may be NULL.

@@ -143,6 +143,19 @@ def test_running_kernel_only_names_its_own_recordings(tmp_path, running_symbols,
     assert expected or "--kallsyms" in dso(db, "remedy")
 
 
+@pytest.mark.parametrize("growth, expected", [(0, "vfs_read"), (16, None)])
+def test_rescued_recording_is_known_by_the_kernels_extent(
+    tmp_path, running_symbols, growth, expected
+):
+    start = running_symbols["_text"]
+    ends = (running_symbols.get(name, 0) for name in ("_etext", "_edata"))
+    end = next((end for end in ends if end % 4096), None)
+    size = (end or running_symbols["_etext"]) - start + growth
+    recording = kernel_recording([running_symbols["vfs_read"] - start], start, size=size)
+    db = convert(recording.write(tmp_path / "perf.data", finished=False), status=3)
+    assert names(db) == [expected if end else None]
+
+
 def test_cached_table_of_another_boot_is_slid():
     cache_table(table_text())
     db = imported(kernel_recording())
@@ -257,6 +270,13 @@ def test_image_of_another_build_is_refused(vmlinux):
     assert "another build" in dso(db, "problem")
 
 
+@pytest.mark.parametrize("release, expected", [("6.1.0-test", "receive"), ("6.1.0", None)])
+def test_image_without_a_recorded_build_id_must_have_the_release(vmlinux, release, expected):
+    offset = vmlinux.symbols["receive"] - vmlinux.symbols["_text"]
+    recording = kernel_recording([offset], origin={"osrelease": release}, build_id=None)
+    assert names(imported(recording, "--vmlinux", vmlinux.path)) == [expected]
+
+
 MODULE_PATH = "/lib/modules/6.1.0-test/kernel/net/my-net.ko"
 
 
@@ -312,6 +332,12 @@ def test_module_in_kallsyms_of_the_same_boot_only(tmp_path, path, shift, expecte
     table = write(tmp_path / "table", table_text() + table_text(MODULE_START + shift, lines))
     db = imported(module_recording([0x30, 0x1010], path), "--kallsyms", table)
     assert names(db) == expected
+
+
+@pytest.mark.parametrize("path, expected", [(MODULE_PATH, "first"), ("[my_net]", None)])
+def test_cached_table_names_installed_modules_only(path, expected):
+    cache_table(table_text() + table_text(MODULE_START, [(0, "T first\t[my_net]")]))
+    assert names(imported(module_recording([0x30], path))) == [expected]
 
 
 def test_bpf_programs_come_and_go():

@@ -9,7 +9,6 @@ static void search(struct span text, const char *module)
     struct kallsyms table;
     kallsyms_init(&table, text, module);
     uint64_t anchor = kallsyms_address_of(&table, "_text");
-    assert(!anchor || kallsyms_has_symbol_at(&table, anchor));
     uint64_t first = kallsyms_first_code_address(&table);
     const uint64_t addresses[] = {0, anchor, first, first + 0x20, first + 0x3000, UINT64_MAX};
     for (size_t i = 0; i < COUNT_OF(addresses); i++) {

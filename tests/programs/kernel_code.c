@@ -18,3 +18,5 @@ __attribute__((section(".text.unlikely"), aligned(64))) int complain(int value)
 {
     return value - 3;
 }
+
+const char banner[] = "Linux version 6.1.0-test (a build)";

@@ -159,9 +159,3 @@ uint64_t kallsyms_first_code_address(const struct kallsyms *table)
     }
     return 0;
 }
-
-bool kallsyms_has_symbol_at(const struct kallsyms *table, uint64_t address)
-{
-    size_t count = count_up_to(table, address);
-    return count && entry_at(table, count - 1).address == address;
-}

@@ -25,4 +25,3 @@ struct text_range kallsyms_find(const struct kallsyms *table, uint64_t address);
 // Each gives 0 if there is no such symbol.
 uint64_t kallsyms_address_of(const struct kallsyms *table, const char *name);
 uint64_t kallsyms_first_code_address(const struct kallsyms *table);
-bool kallsyms_has_symbol_at(const struct kallsyms *table, uint64_t address);

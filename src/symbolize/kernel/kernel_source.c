@@ -16,6 +16,7 @@ enum table_proof {
     BY_USER,     // only the user's word, or perf's that it copied it while recording
     BY_BUILD_ID, // the same build, perhaps of another boot
     BY_BOOT,     // it is from the kernel that runs, and so is the recording
+    BY_EXTENT,   // a rescued recording names no host, but has the kernel's exact place and size
 };
 
 struct kernel_search {
@@ -26,15 +27,37 @@ struct kernel_search {
     struct build_id build_id; // as recorded, or else the running kernel's if that is the one
 };
 
-// perf ends the kernel's map at _etext or _edata, unless it rounds to a page or takes all memory.
-static bool size_speaks_against(const struct kernel_search *search, uint64_t base)
+enum size_verdict {
+    SIZE_TELLS_NOTHING,
+    SIZE_FITS,
+    SIZE_DIFFERS,
+};
+
+// In `file`, or in the table if that is NULL. 0 if there is no such symbol.
+static uint64_t address_of(const struct kernel_search *search, const struct elf_file *file,
+                           const char *name)
+{
+    uint64_t address;
+    if (!file)
+        return kallsyms_address_of(&search->symbols->table, name);
+    return elf_symbol_address(file, name, &address) ? address : 0;
+}
+
+// perf ends the kernel's map at _etext or _edata. Older releases end it at a page, or take all
+// memory.
+static enum size_verdict judge_size(const struct kernel_search *search, const struct elf_file *file,
+                                    uint64_t base)
 {
     const uint64_t page_size = 4096, largest_kernel = 256 << 20;
-    const struct kallsyms *table = &search->symbols->table;
-    uint64_t size = search->query->identity->map_size;
-    return search->anchor_address && size < largest_kernel && size % page_size &&
-           (search->anchor_address + size + 1) % page_size &&
-           !kallsyms_has_symbol_at(table, base + size) && kallsyms_address_of(table, "_etext");
+    uint64_t size = search->query->identity->map_size, end = search->anchor_address + size;
+    if (!search->anchor_address || !size || size >= largest_kernel || (end + 1) % page_size <= 1)
+        return SIZE_TELLS_NOTHING;
+    uint64_t text_end = address_of(search, file, "_etext");
+    if (!text_end)
+        return SIZE_TELLS_NOTHING;
+    return base + size == text_end || base + size == address_of(search, file, "_edata")
+               ? SIZE_FITS
+               : SIZE_DIFFERS;
 }
 
 static struct error *check_table(const struct kernel_search *search, enum table_proof proof,
@@ -43,10 +66,39 @@ static struct error *check_table(const struct kernel_search *search, enum table_
     const char *path = search->symbols->table_path;
     if (!base && search->anchor_address)
         return error_new("%s has no symbol %s", path, search->anchor_symbol);
-    if (proof == BY_USER && size_speaks_against(search, base))
+    if (proof == BY_USER && judge_size(search, NULL, base) == SIZE_DIFFERS)
         return error_new("%s is from another kernel: its code has another size", path);
     if (proof == BY_BOOT && search->anchor_address && base != search->anchor_address)
         return error_new("%s is from another boot, and the recording has no kernel build id", path);
+    if (proof == BY_EXTENT &&
+        (base != search->anchor_address || judge_size(search, NULL, base) != SIZE_FITS))
+        return error_new("the recording names neither its host nor its kernel's build id");
+    return NULL;
+}
+
+// Whether the image's banner names another release than the recording.
+static bool is_other_release(const struct elf_file *file, const char *release)
+{
+    static const char banner[] = "Linux version ";
+    const struct elf_section *data = elf_file_section(file, ".rodata");
+    if (!release || !data || !data->content.size ||
+        !memmem(data->content.bytes, data->content.size, banner, strlen(banner)))
+        return false;
+    char *wanted = xasprintf("%s%s ", banner, release);
+    bool is_found = memmem(data->content.bytes, data->content.size, wanted, strlen(wanted));
+    free(wanted);
+    return !is_found;
+}
+
+static struct error *check_image(const struct kernel_search *search, const struct elf_file *file,
+                                 uint64_t base)
+{
+    if (!base)
+        return error_new("%s has no symbol %s", file->path, search->anchor_symbol);
+    if (!search->build_id.size && (is_other_release(file, search->query->origin->kernel_release) ||
+                                   judge_size(search, file, base) == SIZE_DIFFERS))
+        return error_new("%s is another kernel: its release or size is not the recorded one",
+                         file->path);
     return NULL;
 }
 
@@ -101,8 +153,11 @@ static bool find_table(struct kernel_search *search)
     const char *problem = symbols->problem, *remedy = symbols->remedy;
     enum table_proof proof =
         search->build_id.size && search->anchor_address ? BY_BUILD_ID : BY_BOOT;
+    if (!search->build_id.size && search->anchor_address &&
+        !origin_is_this_machine(query->origin) && !origin_is_another_machine(query->origin))
+        proof = BY_EXTENT;
     struct build_id id = search->build_id;
-    if (!id.size && origin_is_this_boot(query->origin))
+    if (!id.size && (proof == BY_EXTENT || origin_is_this_boot(query->origin)))
         id = running_kernel_build_id(NULL);
     // The cached copy is read many times faster, but it takes the anchor to tell its boot.
     char *cached = id.size && search->anchor_address
@@ -121,13 +176,13 @@ static bool find_table(struct kernel_search *search)
 static bool try_image(const struct kernel_search *search, struct elf_file *file, const char *source)
 {
     struct kernel_symbols *symbols = search->symbols;
-    uint64_t linked_anchor;
     if (!file)
         return false;
-    if (!elf_symbol_address(file, search->anchor_symbol, &linked_anchor)) {
-        kernel_symbols_refuse(
-            symbols, error_new("%s has no symbol %s", file->path, search->anchor_symbol),
-            "pass --vmlinux with the recorded kernel's image before it was stripped");
+    uint64_t linked_anchor = address_of(search, file, search->anchor_symbol);
+    struct error *error = check_image(search, file, linked_anchor);
+    if (error) {
+        kernel_symbols_refuse(symbols, error,
+                              "pass --vmlinux with the recorded kernel's unstripped image");
         elf_file_close(file);
         return false;
     }

@@ -106,7 +106,9 @@ void kernel_symbols_share_key(const struct dso_query *query, struct buffer *key)
         return;
     buffer_append(key, &identity->anchor_address, sizeof identity->anchor_address);
     buffer_append(key, &identity->map_size, sizeof identity->map_size);
-    buffer_printf(key, "%d%d", origin_is_this_machine(origin), origin_is_this_boot(origin));
+    buffer_append(key, &origin->kernel_build_id, sizeof origin->kernel_build_id);
+    buffer_printf(key, "%d%d%d", origin_is_another_machine(origin), origin_is_this_machine(origin),
+                  origin_is_this_boot(origin));
     // A module without a build id can be replaced between two recordings.
     if (identity->kind == DSO_MODULE && !identity->build_id.size)
         buffer_append(key, &origin->ended_at_ns, sizeof origin->ended_at_ns);
@@ -139,9 +141,12 @@ struct symbol_report kernel_symbols_report(void *source)
 {
     struct kernel_symbols *symbols = source;
     const struct elf_file *file = symbols->debug ? symbols->debug : symbols->runtime;
+    const struct symbol_report no_dwarf = {
+        .problem = "no debug info was found, so there are no lines",
+        .remedy = "install the kernel's debug package, or pass it unpacked as --debug-dir"};
     struct symbol_report report = {.problem = symbols->problem, .remedy = symbols->remedy};
     if (!report.problem && symbols->resolver)
-        report = elf_resolver_report(symbols->resolver);
+        report = elf_file_has_dwarf(file) ? elf_resolver_report(symbols->resolver) : no_dwarf;
     report.source = symbols->source;
     report.path = file ? file->path : symbols->table_path;
     return report;

@@ -6,8 +6,16 @@
 #include "symbolize/kernel/module_layout.h"
 #include "symbolize/kernel/running_kernel.h"
 
-static const char module_remedy[] = "pass --debug-dir or --symfs with the recorded kernel's "
-                                    "modules, or --kallsyms with a table of that boot";
+static const char *remedy_for(const struct kernel_symbols *symbols)
+{
+    const struct dso_identity *identity = symbols->query->identity;
+    if (identity->build_id.size)
+        return "pass --debug-dir with a folder that holds it, or --kallsyms with a table of that "
+               "boot";
+    return identity->path[0] == '/' ? "pass --symfs with a folder that holds it at its path, or "
+                                      "--kallsyms with a table of that boot"
+                                    : "pass --kallsyms with a table of the recorded boot";
+}
 
 // From "/lib/modules/6.1.0/kernel/crypto/lzo-rle.ko.xz" or "[lzo_rle]".
 static const char *module_name(struct kernel_symbols *symbols, const char *path)
@@ -122,26 +130,47 @@ static bool try_table(struct kernel_symbols *symbols, const char *path, const ch
         kernel_symbols_refuse(symbols,
                               error_new("%s has module %s at another address than the recording",
                                         symbols->table_path, symbols->module),
-                              module_remedy);
+                              remedy_for(symbols));
     return symbols->source;
+}
+
+// Takes over `path`; NULL is no candidate.
+static bool try_table_file(struct kernel_symbols *symbols, char *path, const char *source)
+{
+    bool is_accepted = path && try_table(symbols, path, source);
+    free(path);
+    return is_accepted;
+}
+
+static bool try_running_kernel(struct kernel_symbols *symbols)
+{
+    const struct build_id *recorded = &symbols->query->identity->build_id;
+    if (!origin_is_this_boot(symbols->query->origin))
+        return false;
+    struct build_id loaded = running_kernel_build_id(symbols->module);
+    return (!recorded->size || build_id_matches(recorded, &loaded)) &&
+           try_table(symbols, NULL, "running kernel");
+}
+
+// The cached table dates from the first recording of its kernel. A module that is not installed
+// may well have been rebuilt since, and loaded at the same address.
+static char *cached_table_path(const struct dso_query *query)
+{
+    const struct build_id *kernel = &query->origin->kernel_build_id;
+    return kernel->size && strstr(query->identity->path, "/lib/modules/")
+               ? build_id_cache_entry(query->search, kernel, "kallsyms")
+               : NULL;
 }
 
 static bool find_table(struct kernel_symbols *symbols)
 {
     const struct dso_query *query = symbols->query;
-    if (query->search->kallsyms && try_table(symbols, query->search->kallsyms, "kallsyms"))
-        return true;
-    if (query->origin->kcore_dir) {
-        char *path = xasprintf("%s/kallsyms", query->origin->kcore_dir);
-        try_table(symbols, path, "kcore_dir");
-        free(path);
-    }
-    if (symbols->source || !origin_is_this_boot(query->origin))
-        return symbols->source;
-    const struct build_id *recorded = &query->identity->build_id;
-    struct build_id loaded = running_kernel_build_id(symbols->module);
-    return (!recorded->size || build_id_matches(recorded, &loaded)) &&
-           try_table(symbols, NULL, "running kernel");
+    const char *kcore_dir = query->origin->kcore_dir;
+    return try_table_file(symbols, xstrdup(query->search->kallsyms), "kallsyms") ||
+           try_table_file(symbols, kcore_dir ? xasprintf("%s/kallsyms", kcore_dir) : NULL,
+                          "kcore_dir") ||
+           try_running_kernel(symbols) ||
+           try_table_file(symbols, cached_table_path(query), "build-id cache");
 }
 
 static void *open_source(const struct dso_query *query)
@@ -152,11 +181,13 @@ static void *open_source(const struct dso_query *query)
     if (place_files(symbols)) {
         symbols->problem = symbols->remedy = NULL;
     } else if (find_table(symbols)) {
-        kernel_symbols_refuse(symbols, error_new("only kallsyms was found, which has no lines"),
-                              "pass --debug-dir with the module's debug file");
+        kernel_symbols_refuse(
+            symbols, error_new("only kallsyms was found, which has no lines"),
+            "pass --symfs with a folder that holds the module and its debug file");
     } else {
         kernel_symbols_drop_table(symbols);
-        kernel_symbols_refuse(symbols, error_new("the module's file was not found"), module_remedy);
+        kernel_symbols_refuse(symbols, error_new("the module's file was not found"),
+                              remedy_for(symbols));
     }
     return symbols;
 }
