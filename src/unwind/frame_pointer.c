@@ -58,6 +58,18 @@ static enum return_site classify(const struct checker *checker, uint64_t *return
     return SITE_NO_CALL;
 }
 
+// Reads the place where a call leaves its return address.
+static bool read_as_on_entry(struct frame *frame, uint64_t *value)
+{
+    const struct architecture *arch = frame->arch;
+    if (!frame->is_interrupted)
+        return false;
+    return arch->link == NO_REGISTER ? frame_read(frame, frame->registers[arch->sp], value)
+                                     : frame_register(frame, arch->link, value);
+}
+
+// Whether the call leads to just before `pc`, as in a prologue, or in glibc's clone, whose CFI
+// stops short of its system call.
 static bool calls_just_before(const struct code_place *place, uint64_t return_address, uint64_t pc)
 {
     struct call_site call;
@@ -112,16 +124,14 @@ bool frame_step_without_cfi(struct frame *frame, struct rule_cache *rules,
     // call left it, and the record is its caller's: following that would skip the caller.
     uint64_t rival = 0;
     struct code_place place;
-    bool has_rival =
-        frame->is_interrupted &&
-        (arch->link == NO_REGISTER ? frame_read(frame, frame->registers[arch->sp], &rival)
-                                   : frame_register(frame, arch->link, &rival)) &&
-        classify(&checker, &rival, &place) == SITE_PLAUSIBLE &&
-        rule_kind_at(place.image, place.address) != RULE_MISSING;
+    enum return_site site =
+        read_as_on_entry(frame, &rival) ? classify(&checker, &rival, &place) : SITE_NO_CALL;
     // With a link register, nothing shows that the stack pointer too is as it was on entry.
-    if (has_rival && arch->link == NO_REGISTER &&
+    if (arch->link == NO_REGISTER && (site == SITE_PLAUSIBLE || site == SITE_FOREIGN) &&
         calls_just_before(&place, rival, frame->registers[arch->pc]))
         return leave_frameless(frame);
+    bool has_rival =
+        site == SITE_PLAUSIBLE && rule_kind_at(place.image, place.address) != RULE_MISSING;
     return leave_by_record(frame, &checker, has_rival ? rival : 0);
 }
 

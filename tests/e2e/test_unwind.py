@@ -1,5 +1,6 @@
 """DWARF unwinding of real recordings: against the programs' known calls, and against perf."""
 
+import os
 import platform
 import re
 
@@ -28,7 +29,8 @@ def compiled(folder, command="gcc"):
 
 
 def recorded(program, shape, event="cpu-clock:u", dump=8192):
-    options = f"-e {event} -F 8000 -m 4096 --call-graph dwarf,{dump}"
+    buffer = "-m 4096" if os.geteuid() == 0 else ""  # others may lock little memory
+    options = f"-e {event} -F 8000 {buffer} --call-graph dwarf,{dump}"
     return record(program.parent / "perf.data", options, program, shape, 80)
 
 

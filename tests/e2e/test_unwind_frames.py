@@ -63,6 +63,7 @@ THROUGH_RBX = ["frame_in_rbx", "_start"]
         ("counts_in_cfi", [1, 1, 1, ROOT], {}, ["_start"]),
         # One byte before `plain` lies _start, which a return address would be taken for.
         ("own_signal_frame", [STACK + 16, "plain", ROOT], {}, ["plain", "_start"]),
+        ("in_clone", ["after_clone_call", ROOT], {}, ["calls_clone", "_start"]),
         ("bare", ["after_bare_call", ROOT], {}, ["calls_indirectly", "_start"]),
         (
             "bare",

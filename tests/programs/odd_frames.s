@@ -99,6 +99,22 @@ has_popped_rbx:
         ret
         end shrinks_stack
 
+# As glibc's clone: the CFI stops before the function does.
+        function calls_clone
+        call like_clone
+        .globl after_clone_call
+after_clone_call:
+        ret
+        end calls_clone
+
+        function like_clone
+        nop
+        .cfi_endproc
+        .globl in_clone
+in_clone:
+        ret
+        .size like_clone, . - like_clone
+
         function calls_indirectly
         call *%rax
         .globl after_indirect_call
