@@ -8,6 +8,7 @@
 
 enum {
     COMPRESSED_WITH_ZSTD = 2, // ELFCOMPRESS_ZSTD, which older headers lack
+    POPULATE_FOR_WRITING = 23, // MADV_POPULATE_WRITE, likewise
     HEADERS_SIZE = 2048,      // the ELF header, the section headers and their names
     SECTION_GAP = 16,         // zeros after each section, which end a string that was cut short
     HUGE_PAGE_SIZE = 2 << 20,
@@ -198,6 +199,15 @@ void debug_image_fill(struct debug_image *image, enum debug_section section)
     if (image->file->type == ET_REL && !part->problem &&
         !relocate_debug_section(image->file, part->section, content, part->content.size))
         part->problem = "has relocations that are not supported";
+}
+
+void debug_image_prefault(const struct debug_image *image, enum debug_section section)
+{
+    struct span content = image->parts[section].content;
+    // A page at a time, since each call keeps the other threads from mapping memory.
+    for (size_t at = HUGE_PAGE_SIZE - (uintptr_t)content.bytes % HUGE_PAGE_SIZE;
+         image->allocation.size && at + HUGE_PAGE_SIZE <= content.size; at += HUGE_PAGE_SIZE)
+        madvise((void *)(content.bytes + at), HUGE_PAGE_SIZE, POPULATE_FOR_WRITING);
 }
 
 struct error *debug_image_check(const struct debug_image *image)

@@ -45,6 +45,8 @@ void debug_image_plan(struct debug_image *image, const struct elf_file *file,
                       enum debug_purpose purpose, bool must_copy);
 // Must be called for each section before the image is read. Sections may be filled at once.
 void debug_image_fill(struct debug_image *image, enum debug_section section);
-// After that, whether every section could be read.
+// Optional. On another thread, it spares the filling of a large section its page faults.
+void debug_image_prefault(const struct debug_image *image, enum debug_section section);
+// Whether every section could be filled.
 MUST_CHECK struct error *debug_image_check(const struct debug_image *image);
 void debug_image_deinit(struct debug_image *image);

@@ -40,14 +40,14 @@ static void read_symbols(struct elf_resolver *resolver)
     symbol_table_finish(&resolver->symbols);
 }
 
-// The symbols come second, after the largest section.
+// The symbols come last.
 static void prepare(void *context, size_t step)
 {
     struct elf_resolver *resolver = context;
-    if (step == 1 || !resolver->dwarf)
-        read_symbols(resolver);
+    if (resolver->dwarf && step < debug_info_step_count())
+        debug_info_prepare(resolver->dwarf, step);
     else
-        debug_info_prepare(resolver->dwarf, step ? step - 1 : 0);
+        read_symbols(resolver);
 }
 
 struct elf_resolver *elf_resolver_new(const struct dso_query *query, const struct elf_file *runtime,

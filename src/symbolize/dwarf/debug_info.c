@@ -47,13 +47,18 @@ void debug_info_free(struct debug_info *info)
 
 size_t debug_info_step_count(void)
 {
-    return 2 * DEBUG_SECTION_COUNT;
+    return 2 * DEBUG_SECTION_COUNT + 1;
 }
 
 void debug_info_prepare(struct debug_info *info, size_t step)
 {
-    debug_image_fill(step % 2 ? &info->supplement_image : &info->image,
-                     (enum debug_section)(step / 2));
+    // Nothing takes nearly as long as inflating .debug_info, so the second step helps with that.
+    size_t part = step ? step - 1 : 0;
+    if (step == 1)
+        debug_image_prefault(&info->image, DEBUG_INFO);
+    else
+        debug_image_fill(part % 2 ? &info->supplement_image : &info->image,
+                         (enum debug_section)(part / 2));
 }
 
 void debug_info_index(struct debug_info *info)

@@ -20,7 +20,7 @@ enum {
 static bool may_be_internal(const struct symbol *symbol)
 {
     const char *name = symbol->name;
-    if (symbol->binding != STB_LOCAL || !text_starts_with(name, "_Z"))
+    if (!text_starts_with(name, "_Z") || (symbol->binding != STB_LOCAL && !strstr(name, ".lto_priv")))
         return false;
     for (const char *mark = name; (mark = strchr(mark + 1, 'L'));)
         if (isdigit((unsigned char)mark[1]))

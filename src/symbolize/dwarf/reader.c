@@ -184,14 +184,41 @@ uint64_t die_key(const struct reader *reader, Dwarf_Die *die)
     return dwarf_dieoffset(die) << 1 | (dwarf_cu_getdwarf(die->cu) == reader->supplement.dwarf);
 }
 
+// libdw looks for the target of DWARF 5's reference to a supplement in the file that refers to it.
+static bool follow_into_supplement(Dwarf_Attribute *reference, Dwarf_Die *target)
+{
+    Dwarf *supplement = dwarf_getalt(dwarf_cu_getdwarf(reference->cu));
+    Dwarf_Word offset;
+    reference->form = reference->form == DW_FORM_ref_sup4 ? DW_FORM_data4 : DW_FORM_data8;
+    return supplement && dwarf_formudata(reference, &offset) == 0 &&
+           dwarf_offdie(supplement, offset, target);
+}
+
 bool die_follow(Dwarf_Die *die, unsigned attribute)
 {
-    Dwarf_Attribute value;
+    Dwarf_Attribute reference;
     Dwarf_Die target;
-    if (!dwarf_formref_die(dwarf_attr(die, attribute, &value), &target))
+    if (!dwarf_attr(die, attribute, &reference))
+        return false;
+    if (reference.form == DW_FORM_ref_sup4 || reference.form == DW_FORM_ref_sup8
+            ? !follow_into_supplement(&reference, &target)
+            : !dwarf_formref_die(&reference, &target))
         return false;
     *die = target;
     return true;
+}
+
+// Like dwarf_attr_integrate, but through die_follow.
+static Dwarf_Attribute *find_inherited(Dwarf_Die *die, unsigned attribute, Dwarf_Attribute *value)
+{
+    Dwarf_Die holder = *die;
+    for (int hops = 0; hops < MAX_REFERENCE_HOPS; hops++) {
+        if (dwarf_attr(&holder, attribute, value))
+            return value;
+        if (!die_follow(&holder, DW_AT_abstract_origin) && !die_follow(&holder, DW_AT_specification))
+            break;
+    }
+    return NULL;
 }
 
 void die_move_to_origin(Dwarf_Die *die)
@@ -203,7 +230,7 @@ void die_move_to_origin(Dwarf_Die *die)
 const char *die_text(Dwarf_Die *die, unsigned attribute)
 {
     Dwarf_Attribute value;
-    const char *text = dwarf_formstring(dwarf_attr_integrate(die, attribute, &value));
+    const char *text = dwarf_formstring(find_inherited(die, attribute, &value));
     return text && text[0] ? text : NULL;
 }
 
@@ -217,7 +244,7 @@ uint64_t die_number(Dwarf_Die *die, unsigned attribute)
 {
     Dwarf_Attribute value;
     Dwarf_Word number;
-    return dwarf_formudata(dwarf_attr_integrate(die, attribute, &value), &number) == 0 ? number : 0;
+    return dwarf_formudata(find_inherited(die, attribute, &value), &number) == 0 ? number : 0;
 }
 
 bool die_add_ranges(const struct debug_info *info, Dwarf_Die *die, struct range_index *index,

@@ -1,0 +1,35 @@
+"""Small binaries in each form of ELF and DWARF."""
+
+from support.programs import build, run
+
+SMALL = ["-O2", "-fPIC", "-shared", "-nostdlib", "-fno-asynchronous-unwind-tables"]
+SMALL += ["-Wl,--build-id,-z,max-page-size=16,-z,noseparate-code,-z,norelro"]
+FORMS = [
+    ("gcc", "inlines.c", ["-gdwarf-2"]),
+    ("gcc", "inlines.c", ["-gdwarf-5", "-gdwarf64"]),
+    ("gcc", "inlines.c", ["-g", "-flto"]),
+    ("gcc", "inlines.c", ["-g", "-gz=zlib"]),
+    ("gcc", "inlines.c", ["-g", "-gz=zlib-gnu"]),
+    ("gcc", "inlines.c", ["-g", "-Wl,--compress-debug-sections=zstd"]),
+    ("gcc", "inlines.c", ["-g", "-c"]),
+    ("gcc", "inlines.c", ["-g", "-gsplit-dwarf"]),
+    ("gcc", "inlines.c", ["-s"]),
+    ("i686-linux-gnu-gcc", "inlines.c", ["-gdwarf-4"]),
+    ("aarch64-linux-gnu-gcc", "inlines.c", ["-g", "-mbig-endian"]),
+    ("clang", "inlines.c", ["-gdwarf-5"]),
+    ("g++", "names.cpp", ["-g"]),
+    ("g++", "names.cpp", []),
+    ("clang++", "names.cpp", ["-gdwarf-4"]),
+]
+
+
+def seeds(folder):
+    for number, (compiler, source, flags) in enumerate(FORMS):
+        build(folder / str(number), source, *SMALL, *flags, compiler=compiler)
+    for split_file in folder.glob("*.dwo"):
+        split_file.unlink()
+    run("xz", "--keep", folder / "0")
+    run("objcopy", f"--add-section=.gnu_debugdata={folder}/0.xz", folder / "8", folder / "mini")
+    run("cp", folder / "12", folder / "dwz")
+    run("cp", folder / "12", folder / "twin")
+    run("dwz", "-m", folder / "common", folder / "dwz", folder / "twin")
