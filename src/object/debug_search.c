@@ -152,7 +152,8 @@ struct elf_file *open_mini_debug_info(const struct elf_file *runtime)
 struct supplement_link {
     const char *path; // NULL if there is no link
     struct build_id id;
-    bool is_standard; // DWARF 5's .debug_sup, whose checksum is not a build id
+    bool is_standard;       // DWARF 5's .debug_sup, whose checksum is not a build id
+    bool is_the_supplement; // which has such a section too
 };
 
 static struct supplement_link read_supplement_link(const struct elf_file *file)
@@ -163,10 +164,12 @@ static struct supplement_link read_supplement_link(const struct elf_file *file)
     if (!section)
         return (struct supplement_link){0};
     struct cursor cursor = cursor_over(section->content, file->is_swapped);
-    cursor_take(&cursor, standard ? 3 : 0); // a version and a flag
+    cursor_take(&cursor, standard ? 2 : 0); // the version
+    bool is_the_supplement = standard && cursor_u8(&cursor);
     const char *path = cursor_string(&cursor);
     cursor_take(&cursor, standard ? 1 : 0); // the checksum's size
-    return (struct supplement_link){path, build_id_from_bytes(cursor.next, cursor.left), standard};
+    return (struct supplement_link){path, build_id_from_bytes(cursor.next, cursor.left), standard,
+                                    is_the_supplement};
 }
 
 const char *supplement_path(const struct elf_file *debug)
@@ -183,8 +186,9 @@ static struct elf_file *open_supplement(const struct supplement_link *link, char
     free(path);
     if (!file)
         return NULL;
-    struct build_id id = link->is_standard ? read_supplement_link(file).id : file->build_id;
-    if (build_id_matches(&id, &link->id) && !file->is_cut_short)
+    struct supplement_link own = read_supplement_link(file);
+    if (build_id_matches(link->is_standard ? &own.id : &file->build_id, &link->id) &&
+        own.is_the_supplement == link->is_standard && !file->is_cut_short)
         return file;
     elf_file_close(file);
     return NULL;

@@ -232,7 +232,7 @@ struct found_file finder_download(struct finder *finder, const struct build_id *
 
 const char *finder_download_problem(struct finder *finder)
 {
-    switch (finder->download_failure) {
+    switch (atomic_load(&finder->download_failure)) {
     case 0:
         return NULL;
     case ETIME:
