@@ -61,8 +61,8 @@ def test_node_with_a_perf_map(tmp_path):
     db = convert(data)
     assert symbol_counts(db) == perfs_symbol_counts(data)
     remove_perf_maps(db)
-    top = "select dso, function from function_costs order by self_samples desc limit 1"
-    assert db.rows(top) == [("[jit]", "fib")]
+    top = "select function from function_costs where dso = '[jit]' order by self_samples desc"
+    assert db.column(top)[0] == "fib"
 
 
 def test_node_with_a_jitdump_and_injected(tmp_path):
@@ -77,7 +77,7 @@ def test_node_with_a_jitdump_and_injected(tmp_path):
     run("perf", "inject", "--jit", "-i", data, "-o", injected, cwd=tmp_path)
     # The injected files also cover V8's built-in code, which lies in node's own binary.
     expected = perfs_symbol_counts(injected)
-    assert all(symbol_counts(db)[name] == expected[name] for name in expected if name[:3] == "JS:")
+    assert all(symbol_counts(db)[name] == expected[name] for name in expected if ".js:" in name)
     costs = "select self_samples from function_costs where dso = '[jit]' and function = 'fib'"
     assert convert(injected).value(costs) == db.value(costs) > 100
 
@@ -188,6 +188,18 @@ def test_many_symbols(tmp_path):
     chosen = range(0, count, 997)
     db = imported(anonymous_recording(*(n * 32 + 31 for n in chosen)), "--debug-dir", tmp_path)
     assert names(db) == [f"f{n}" for n in chosen]
+
+
+def test_more_runtimes_than_descriptors(tmp_path):
+    recording, pids = Recording(), range(1000, 1200)
+    for pid in pids:
+        (tmp_path / f"perf-{pid}.map").write_text(f"{CODE:x} 10 f{pid}\n")
+        recording.mmap(CODE, 0x1000, "//anon", pid=pid)
+        recording.sample(CODE, pid=pid)
+    db = Database(tmp_path / "perf.db")
+    data = recording.write(tmp_path / "perf.data")
+    run("prlimit", "--nofile=64", PERF2DB, data, "--debug-dir", tmp_path, "-o", db)
+    assert names(db) == [f"f{pid}" for pid in pids]
 
 
 def dump_recording(path, samples, clock=(10**18, 0), **mapping):

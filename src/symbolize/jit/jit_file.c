@@ -118,6 +118,9 @@ static void try_path(const struct jit_search *search, char *path, bool is_named_
         const char *doubt = error ? NULL : doubt_about(search, is_named_by_user);
         if (!error && !doubt) {
             file->path = path;
+            file->may_grow = search->identity->kind == DSO_JITDUMP && !search->origin->ended_at_ns;
+            if (!file->may_grow)
+                close(file->descriptor);
             return;
         }
         error = error ? error : error_new("%s %s", path, doubt);
@@ -197,7 +200,8 @@ void jit_file_open(struct jit_file *file, const struct search_options *options,
 bool jit_file_follow(struct jit_file *file)
 {
     struct stat status;
-    if (fstat(file->descriptor, &status) != 0 || status.st_size <= file->mapping.status.st_size)
+    if (!file->may_grow || fstat(file->descriptor, &status) != 0 ||
+        status.st_size <= file->mapping.status.st_size)
         return false;
     struct mapped_file longer;
     struct error *error = mapped_file_adopt(&longer, file->descriptor, file->path);
@@ -213,7 +217,7 @@ bool jit_file_follow(struct jit_file *file)
 
 void jit_file_close(struct jit_file *file)
 {
-    if (file->path)
+    if (file->may_grow)
         close(file->descriptor);
     mapped_file_close(&file->mapping);
     free(file->path);

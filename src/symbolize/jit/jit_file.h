@@ -8,7 +8,8 @@
 
 struct jit_file {
     char *path;     // NULL if there is no usable file
-    int descriptor; // open if there is a path
+    bool may_grow;  // the recording still runs
+    int descriptor; // open only then: a recording can have thousands of runtimes
     struct mapped_file mapping;
     struct jit_dump dump;   // of a jitdump, once it has a header
     char *problem, *remedy; // why there is no file

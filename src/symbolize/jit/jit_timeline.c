@@ -125,7 +125,7 @@ bool jit_timeline_advance(struct jit_timeline *timeline, uint64_t time_ns)
     bool has_changed = false, was_deferred = timeline->is_deferred, is_ahead;
     do
         is_ahead = apply_until(timeline, time_ns, &has_changed);
-    while (!is_ahead && timeline->is_live && jit_file_follow(&timeline->file));
+    while (!is_ahead && jit_file_follow(&timeline->file));
     if (!is_ahead)
         timeline->due_ns = timeline->is_live ? time_ns + 1 : UINT64_MAX;
     timeline->is_deferred =
