@@ -52,9 +52,9 @@ class Database:
         return [frames.get(i, []) for i in self.column("select stack_id from samples order by id")]
 
 
-def convert(recording, *options, status=0, target=None):
+def convert(recording, *options, status=0, target=None, **run_options):
     """Imports into `target`, or else a new file in the test's own home, and returns the Database."""
     if target is None:
         target = Path.home() / f"converted-{len(list(Path.home().glob('converted-*.db')))}.db"
-    perf2db(recording, *options, "-o", target, status=status)
+    perf2db(recording, *options, "-o", target, status=status, **run_options)
     return target if isinstance(target, Database) else Database(target)
