@@ -8,7 +8,7 @@
 // Whether a sample's branch stack is the calls that have not yet returned (`--call-graph lbr`).
 static inline bool branches_are_call_stack(const struct record *record)
 {
-    return record->event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+    return sample_attr(record)->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
 }
 
 // Some processors pad their branch stack.

@@ -4,9 +4,11 @@
 
 #include <event-parse.h>
 #include <pthread.h>
+#include <regex.h>
 
 enum {
     MAX_FORMAT_SIZE = 64 << 10, // of its list of fields
+    MAX_LINE_LENGTH = 512,
 };
 
 enum placement {
@@ -76,18 +78,37 @@ static struct step step_for(const struct tep_format_field *field, bool is_first)
     return step;
 }
 
-// The print format is left out: it is not needed, and the library evaluates expressions in it.
+#define WORD "[A-Za-z_][A-Za-z0-9_]*"
+#define TYPE_WORD "(" WORD "|__attribute__\\(\\(" WORD "(\\(\"[a-z]*\"\\))?\\)\\))"
+#define BRACKETS "\\[[A-Za-z0-9_ ()*+/<-]*]"
+
+static const char field_line[] = "^\tfield:" WORD "(([ *]+" TYPE_WORD ")*[ *]+" WORD "(" BRACKETS
+                                 ")?|( " WORD ")+(" BRACKETS ")+ " WORD ");"
+                                 "\toffset:[0-9]{1,5};\tsize:[0-9]{1,5};(\tsigned:[01];)?$";
+
+// libtraceevent trusts its input, so it gets only the lines of fields, and only well-formed ones.
+// The print format is not needed, and holds expressions that the library would evaluate.
 static bool copy_field_list(const struct trace_format *format, struct buffer *text)
 {
-    static const char print_format[] = "\nprint fmt:";
-    const uint8_t *end =
-        memmem(format->text.bytes, format->text.size, print_format, sizeof print_format - 1);
-    size_t size = end ? (size_t)(end - format->text.bytes) : format->text.size;
-    if (size > MAX_FORMAT_SIZE)
-        return false;
-    buffer_append(text, format->text.bytes, size);
-    buffer_printf(text, "%s \"\"\n", print_format);
-    return true;
+    regex_t pattern;
+    if (regcomp(&pattern, field_line, REG_EXTENDED | REG_NOSUB) != 0)
+        memory_exhausted();
+    char *copy =
+        xstrndup((const char *)format->text.bytes, MIN_OF(format->text.size, MAX_FORMAT_SIZE));
+    char *rest = strstr(copy, "\nformat:\n");
+    buffer_append_text(text, "name: event\nID: 1\nformat:\n");
+    rest = rest ? rest + strlen("\nformat:\n") : NULL;
+    int list_count = 0; // the common fields and the event's own each end with an empty line
+    for (const char *line; list_count < 2 && (line = strsep(&rest, "\n")) && rest;) {
+        if (*line && (strlen(line) > MAX_LINE_LENGTH || regexec(&pattern, line, 0, NULL, 0) != 0))
+            break;
+        list_count += !*line;
+        buffer_printf(text, "%s\n", line);
+    }
+    buffer_append_text(text, "print fmt: \"\"\n");
+    free(copy);
+    regfree(&pattern);
+    return list_count == 2;
 }
 
 struct field_plan *field_plan_new(const struct trace_format *format)

@@ -105,7 +105,7 @@ static size_t add_recorded_chain(struct stack_builder *builder, const struct rec
         if (is_first && mode == MODE_USER && may_lack_leaf_caller)
             add_leaf_caller(builder, record, process, i);
     }
-    size_t limit = record->event->attr.sample_max_stack;
+    size_t limit = sample_attr(record)->sample_max_stack;
     if (address_count == (limit ? limit : KERNEL_DEFAULT_MAX_STACK))
         stack->ending = ENDING_DEPTH_LIMIT;
     if (mode != MODE_USER || !in_context)
@@ -165,7 +165,7 @@ static void add_callers(struct stack_builder *builder, const struct record *reco
 
     bool has_user_leaf =
         user_count || (record->mode == MODE_USER && builder->stack.locations.count);
-    if (has_lbr && (has_user_leaf || !has_chain || record->event->attr.exclude_callchain_user))
+    if (has_lbr && (has_user_leaf || !has_chain || sample_attr(record)->exclude_callchain_user))
         add_lbr_frames(builder, record, process, has_user_leaf);
     else if (!user_count && sample->fields & PERF_SAMPLE_STACK_USER && sample->user_registers &&
              is_host && process)

@@ -59,6 +59,7 @@ bool counters_next(struct counters *counters, const struct event_table *events, 
         if (value <= before)
             continue;
         record->event = &event->recorded;
+        record->sample.sampler = counters->leader;
         record->sample.period = value - before;
         record->sample.repeats_record = counters->given_count++;
         return true;

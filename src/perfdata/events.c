@@ -28,6 +28,7 @@ static void swap_attr(struct perf_event_attr *attr)
         *wide[i] = __builtin_bswap64(*wide[i]);
     for (size_t i = 0; i < COUNT_OF(narrow); i++)
         *narrow[i] = __builtin_bswap32(*narrow[i]);
+    attr->sample_max_stack = __builtin_bswap16(attr->sample_max_stack);
     // Compilers of the other byte order fill bit fields from the other end of each byte.
     uint8_t *flags = (uint8_t *)attr + offsetof(struct perf_event_attr, read_format) + 8;
     for (size_t i = 0; i < 8; i++)

@@ -92,7 +92,8 @@ static struct error *read_attrs(struct cursor file, struct section section, uint
 }
 
 static void read_features(struct cursor file, uint64_t table_offset, const struct feature_set *set,
-                          struct metadata *metadata, struct tally *tally)
+                          struct metadata *metadata, struct fingerprint *fingerprint,
+                          struct tally *tally)
 {
     struct cursor table = file;
     cursor_take(&table, table_offset);
@@ -106,6 +107,8 @@ static void read_features(struct cursor file, uint64_t table_offset, const struc
                          "the file ends within the facts that follow its records");
             return;
         }
+        fingerprint->features_hash =
+            XXH3_64bits_withSeed(content.next, content.left, fingerprint->features_hash);
         // Old perf lists features that it then found nothing to say about.
         if (section.size &&
             (section.offset < table_offset || !metadata_read_feature(metadata, feature, content)))
@@ -152,7 +155,6 @@ struct error *file_header_read(struct file_header *header, struct span content,
                          " bytes, and records from offset %" PRIu64,
                          size, data.offset);
 
-    // A `perf inject` copy has the same attrs and records, but at another offset.
     fingerprint_add_to_head(fingerprint, &data.offset, sizeof data.offset);
     TRY(read_attrs(file, attrs, attr_entry_size, metadata, fingerprint));
     metadata_read_event_types(metadata, content_of(file, event_types));
@@ -166,7 +168,7 @@ struct error *file_header_read(struct file_header *header, struct span content,
         header->is_data_cut = true;
     } else {
         header->data_end = data.offset + data.size;
-        read_features(file, header->data_end, &features, metadata, tally);
+        read_features(file, header->data_end, &features, metadata, fingerprint, tally);
     }
     return NULL;
 }

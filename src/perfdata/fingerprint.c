@@ -41,6 +41,8 @@ void fingerprint_head_hash(const struct fingerprint *fingerprint, uint64_t hash[
 struct lineage fingerprint_lineage(const struct fingerprint *fingerprint, bool is_sealed)
 {
     struct lineage lineage = fingerprint->lineage;
+    if (is_sealed)
+        lineage_add(&lineage, fingerprint->features_hash);
     lineage.digest += fingerprint->sum;
     lineage.is_sealed = is_sealed;
     return lineage;

@@ -1,5 +1,5 @@
-// Works out a recording's head hash and lineage from its records in file order. Nothing counts that
-// a recorder writes only when it finishes, nor how the records are compressed.
+// Works out a recording's head hash and lineage from its records in file order. What a recorder
+// writes only when it finishes comes last, and how the records are compressed does not count.
 #pragma once
 
 #include "base/lineage.h"
@@ -17,6 +17,7 @@ struct fingerprint {
     uint64_t sum;
 
     struct lineage lineage;
+    uint64_t features_hash; // tells a finished file from a copy that `perf inject` has added to
 };
 
 void fingerprint_init(struct fingerprint *fingerprint);
@@ -25,7 +26,8 @@ void fingerprint_deinit(struct fingerprint *fingerprint);
 void fingerprint_add_to_head(struct fingerprint *fingerprint, const void *bytes, size_t size);
 void fingerprint_add_head_record(struct fingerprint *fingerprint, const struct raw_record *record);
 
-// Adds a record of the kernel's. Its first words and its last tell it from any other.
+// Adds any record but a round marker or a compressed one. Its first words and its last tell it from
+// any other.
 static inline void fingerprint_add_record(struct fingerprint *fingerprint,
                                           const struct raw_record *record, uint64_t time)
 {

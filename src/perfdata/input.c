@@ -130,7 +130,8 @@ struct error *input_open(struct input *input, const char *path, struct tally *ta
     struct stat status;
     TRY(open_descriptor(input, path, &status));
     TRY(read_start(input, PIPE_HEADER_SIZE));
-    if (S_ISREG(status.st_mode)) {
+    input->is_piped = !S_ISREG(status.st_mode);
+    if (!input->is_piped) {
         input->modified_ns = timespec_ns(status.st_mtim);
     } else {
         // Only for speed, so it may fail: with more room the recorder waits less.
@@ -142,7 +143,7 @@ struct error *input_open(struct input *input, const char *path, struct tally *ta
     bool is_packed = has_zstd_magic(input_content(input));
     if (!is_packed)
         TRY(check_start(input_content(input)));
-    TRY(is_packed || !S_ISREG(status.st_mode)
+    TRY(is_packed || input->is_piped
             ? map_copy(input, tally)
             : mapped_file_adopt(&input->file, input->descriptor, "cannot map it"));
     close(input->descriptor);

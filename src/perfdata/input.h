@@ -12,7 +12,7 @@ enum {
 
 struct input {
     struct mapped_file file;
-    bool is_live;
+    bool is_piped, is_live;
     int descriptor; // of a live pipe
     int64_t modified_ns;
     uint8_t start[INPUT_START_SIZE]; // what has been read of a live pipe

@@ -9,7 +9,7 @@
 
 enum {
     MAX_DIRECTORY_FILES = 8192,
-    MANY_RUNS = 1 << 16, // from here on, the round markers of a mapped file are heeded too
+    MANY_RUNS = 1 << 19, // from here on, the round markers of a mapped file are heeded too
     MAX_RUNS = 1 << 22,
 };
 
@@ -96,7 +96,7 @@ static struct error *open_files(struct merger *merger, const char *path)
     TRY(file_header_read(&header, input_content(&first->input), &scan->metadata, &scan->fingerprint,
                          &scan->tally));
     scan->queue.swapped = info->is_swapped;
-    info->is_live = first->input.is_live;
+    info->is_live = first->input.is_piped;
     info->modified_ns = first->input.modified_ns;
     merger->is_pipe = first->is_pipe = header.is_pipe;
     first->is_data_cut = header.is_data_cut;
@@ -185,7 +185,7 @@ bool merger_advance(struct merger *merger)
 
 double merger_progress(const struct merger *merger)
 {
-    if (merger->scan.metadata.info.is_live)
+    if (merger->scanners.items[0]->input.is_live)
         return -1;
     uint64_t done = merger->scan.pool.resident_count ? merger->scanned_size : merger->given_size;
     return done < merger->total_size ? (double)done / (double)merger->total_size : 1;

@@ -42,6 +42,8 @@ struct sample {
     uint64_t period;     // for a group read, this member's delta
     bool repeats_record; // a later member of a group read: all else is as in the sample before
 
+    const struct recorded_event *sampler; // in a group read, the event that took the sample
+
     const unaligned_u64 *callchain; // innermost first, with context markers; deferred parts joined
     size_t callchain_length;
 
@@ -131,3 +133,9 @@ struct record {
         struct namespaces_record namespaces;
     };
 };
+
+// The attr that describes a sample's callchain, branches and registers.
+static inline const struct perf_event_attr *sample_attr(const struct record *record)
+{
+    return &(record->sample.sampler ? record->sample.sampler : record->event)->attr;
+}

@@ -16,17 +16,19 @@ void run_queue_add(struct run_queue *queue, const struct run *run)
     heap[index] = *run;
 }
 
-static void replace_first(struct run_queue *queue, struct run run)
+// After the first run's key has changed.
+static inline void sink_first(struct run_queue *queue)
 {
     struct run *heap = queue->heap.items;
-    size_t index = 0;
-    for (size_t child = 1; child < queue->heap.count; index = child, child = 2 * child + 1) {
+    for (size_t index = 0, child = 1; child < queue->heap.count;
+         index = child, child = 2 * child + 1) {
         child += child + 1 < queue->heap.count && goes_before(&heap[child + 1], &heap[child]);
-        if (!goes_before(&heap[child], &run))
+        if (!goes_before(&heap[child], &heap[index]))
             break;
-        heap[index] = heap[child];
+        struct run risen = heap[child];
+        heap[child] = heap[index];
+        heap[index] = risen;
     }
-    heap[index] = run;
 }
 
 // The framing was checked when the run was found, but a mapped file can change at any time.
@@ -46,31 +48,31 @@ static void drop_first(struct run_queue *queue)
 {
     block_release(queue->pool, queue->spent_block);
     queue->spent_block = queue->heap.items[0].block;
-    replace_first(queue, queue->heap.items[--queue->heap.count]);
+    queue->heap.items[0] = queue->heap.items[--queue->heap.count];
+    sink_first(queue);
 }
 
 bool run_queue_next(struct run_queue *queue, uint64_t bound, struct queued_record *record)
 {
-    struct run run;
+    struct run *run = queue->heap.items;
     for (;; drop_first(queue)) {
-        if (!queue->heap.count || queue->heap.items[0].key >= bound)
+        if (!queue->heap.count || run->key >= bound)
             return false;
-        run = queue->heap.items[0];
-        if (LIKELY(peek(queue, &run, &record->raw)))
+        if (LIKELY(peek(queue, run, &record->raw)))
             break;
     }
-    record->block = run.block;
-    block_note_read(run.block, run.next, record->raw.size);
-    queue->late_count += run.key < queue->last_key && run.key != run.untimed_key;
-    queue->last_key = MAX_OF(queue->last_key, run.key);
+    record->block = run->block;
+    block_note_read(run->block, run->next, record->raw.size);
+    queue->late_count += run->key < queue->last_key && run->key != run->untimed_key;
+    queue->last_key = MAX_OF(queue->last_key, run->key);
 
-    run.next += record->raw.size;
+    run->next += record->raw.size;
     struct raw_record following;
-    if (LIKELY(peek(queue, &run, &following))) {
-        __builtin_prefetch(run.next + following.size);
+    if (LIKELY(peek(queue, run, &following))) {
+        __builtin_prefetch(run->next + 4 * (size_t)following.size);
         uint64_t time = time_of_record(queue->events, &following);
-        run.key = time ? time : run.untimed_key;
-        replace_first(queue, run);
+        run->key = time ? time : run->untimed_key;
+        sink_first(queue);
     } else {
         drop_first(queue);
     }

@@ -130,7 +130,7 @@ static struct error *take_recorder_record(struct scanner *scanner, struct feed *
         mark_round(scanner);
         return NULL;
     }
-    fingerprint_add_head_record(&scan->fingerprint, record);
+    fingerprint_add_record(&scan->fingerprint, record, 0);
     if (record->type >= FIRST_SIMPLEPERF_TYPE && record->type <= LAST_SIMPLEPERF_TYPE) {
         feed->payload_left = (uint64_t)record->misc << 16;
         if (feed->payload_left)

@@ -68,7 +68,7 @@ static struct task_code *begin(struct unwinder *unwinder, const struct record *r
     struct task_code *code = is_wide ? &unwinder->wide : &unwinder->narrow;
     if (!code->rules.arch)
         return NULL;
-    frame_init(frame, code->rules.arch, &record->sample, record->event->attr.sample_regs_user,
+    frame_init(frame, code->rules.arch, &record->sample, sample_attr(record)->sample_regs_user,
                unwinder->is_swapped);
     return code;
 }

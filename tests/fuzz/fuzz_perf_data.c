@@ -28,8 +28,9 @@ static void touch_sample(const struct record *record)
     touch(sample->user_stack.bytes, sample->user_stack.size);
     touch(sample->raw.bytes, sample->raw.size);
     if (sample->register_abi)
-        touch(sample->user_registers, sizeof(uint64_t) * (size_t)__builtin_popcountll(
-                                                             record->event->attr.sample_regs_user));
+        touch(sample->user_registers,
+              sizeof(uint64_t) *
+                  (size_t)__builtin_popcountll(sample_attr(record)->sample_regs_user));
 }
 
 static void decode_fields(const struct record *record)
