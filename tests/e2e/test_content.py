@@ -34,6 +34,19 @@ def test_group_read_gives_each_counter_its_delta(inherit, tmp_path):
     assert db.value("select count(distinct group_leader_id) from events") == 1
 
 
+def test_group_member_has_the_branch_call_stack_of_its_leader(tmp_path):
+    recording = w.Recording()
+    fields = w.BASIC | w.READ | w.CALLCHAIN | w.BRANCH_STACK
+    form = {"read_format": w.READ_GROUP | w.READ_ID}
+    leader = recording.event("lead", fields, branch_sample_type=w.BRANCH_CALL_STACK, **form)
+    member = recording.event("member", fields, **form)
+    calls = [w.Branch(BASE + 32, BASE), w.Branch(BASE + 64, BASE + 16)]
+    recording.sample(
+        callchain=[w.USER_CONTEXT, BASE], branches=calls, counts=[(leader, 0), (member, 5)]
+    )
+    assert [len(stack) for stack in convert(recording.write(tmp_path / "data")).stacks()] == [3]
+
+
 def test_losses_that_perf_reports_twice_count_once(tmp_path):
     recording = w.Recording()
     recording.sample()
@@ -138,6 +151,17 @@ def test_tracepoint_fields_of_every_shape(tmp_path):
         "beyond": None,
     }
     assert db.diagnostics()["cut_tracepoints"] == 1
+
+
+@pytest.mark.parametrize("declaration", ["char[16]", "int 'a", "int a[", "* a", ""])
+def test_malformed_tracepoint_format_costs_only_the_fields(declaration, tmp_path):
+    recording = w.Recording()
+    recording.tracepoint("test:broken", [(declaration, 4, 4, 0)])
+    recording.sample(raw=bytes(8))
+    db = convert(recording.write(tmp_path / "data"))
+    assert (
+        db.diagnostics()["undecoded_tracepoints"] == db.value("select count(*) from samples") == 1
+    )
 
 
 def record_tracepoints(path, options, *command):

@@ -80,6 +80,13 @@ def test_header_facts_and_wall_clock(tmp_path):
     ]
 
 
+def test_file_through_a_fifo_is_read_once_even_as_a_duplicate(tmp_path):
+    db = convert(every_record(0, 10).write(tmp_path / "data"))
+    os.mkfifo(tmp_path / "fifo")
+    with subprocess.Popen(["cp", tmp_path / "data", tmp_path / "fifo"]):
+        assert len(contents(convert(tmp_path / "fifo", target=db.path, timeout=60))) == 1
+
+
 def test_records_that_wait_for_long_go_through_a_temporary_file(tmp_path):
     recording = w.Recording()
     recording.event("cpu-clock", w.BASIC | w.RAW)

@@ -217,7 +217,7 @@ def test_killed_recorder_still_gives_names_and_dwarf_stacks(tmp_path):
 
 def test_parts_and_injected_copies_are_recordings_of_their_own(tmp_path):
     (tmp_path / "parts").mkdir()
-    record(tmp_path / "parts/data", "-N -m 4 -F 10000 --switch-output=12K", *BUSY)
+    record(tmp_path / "parts/data", "-N -m 4 -F 20000 -g --switch-output=12K", *BUSY)
     whole = record(tmp_path / "whole", "-N", *BUSY)
     run("perf", "inject", "-i", whole, "-o", tmp_path / "copy")
     paths = [*(tmp_path / "parts").iterdir(), whole, tmp_path / "copy"]
@@ -258,6 +258,16 @@ def test_flipped_bytes_never_crash_an_import(seed, tmp_path):
     assert done.stdout
 
 
+def test_endless_jumps_back_in_time_are_refused(tmp_path):
+    recording = w.Recording()
+    recording.event("cpu-clock", w.TIME)
+    recording.sample(time=2)
+    recording.sample(time=1)
+    recording.records = [b"".join(recording.records) * 4_300_000]
+    done = perf2db(recording.write(tmp_path / "data"), "-o", tmp_path / "db", status=1)
+    assert "jump back in time more than 4194304 times" in done.stderr
+
+
 def tar_of(data):
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w") as tar:
@@ -274,7 +284,7 @@ def with_events(count, sample_type=w.BASIC):
 
 
 def bomb():
-    """A zstd frame of blocks that each repeat one byte, which makes records of an unknown type."""
+    """A zstd frame with a hardware trace that goes on in blocks of one repeated byte."""
     recording = w.Recording()
     head = recording.encode(71, recording.words(1 << 50, 0, 0, 0, 0))
     frame = b"\x28\xb5\x2f\xfd\x00\x58" + struct.pack("<I", len(head) << 3)[:3] + head
@@ -310,16 +320,10 @@ def test_refusal_names_the_input_and_the_cause(message, is_piped, tmp_path):
     assert not (tmp_path / "db").exists()
 
 
-@pytest.mark.parametrize("redirection", ["-o data true", "true > data"])
-def test_perf_stat_output_is_refused(redirection, tmp_path):
+@pytest.mark.parametrize("rest", ["-o data true", "true | cat > data"])
+def test_perf_stat_output_is_refused(rest, tmp_path):
     need_perf()
-    pipe = "| cat" if ">" in redirection else ""
-    run(
-        "sh",
-        "-c",
-        f"perf stat record -e task-clock {redirection.replace('>', pipe + ' >')}",
-        cwd=tmp_path,
-    )
+    run("sh", "-c", f"perf stat record -e task-clock {rest}", cwd=tmp_path)
     assert "perf stat report" in perf2db(tmp_path / "data", "-o", tmp_path / "db", status=1).stderr
 
 
