@@ -119,6 +119,15 @@ def test_page_hovers_zooms_searches_and_changes_view(browser, library, tmp_path)
     assert not browser.get_log("browser")
 
 
+def test_boxes_too_narrow_to_draw_can_be_reached(browser, tmp_path):
+    names = [f"leaf{number:04}" for number in range(3000)]
+    Library(tmp_path / "libtoy.so", names).store(tmp_path / "perf.db", [Sample([n]) for n in names])
+    page = Page(browser, draw(tmp_path / "perf.db", tmp_path / "flame.html"))
+    assert "narrow boxes" in page.tooltip(0.005, -2)
+    page.point(0.005, -2).click().perform()
+    assert page.tooltip(0.01, -2).startswith("leaf0000\n")
+
+
 def test_differential_colours_only_what_changed(browser, library, tmp_path):
     for parse, hashing in ((300, 300), (600, 100)):
         leaves = ["emit"] * 300 + ["hash"] * hashing + ["parse"] * parse

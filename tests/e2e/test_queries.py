@@ -79,6 +79,7 @@ def test_files_run_as_they_are_and_agree_with_the_command(target, library):
         assert rows or name in ("branches", "inlined", "memory", "off-cpu"), name
         for row, line in zip(rows, lines):
             for value, text in zip(row.values(), line.split("|"), strict=True):
+                text = text.removesuffix("+00")  # psql's time zone
                 assert text == (value or "") or float(text) == value, (name, row, line)
 
 

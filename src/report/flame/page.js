@@ -1,6 +1,7 @@
 // Draws a view on a canvas the size of the window, and handles the pointer and the keys. Names from
 // the recording reach the page only through textContent and fillText.
-const ROW_HEIGHT = 19, LEAST_WIDTH = 0.4, TEXT_INSET = 4, FONT = "12px ui-monospace, monospace";
+const ROW_HEIGHT = 19, LEAST_WIDTH = 0.5, SLICE_WIDTH = 16, TEXT_INSET = 4;
+const FONT = "12px ui-monospace, monospace";
 const element = (id) => document.getElementById(id);
 const canvas = document.querySelector("canvas"), scroller = element("scroller");
 const settings = { inverted: data.inverted, byLine: data.byLine, side: 0 };
@@ -16,21 +17,41 @@ function periodText(period) {
   return `${(period / size).toFixed(2)} ${name}`;
 }
 
+// Neighbours that are too narrow to draw become a slice of their parent, which can be zoomed into.
+function placeChildren(box, x, scale, row) {
+  const widthOf = (part) => part.total[2 * settings.side + 1] * scale;
+  let slice = null;
+  const add = (part) => {
+    if (widthOf(part) >= LEAST_WIDTH) row.push({ box: part, x, width: widthOf(part) });
+    x += widthOf(part);
+  };
+  for (const child of box.children) {
+    const isNarrow = widthOf(child) < LEAST_WIDTH;
+    if (slice && (!isNarrow || widthOf(slice) > SLICE_WIDTH)) {
+      add(slice);
+      slice = null;
+    }
+    if (isNarrow) {
+      slice ??= { ...box, isSlice: true, total: [0, 0, 0, 0], children: [] };
+      slice.children.push(child);
+      addCost(slice.total, child.total, 0);
+    } else {
+      add(child);
+    }
+  }
+  if (slice) add(slice);
+}
+
 // Fills `rows`, from the root's on, with the boxes that can be seen.
 function place() {
-  const width = element("sheet").clientWidth, period = 2 * settings.side + 1;
-  const scale = width / focus.total[period];
+  const width = element("sheet").clientWidth, scale = width / focus.total[2 * settings.side + 1];
   rows = [];
   for (let box = focus.parent; box; box = box.parent) rows[box.depth] = [{ box, x: 0, width }];
-  for (let row = [{ box: focus, x: 0, width }]; row.length; ) {
+  for (let row = [{ box: { ...focus, isSlice: false }, x: 0, width }]; row.length; ) {
     const next = [];
-    for (let { box, x } of row) {
+    for (const { box, x } of row.filter((placed) => !placed.box.isSlice)) {
       view.open(box);
-      for (const child of box.children) {
-        const childWidth = child.total[period] * scale;
-        if (childWidth >= LEAST_WIDTH) next.push({ box: child, x, width: childWidth });
-        x += childWidth;
-      }
+      placeChildren(box, x, scale, next);
     }
     rows.push(row);
     row = next;
@@ -43,6 +64,7 @@ function place() {
 const rowPosition = (depth) => (settings.inverted ? depth : rows.length - 1 - depth);
 
 function boxColor(box) {
+  if (box.isSlice) return "#8c95a355";
   if (found && box.places.some(([frame]) => found[frame])) return "#c993f5";
   if (!compares) return "#" + boxFrame(box).color.toString(16).padStart(6, "0");
   const change = view.change(box), lightness = 88 - 26 * Math.sqrt(Math.abs(change));
@@ -84,6 +106,7 @@ function draw() {
 
 function zoom(box) {
   focus = box;
+  view.open(focus);
   hovered = null;
   element("tooltip").hidden = true;
   place();
@@ -108,7 +131,9 @@ function costText(cost, side) {
 // The tooltip's lines, as [class, text].
 function describe(box) {
   const MAX_PLACES = 4, frame = boxFrame(box);
-  const lines = [["name", frame.name], ["", `Total ${costText(box.total, 0)}`]];
+  const name = box.isSlice ? `${box.children.length} narrow boxes` : frame.name;
+  const lines = [["name", name], ["", `Total ${costText(box.total, 0)}`]];
+  if (box.isSlice) return lines;
   if (compares) lines.push(["", `Base ${costText(box.total, 1)}`]);
   else if (box.self[0]) lines.push(["", `Self ${costText(box.self, 0)}`]);
   if (frame.dso) lines.push(["faint", frame.dso + (frame.isKernel ? " (kernel)" : "")]);
