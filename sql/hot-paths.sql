@@ -69,9 +69,10 @@ hottest AS MATERIALIZED (
 paths(next_id, samples, period, path) AS (
     SELECT stack_id, samples, period, (SELECT names FROM steps WHERE FALSE) FROM hottest
     UNION ALL
-    SELECT s.parent_id, p.samples, p.period, steps.names || coalesce(' > ' || p.path, '')
-    FROM paths p CROSS JOIN stacks s CROSS JOIN steps
-    WHERE s.id = p.next_id AND steps.location_id = s.location_id
+    SELECT (SELECT parent_id FROM stacks WHERE id = p.next_id), p.samples, p.period,
+        steps.names || coalesce(' > ' || p.path, '')
+    FROM paths p
+    JOIN steps ON steps.location_id = (SELECT location_id FROM stacks WHERE id = p.next_id)
 )
 SELECT round(100.0 * sum(period) / (SELECT period FROM whole), 2) AS pct, sum(samples) AS samples,
     sum(period) AS period, path

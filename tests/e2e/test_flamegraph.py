@@ -170,7 +170,8 @@ def test_page_holds_nothing_of_unselected_samples(library, tmp_path):
 def test_svg_zooms_and_searches(browser, library, tmp_path):
     library.store(tmp_path / "perf.db", SHOP)
     page = Page(browser, draw(tmp_path / "perf.db", tmp_path / "flame.svg"))
-    boxes = {box.text: box for box in browser.find_elements("css selector", "#boxes g")}
+    groups = browser.find_elements("css selector", "#boxes g")
+    boxes = {box.get_attribute("textContent").split()[0]: box for box in groups}
     page.find("#search").click()
     browser.switch_to.alert.send_keys("HASH")
     browser.switch_to.alert.accept()
