@@ -81,18 +81,26 @@ variances AS MATERIALIZED (
             AS share_spread
     FROM means
 ),
--- How many standard errors count. The more functions, the likelier one strays by chance: this
--- keeps the chance that any does near 1% (Bonferroni's bound).
-bar AS MATERIALIZED (
-    SELECT sqrt(2 * ln(30.0 * (1 + count(*)))) AS z FROM means WHERE samples0 + samples1 >= 8
+-- How many standard errors count. The more functions, the likelier one strays by chance: z keeps
+-- the chance that any does near 1% (Bonferroni's bound). A spread is itself estimated, so it gets
+-- Student's t for the same chance; for fewer than ten runs that would hide nearly everything.
+normal_bar AS (
+    SELECT sqrt(2 * ln(CAST(30 * (1 + count(*)) AS DOUBLE PRECISION))) AS z,
+        CASE WHEN max(runs0 + runs1) > 10 THEN max(runs0 + runs1) - 2 ELSE 8 END AS freedom
+    FROM means WHERE samples0 + samples1 >= 8
+),
+bars AS MATERIALIZED (
+    SELECT z,
+        sqrt(freedom * (exp(z * z * (freedom - 1.5) / (freedom - 1) / (freedom - 1)) - 1)) AS t
+    FROM normal_bar
 ),
 margins AS MATERIALIZED (
     SELECT *,
-        z * sqrt(CASE WHEN cost_spread > cost_sampling THEN cost_spread ELSE cost_sampling END)
-            AS cost_margin,
-        z * sqrt(abs(CASE WHEN share_spread > share_sampling THEN share_spread
-            ELSE share_sampling END)) AS share_margin
-    FROM variances, bar
+        sqrt(z * z * cost_sampling + CASE WHEN cost_spread > cost_sampling
+            THEN t * t * (cost_spread - cost_sampling) ELSE 0 END) AS cost_margin,
+        sqrt(z * z * abs(share_sampling) + CASE WHEN share_spread > share_sampling
+            THEN t * t * (share_spread - share_sampling) ELSE 0 END) AS share_margin
+    FROM variances, bars
 ),
 -- 1 for a clear rise, -1 for a clear fall. A share is measured against the rest of the profile.
 moves AS (

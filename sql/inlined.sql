@@ -3,7 +3,7 @@
 WITH
 params AS (SELECT
     20 AS row_limit, -- The most rows.
-    'total' AS sort_by, -- self or total.
+    'self' AS sort_by, -- self or total.
     CAST(NULL AS TEXT) AS function_name, -- Only this function.
     CAST(NULL AS TEXT) AS dso_name -- Only this binary.
 ),

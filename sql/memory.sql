@@ -18,8 +18,10 @@ whole AS (
 by_stack AS MATERIALIZED (
     SELECT min(sample_id) AS sample_id, count(*) AS samples, sum(period) AS period,
         sum(weight) AS weight, count(weight) AS weighed
-    FROM memory_details
-    WHERE event_id IN (SELECT id FROM chosen)
+    FROM chosen CROSS JOIN id_ranges r CROSS JOIN sample_memory m CROSS JOIN samples s
+    WHERE r.profile_id = chosen.profile_id AND r.table_name = 'samples'
+        AND m.sample_id BETWEEN r.first_id AND r.last_id
+        AND s.id = m.sample_id AND s.event_id = chosen.id
     GROUP BY stack_id, operation, level, is_hit
 )
 SELECT round(100.0 * sum(b.period) / (SELECT period FROM whole), 2) AS pct,

@@ -5,45 +5,44 @@ chosen AS ( -- One event. To use a dashboard variable, select the event whose id
     SELECT * FROM events WHERE sample_count > 0
     ORDER BY profile_id DESC, unit IN ('cycles', 'nanoseconds') DESC, sample_count DESC, id LIMIT 1
 ),
-costs AS MATERIALIZED (
-    SELECT c.stack_id, c.period
+-- Spells out each sampled stack from its innermost frame. A frame is a code of 13 digits, so paths
+-- sort depth first in any collation: 1 and its function's id, or for unnamed code 2 and its dso's.
+-- Subqueries, unlike joins, are sure to look rows up by their keys.
+walk(stack_id, inline_depth, path, period) AS (
+    SELECT c.stack_id, 0, CAST('' AS TEXT), c.period
     FROM chosen CROSS JOIN id_ranges r CROSS JOIN stack_rollups c
     WHERE r.profile_id = chosen.profile_id AND r.table_name = 'stack_rollups'
         AND c.id BETWEEN r.first_id AND r.last_id AND c.event_id = chosen.id
-),
--- Samples without a stack are the root's own cost.
-named AS MATERIALIZED (
-    SELECT costs.stack_id, f.depth,
-        coalesce(f.function, '[' || trim(f.dso, '[]') || ']', '[unknown]') AS label
-    FROM costs CROSS JOIN stack_frames f WHERE f.stack_id = costs.stack_id
-),
--- A name's code has eight digits, so a path of codes sorts depth first in any collation.
-codes AS MATERIALIZED (
-    SELECT label, CAST(10000000 + row_number() OVER (ORDER BY label) AS TEXT) AS code
-    FROM named GROUP BY label
-),
-coded AS MATERIALIZED (
-    SELECT stack_id, depth, code, depth = max(depth) OVER (PARTITION BY stack_id) AS is_outermost
-    FROM named JOIN codes USING (label)
-),
-outwards(stack_id, depth, path, period, is_whole) AS (
-    SELECT stack_id, CAST(0 AS BIGINT), CAST('' AS TEXT), period, stack_id IS NULL FROM costs
     UNION ALL
-    SELECT o.stack_id, o.depth + 1, c.code || o.path, o.period, c.is_outermost
-    FROM outwards o JOIN coded c ON c.stack_id = o.stack_id AND c.depth = o.depth
-),
-leaves AS (
-    SELECT path, sum(period) AS period FROM outwards WHERE is_whole GROUP BY path
+    SELECT
+        (SELECT CASE WHEN f.is_inlined THEN s.id ELSE s.parent_id END FROM stacks s
+         LEFT JOIN frames f ON f.location_id = s.location_id AND f.inline_depth = w.inline_depth
+         WHERE s.id = w.stack_id),
+        (SELECT CASE WHEN f.is_inlined THEN f.inline_depth + 1 ELSE 0 END FROM stacks s
+         LEFT JOIN frames f ON f.location_id = s.location_id AND f.inline_depth = w.inline_depth
+         WHERE s.id = w.stack_id),
+        (SELECT CAST(coalesce(1000000000000 + f.function_id,
+            2000000000000 + coalesce(l.dso_id, 0)) AS TEXT)
+         FROM stacks s JOIN locations l ON l.id = s.location_id
+         LEFT JOIN frames f ON f.location_id = s.location_id AND f.inline_depth = w.inline_depth
+         WHERE s.id = w.stack_id) || path,
+        period
+    FROM walk w WHERE stack_id IS NOT NULL
 ),
 prefixes(path, value, self) AS (
-    SELECT path, period, period FROM leaves
+    SELECT path, sum(period), sum(period) FROM walk WHERE stack_id IS NULL GROUP BY path
     UNION ALL
-    SELECT substr(path, 1, length(path) - 8), value, 0 * self FROM prefixes WHERE path <> ''
+    SELECT substr(path, 1, length(path) - 13), value, 0 * self FROM prefixes WHERE path <> ''
 ),
 nodes AS (
-    SELECT path, sum(value) AS value, sum(self) AS self FROM prefixes GROUP BY path
+    SELECT path, sum(value) AS value, sum(self) AS self,
+        CAST(nullif(substr(path, length(path) - 12), '') AS BIGINT) AS code
+    FROM prefixes GROUP BY path
 )
-SELECT length(path) / 8 AS level, CAST(value AS BIGINT) AS value, CAST(self AS BIGINT) AS self,
-    coalesce(label, 'total') AS label
-FROM nodes LEFT JOIN codes ON code = substr(path, length(path) - 7)
+SELECT length(path) / 13 AS level, CAST(value AS BIGINT) AS value, CAST(self AS BIGINT) AS self,
+    CASE WHEN code IS NULL THEN 'total' ELSE coalesce(
+        (SELECT name FROM functions WHERE id = code - 1000000000000),
+        (SELECT '[' || trim(name, '[]') || ']' FROM dsos WHERE id = code - 2000000000000),
+        '[unknown]') END AS label
+FROM nodes
 ORDER BY path;

@@ -32,7 +32,7 @@ SAMPLE_COLUMNS = {
 TREND_SQL = """SELECT c.*, v.profiles, v.point FROM label_costs c JOIN (
     SELECT key, value, count(*) AS profiles,
         to_char(row_number() OVER (PARTITION BY key ORDER BY min(started_at), min(id)), 'FM000')
-            || ' ' || value AS point
+            || ': ' || value AS point
     FROM labels JOIN profiles ON profiles.id = profile_id GROUP BY key, value
 ) v USING (key, value)"""
 TREND_COLUMNS = {**COST_COLUMNS, "key": "TEXT", "point": "TEXT", "profiles": "BIGINT"}
@@ -90,7 +90,7 @@ def charts() -> list[Config]:
             allow_render_html=False,  # C++ names look like tags
         ),
         chart(
-            "Trend by label: self cost in one profile",
+            "Trend by label: mean self cost",
             "label_trend",
             "echarts_timeseries_bar",
             x_axis="point",

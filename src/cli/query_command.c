@@ -80,7 +80,9 @@ static struct error *run_named(const struct job *job, struct store *store)
     selection_announce(&selection);
     const struct query_settings *settings = &job->settings;
     if (settings->function)
-        TRY(named_query_check_function(store, &selection, settings->function));
+        TRY(named_query_check_name(store, &selection, "function", settings->function));
+    if (settings->dso)
+        TRY(named_query_check_name(store, &selection, "dso", settings->dso));
 
     struct query *query;
     size_t row_count;

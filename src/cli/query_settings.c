@@ -61,7 +61,8 @@ static struct error *parse_value(const struct arguments *arguments, const struct
 struct error *query_settings_parse(struct query_settings *settings, const struct named_query *named,
                                    const struct arguments *arguments, bool for_people)
 {
-    *settings = (struct query_settings){.function = arguments_value(arguments, "function")};
+    *settings = (struct query_settings){.function = arguments_value(arguments, "function"),
+                                        .dso = arguments_value(arguments, "dso")};
     for (size_t i = 0; i < COUNT_OF(parameters); i++) {
         const struct option_spec *spec = &query_setting_specs[i];
         bool is_given = arguments_has(arguments, spec->name);

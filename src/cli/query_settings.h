@@ -14,7 +14,7 @@ extern const struct option_spec query_setting_specs[];
 struct query_settings {
     struct query_setting items[MAX_SETTINGS];
     size_t count;
-    const char *function; // from --function
+    const char *function, *dso; // from their options
     bool is_limit_implied;
 };
 

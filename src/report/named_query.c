@@ -38,7 +38,7 @@ const struct named_query named_queries[] = {
     {"memory", memory_sql, .when_empty = "accesses need perf mem record or perf record -d"},
     {"quality", .sql = quality_sql},
     {"diff", .sql = diff_sql},
-    {"trend", trend_sql, .defaults_to_all = true},
+    {"trend", trend_sql, "no chosen profile has that label", .defaults_to_all = true},
     {0},
 };
 
@@ -132,16 +132,18 @@ struct error *named_query_start(const struct named_query *named, struct store *s
     return error;
 }
 
-// Lists the names that `test` accepts, costliest first.
-static struct error *list_functions(struct store *store, const struct selection *selection,
-                                    const char *test, const char *name, struct buffer *names)
+// Lists the names that equal `name`, or else contain it, costliest first.
+static struct error *list_names(struct store *store, const struct selection *selection,
+                                const char *kind, const char *name, bool is_exact,
+                                struct buffer *names)
 {
     SCOPED(buffer_deinit) struct buffer sql = {0};
-    buffer_append_text(&sql, "SELECT function FROM function_costs WHERE event_id IN (");
-    selection_append_ids(selection, SIDE_CHOSEN, &sql);
-    buffer_append_text(&sql, ", ");
-    selection_append_ids(selection, SIDE_BASE, &sql);
-    buffer_printf(&sql, ") AND %s GROUP BY function ORDER BY sum(total_period) DESC LIMIT 5", test);
+    buffer_printf(
+        &sql, "SELECT name FROM (SELECT %s AS name, total_period FROM %s_costs WHERE event_id IN ",
+        kind, kind);
+    selection_append_all_ids(selection, &sql);
+    buffer_printf(&sql, ") costs WHERE %s GROUP BY name ORDER BY sum(total_period) DESC LIMIT 5",
+                  is_exact ? "name = $1" : "replace(lower(name), lower($1), '') <> lower(name)");
     struct query *query;
     TRY(query_start(store, buffer_text(&sql), &(struct value){VALUE_TEXT, .text = name}, 1,
                     &query));
@@ -151,15 +153,14 @@ static struct error *list_functions(struct store *store, const struct selection 
     return query_finish(query);
 }
 
-struct error *named_query_check_function(struct store *store, const struct selection *selection,
-                                         const char *name)
+struct error *named_query_check_name(struct store *store, const struct selection *selection,
+                                     const char *kind, const char *name)
 {
     SCOPED(buffer_deinit) struct buffer names = {0};
-    TRY(list_functions(store, selection, "function = $1", name, &names));
+    TRY(list_names(store, selection, kind, name, true, &names));
     if (names.size)
         return NULL;
-    TRY(list_functions(store, selection,
-                       "replace(lower(function), lower($1), '') <> lower(function)", name, &names));
-    return error_new("no sample has a function named '%s'%s%s", name,
+    TRY(list_names(store, selection, kind, name, false, &names));
+    return error_new("no sample has a %s named '%s'%s%s", kind, name,
                      names.size ? "; similar names: " : "", buffer_text(&names));
 }

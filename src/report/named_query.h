@@ -35,7 +35,8 @@ MUST_CHECK struct error *named_query_start(const struct named_query *named, stru
                                            const struct query_setting *settings,
                                            size_t setting_count, struct query **query);
 
-// Fails, and offers similar names, unless a selected profile has a function of this name.
-MUST_CHECK struct error *named_query_check_function(struct store *store,
-                                                    const struct selection *selection,
-                                                    const char *name);
+// Fails, and offers similar names, unless a selected profile has a "function" or "dso", as
+// `kind` says, of this name.
+MUST_CHECK struct error *named_query_check_name(struct store *store,
+                                                const struct selection *selection, const char *kind,
+                                                const char *name);

@@ -311,6 +311,15 @@ void selection_append_ids(const struct selection *selection, enum side side, str
         buffer_append_text(out, "NULL");
 }
 
+void selection_append_all_ids(const struct selection *selection, struct buffer *out)
+{
+    buffer_append_char(out, '(');
+    selection_append_ids(selection, SIDE_CHOSEN, out);
+    buffer_append_text(out, ", ");
+    selection_append_ids(selection, SIDE_BASE, out);
+    buffer_append_char(out, ')');
+}
+
 void selection_deinit(struct selection *selection)
 {
     vector_deinit(&selection->candidates);

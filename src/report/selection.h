@@ -54,4 +54,6 @@ MUST_CHECK struct error *selection_settle(struct selection *selection);
 
 // A side's profile ids if the request ignores events, else its event ids, as a list for SQL's IN.
 void selection_append_ids(const struct selection *selection, enum side side, struct buffer *out);
+// Those of both sides, in parentheses.
+void selection_append_all_ids(const struct selection *selection, struct buffer *out);
 void selection_deinit(struct selection *selection);

@@ -12,15 +12,6 @@ static int compare_costs(const void *left, const void *right)
     return a->stack != b->stack ? COMPARE(a->stack, b->stack) : COMPARE(a->thread, b->thread);
 }
 
-static void append_event_list(const struct selection *selection, struct buffer *sql)
-{
-    buffer_append_text(sql, "(");
-    selection_append_ids(selection, SIDE_CHOSEN, sql);
-    buffer_append_text(sql, ", ");
-    selection_append_ids(selection, SIDE_BASE, sql);
-    buffer_append_char(sql, ')');
-}
-
 // Gives event, stack, thread, samples and period.
 static void write_cost_query(const struct stack_source *source, struct buffer *sql)
 {
@@ -30,7 +21,7 @@ static void write_cost_query(const struct stack_source *source, struct buffer *s
                  " FROM events e CROSS JOIN id_ranges r CROSS JOIN stack_rollups c"
                  " WHERE r.profile_id = e.profile_id AND r.table_name = 'stack_rollups'"
                  " AND c.id BETWEEN r.first_id AND r.last_id AND c.event_id = e.id AND e.id IN ");
-        append_event_list(&source->selection, sql);
+        selection_append_all_ids(&source->selection, sql);
         return;
     }
     // SQLite would sort the samples to group them, which is slower than our hash map.
@@ -38,7 +29,7 @@ static void write_cost_query(const struct stack_source *source, struct buffer *s
     const char *thread = source->by_thread ? "thread_id" : "0";
     buffer_printf(sql, "SELECT event_id, stack_id, %s, %s FROM sample_details WHERE event_id IN ",
                   thread, is_grouped ? "count(*), CAST(sum(period) AS BIGINT)" : "1, period");
-    append_event_list(&source->selection, sql);
+    selection_append_all_ids(&source->selection, sql);
     // On lines of its own, because it may end in a comment.
     if (source->condition)
         buffer_printf(sql, " AND (\n%s\n)", source->condition);
@@ -56,7 +47,7 @@ static struct error *read_thread_names(struct stack_source *source, struct hash_
 {
     SCOPED(buffer_deinit) struct buffer sql = {0};
     buffer_append_text(&sql, "SELECT thread_id, comm FROM thread_costs WHERE event_id IN ");
-    append_event_list(&source->selection, &sql);
+    selection_append_all_ids(&source->selection, &sql);
     struct query *query;
     TRY(query_start(source->store, buffer_text(&sql), NULL, 0, &query));
     for (const struct value *row; (row = query_next(query));)

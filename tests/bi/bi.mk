@@ -8,10 +8,10 @@ check-bi: $(BUILD)/perf2db $(BI_TOOLS)/superset/bin/superset $(BI_TOOLS)/dataset
 	PERF2DB=$< BI_TOOLS=$(abspath $(BI_TOOLS)) SCREENSHOT=$(abspath $(BUILD))/superset.png \
 	    $(PYTHON) -m pytest tests/bi $(PYTEST_FLAGS)
 
-# Superset 4.1 does not start with newer versions of the last three.
+# Superset 4.1 does not work with newer versions of the last four.
 $(BI_TOOLS)/superset/bin/superset:
 	micromamba create -y -p $(abspath $(BI_TOOLS))/superset -c conda-forge superset=4.1 psycopg2 \
-	    'flask-limiter<3.13' 'marshmallow<4' 'setuptools<81'
+	    'flask-limiter<3.13' 'marshmallow<4' 'setuptools<81' 'wtforms<3'
 
 $(BI_TOOLS)/datasette/bin/datasette:
 	micromamba create -y -p $(abspath $(BI_TOOLS))/datasette -c conda-forge datasette

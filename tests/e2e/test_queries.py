@@ -1,7 +1,10 @@
 """The named queries, against costs that are added up in Python."""
 
 import random
+import sqlite3
 import subprocess
+from collections import Counter
+from contextlib import closing
 
 import pytest
 
@@ -113,6 +116,7 @@ def test_choice_of_profile_and_event_is_told_and_units_are_never_added(target, l
         ("top-functions --event cycles", 1, "those with samples are: cpu-clock"),
         ("callers --function PARS", 1, "similar names: 'parse'"),
         ("callers --function x'--", 1, "named 'x'--'"),
+        ("top-lines --dso libtoy", 1, "similar names: 'libtoy.so'"),
         ("diff", 1, "no other profile"),
         ("top-function", 2, "no query is named"),
         ("top-functions --over commit", 2, "takes no --over"),
@@ -204,6 +208,24 @@ def test_diff_reports_no_sampling_noise(tmp_path, periods):
         samples = [Sample([leaf], chance.choice(periods)) for leaf in leaves]
         library.store(tmp_path / "perf.db", samples)
         assert not run or set(verdicts(tmp_path / "perf.db").values()) == {"noise"}
+
+
+def test_no_query_takes_quadratic_work(tmp_path, library):
+    """SQLite indexes the queries' intermediate tables only if it sees fit."""
+
+    def steps(count):
+        path, ticks = tmp_path / f"{count}.db", Counter()
+        for seed in (1, 2):
+            library.store(path, random_samples(seed, NAMES, count))
+        with closing(sqlite3.connect(path)) as connection:
+            for file in [*ROOT.glob("sql/*.sql"), ROOT / "examples/grafana/flamegraph.sql"]:
+                connection.set_progress_handler(lambda: ticks.update([file.stem]), 100)
+                connection.execute(file.read_text()).fetchall()
+        return ticks
+
+    small, large = steps(300), steps(1200)
+    assert small["hot-paths"] > 100
+    assert {name: count for name, count in large.items() if count > 5 * small[name] + 10} == {}
 
 
 def test_quality(target, library):

@@ -5,19 +5,21 @@ import os
 import sqlite3
 import subprocess
 import sys
+from collections import Counter
 from contextlib import closing
 
-from support.product import PERF2DB, ROOT
+from support.product import PERF2DB, ROOT, perf2db
 from support.programs import build, need_perf, run
 from support.toy_profiles import Library, add_up, names_of, query, random_samples
 
 NAMES = ["main", "parse", "emit", "hash"]
+GRAFANA_SQL = "\n" + (ROOT / "examples/grafana/flamegraph.sql").read_text()
 
 
 def test_grafana_rows_are_a_tree_in_depth_first_order(target, tmp_path):
     samples = random_samples(5, NAMES, 200)
     Library(tmp_path / "libtoy.so", NAMES).store(target, samples)
-    rows = query(target, "\n" + (ROOT / "examples/grafana/flamegraph.sql").read_text())
+    rows = query(target, GRAFANA_SQL)
     assert list(rows[0]) == ["level", "value", "self", "label"]
     assert [index for index, row in enumerate(rows) if row["level"] == 0] == [0]
     path, totals, selves = [], {}, {}
@@ -28,6 +30,17 @@ def test_grafana_rows_are_a_tree_in_depth_first_order(target, tmp_path):
     assert len(totals) == len(rows)
     assert totals == add_up(samples, lambda s: [names_of(s)[:n] for n in range(8)])
     assert {k: v for k, v in selves.items() if v} == add_up(samples, lambda s: [names_of(s)])
+
+
+def test_grafana_rows_have_inlined_frames(target):
+    demo = ROOT / "examples/demo"
+    perf2db(demo / "puzzles.data", "--debug-dir", demo, "-o", target)
+    selves = Counter()
+    for row in query(target, GRAFANA_SQL):
+        selves[row["label"]] += row["self"]
+    assert query(target, "inlined")
+    functions = query(target, "top-functions")
+    assert +selves == {r["function"]: r["self_period"] for r in functions if r["self_period"]}
 
 
 def test_canned_queries_follow_their_form(tmp_path):
@@ -54,8 +67,8 @@ def test_ci_script_fails_only_on_a_regression(tmp_path):
     new = build(tmp_path / "new", "report_workload.c", "-O1", "-g", "-DPARSE_WORK=5")
 
     def check(*arguments):
-        environment = {**os.environ, "PERF2DB": str(PERF2DB), "RUNS": "3", "THRESHOLD": "100"}
-        command = [ROOT / "examples/ci/check-regression.sh", *arguments, "40000"]
+        environment = {**os.environ, "PERF2DB": str(PERF2DB), "THRESHOLD": "100"}
+        command = [ROOT / "examples/ci/check-regression.sh", *arguments, "30000"]
         options = {"cwd": tmp_path, "env": environment, "capture_output": True, "text": True}
         return subprocess.run(command, check=False, **options)
 
