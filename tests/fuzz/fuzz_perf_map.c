@@ -10,7 +10,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (struct text_range rest = map.text; rest.next < rest.end;) {
         struct text_range line = take_line(&rest);
         uint64_t start, length;
-        if (!take_hex(&line, &start) || !take_hex(&line, &length))
+        if (!take_hex(&line, &start) || !take_hex(&line, &length) ||
+            memchr(line.next, '\r', text_range_length(line)))
             continue;
         bool was_reused;
         struct text_range name = perf_map_find(&map, start + length / 2, &was_reused);
