@@ -16,7 +16,7 @@ $(BUILD)/perf2db.1: $(BUILD)/perf2db $(REFERENCE)
 $(BUILD)/perf2db.bash: $(BUILD)/perf2db $(REFERENCE) packaging/completion.bash.in
 	@$(PYTHON) $(REFERENCE) bash $< > $@
 
-docs: $(BUILD)/perf2db
+docs: $(BUILD)/perf2db schema-docs
 	$(PYTHON) $(REFERENCE) markdown $< > docs/commands.md
 
 install: $(BUILD)/perf2db $(BUILD)/perf2db.1 $(BUILD)/perf2db.bash
