@@ -18,7 +18,9 @@ NO_HANDLERS = "handle_segv=0:handle_sigbus=0:handle_sigfpe=0"
 def test_backtrace_comes_with_the_command_that_names_it(tmp_path, number):
     program = shutil.copy(PERF2DB, tmp_path / "it's perf2db")
     os.mkfifo(tmp_path / "input")
-    environment = {**os.environ, "ASAN_OPTIONS": NO_HANDLERS, "UBSAN_OPTIONS": NO_HANDLERS}
+    environment = dict(os.environ)
+    for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
+        environment[name] = f"{environment.get(name, '')}:{NO_HANDLERS}"
     command = [program, tmp_path / "input", "-o", tmp_path / "perf.db"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
         resource.prlimit(process.pid, resource.RLIMIT_CORE, (0, 0))
