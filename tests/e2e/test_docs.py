@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from support.product import PERF2DB, ROOT, convert, perf2db
-from support.programs import run
+from support.programs import build, need_perf, run
 
 DEMO = ROOT / "examples/demo"
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")])
@@ -57,9 +57,17 @@ def test_shell_block_runs(script, tmp_path, private_home):
     (tmp_path / "build/perf2db").symlink_to(PERF2DB)
     for folder in ("sql", "examples"):
         (tmp_path / folder).symlink_to(ROOT / folder)
-    perf2db(cwd=tmp_path)
+    if "perf record" in script:
+        need_perf(as_root="context-switches" in script)
+        build(tmp_path / "program", "split_work.c", "-O1", "-g", "-pthread")
+    else:
+        # With other options, the one recording makes several profiles.
+        for number, commit in enumerate(["4f2a"] * 3 + ["9c1d"] * 4):
+            perf2db("--max-stack", 100 + number, "--label", f"commit={commit}", cwd=tmp_path)
     environment = {**os.environ, "PATH": f"{tmp_path}/build:{os.environ['PATH']}"}
-    run("bash", "-eo", "pipefail", "-c", script, cwd=tmp_path, env=environment, input="")
+    # Into a pipe, perf record would write its recording.
+    script = f"exec </dev/null >output\n{script}"
+    run("bash", "-eo", "pipefail", "-c", script, cwd=tmp_path, env=environment)
 
 
 @functools.cache

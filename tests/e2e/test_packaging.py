@@ -39,7 +39,7 @@ def test_demo_recording_resolves_whole_and_says_nothing_of_its_machine():
     assert set(db.column("select path from dsos")) <= {"/opt/puzzles", "[vdso]"}
     data = (DEMO / "puzzles.data").read_bytes()
     words = (word for (word,) in struct.iter_unpack("<Q", data[: len(data) // 8 * 8]))
-    assert not [word for word in words if 0xFFFF_8000 << 32 <= word < 0xFFFF_FFFF_FF00_0000]
+    assert not [word for word in words if 0xFFFF_FFFF_8000_0000 <= word < 0xFFFF_FFFF_FF00_0000]
 
 
 def test_install_and_uninstall(tmp_path):

@@ -36,6 +36,7 @@ def kit(tmp_path_factory):
 
 def start(kit, arguments, fault="", at=0, **variables):
     sanitizer = "verify_asan_link_order=0" + ":detect_leaks=0" * (fault == "memory")
+    sanitizer += ":" + os.environ["ASAN_OPTIONS"]
     variables |= {"LD_PRELOAD": kit / "inject.so", "ASAN_OPTIONS": sanitizer}
     variables |= {"FAULT": fault, "FAULT_AT": str(at), "FAULT_LOG": os.environ["HOME"] + "/calls"}
     return subprocess.Popen(
