@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "unwind/cfi.h"
+#include "unwind/cfi_screen.h"
 
 #include <gelf.h>
 
@@ -28,17 +29,24 @@ struct code_image {
     bool has_sought_debug_frame;
     Elf *debug_elf;
     Dwarf *debug_dwarf;
+
+    uint8_t *screened[DEBUG_FRAME + 1]; // what libdw reads in place of a damaged file
 };
 
-// NULL unless `file` is an ELF file for `arch`.
-static Elf *open_elf(struct span file, const struct architecture *arch, GElf_Ehdr *header)
+// NULL unless `file` is an ELF file for the image's processor.
+static Elf *open_elf(struct code_image *image, struct span file, enum cfi_section section,
+                     GElf_Ehdr *header)
 {
     elf_version(EV_CURRENT);
     Elf *elf = file.size ? elf_memory((char *)file.bytes, file.size) : NULL;
-    if (elf && gelf_getehdr(elf, header) && header->e_machine == arch->elf_machine)
+    bool is_usable =
+        elf && gelf_getehdr(elf, header) && header->e_machine == image->arch->elf_machine;
+    uint8_t *screened = image->screened[section] =
+        is_usable ? cfi_screen(elf, file, section) : NULL;
+    if (is_usable && !screened)
         return elf;
     elf_end(elf);
-    return NULL;
+    return screened ? elf_memory((char *)screened, file.size) : NULL;
 }
 
 static void add_range(code_ranges *ranges, struct span file, uint64_t address, uint64_t offset,
@@ -83,7 +91,7 @@ struct code_image *code_image_open(struct binary *binary, const struct architect
     image->arch = arch;
     struct span file = binary_runtime_image(binary);
     GElf_Ehdr header;
-    image->elf = open_elf(file, arch, &header);
+    image->elf = open_elf(image, file, EH_FRAME, &header);
     if (image->elf) {
         image->loader_entry = header.e_type == ET_DYN ? header.e_entry : 0;
         image->eh_frame = dwarf_getcfi_elf(image->elf);
@@ -98,6 +106,8 @@ void code_image_close(struct code_image *image)
     elf_end(image->elf);
     dwarf_end(image->debug_dwarf);
     elf_end(image->debug_elf);
+    free(image->screened[EH_FRAME]);
+    free(image->screened[DEBUG_FRAME]);
     vector_deinit(&image->segments);
     vector_deinit(&image->stub_sections);
     free(image);
@@ -108,7 +118,8 @@ static Dwarf_CFI *debug_frame(struct code_image *image)
     if (!image->has_sought_debug_frame) {
         image->has_sought_debug_frame = true;
         GElf_Ehdr header;
-        image->debug_elf = open_elf(binary_debug_frame_image(image->binary), image->arch, &header);
+        image->debug_elf =
+            open_elf(image, binary_debug_frame_image(image->binary), DEBUG_FRAME, &header);
         if (image->debug_elf)
             image->debug_dwarf = dwarf_begin_elf(image->debug_elf, DWARF_C_READ, NULL);
     }

@@ -99,6 +99,12 @@ def test_each_layout_reaches_the_root(tmp_path, command):
     assert share(stacks, lambda stack: "descend" in stack) > 0.8
 
 
+def test_binary_without_section_headers(tmp_path):
+    program = compiled(tmp_path)
+    run("llvm-objcopy", "--strip-sections", program)
+    assert ending_shares(convert(recorded(program, "calls")))["root"] >= 0.99
+
+
 def test_debug_frame_in_a_separate_file(tmp_path):
     program = compiled(tmp_path, f"gcc {NO_EH_FRAME}")
     debug = tmp_path / "shapes.debug"

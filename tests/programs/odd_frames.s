@@ -86,6 +86,13 @@ has_popped_rbx:
         ret
         end loops_in_cfi
 
+# DW_CFA_undefined for register 100,000,000.
+        function names_wild_register
+        .cfi_escape 0x07, 0x80, 0xc2, 0xd7, 0x2f
+        nop
+        ret
+        end names_wild_register
+
         function divides_by_zero
         .cfi_escape 0x0f, 4, 0x77, 8, 0x30, 0x1b
         nop

@@ -8,7 +8,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-extern char **environ;
+extern char **environ; // NOLINT(readability-redundant-declaration): only with _GNU_SOURCE
 extern void *signal_return_address;
 
 static struct {
