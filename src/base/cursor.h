@@ -85,6 +85,22 @@ DEFINE_CURSOR_READER(16)
 DEFINE_CURSOR_READER(32)
 DEFINE_CURSOR_READER(64)
 
+// Reads a LEB128 number. A signed one comes as its bit pattern.
+static inline uint64_t cursor_leb128(struct cursor *cursor, bool is_signed)
+{
+    uint64_t value = 0;
+    unsigned shift = 0;
+    uint8_t byte;
+    do {
+        byte = cursor_u8(cursor);
+        if (shift < 64) {
+            value |= (uint64_t)(byte & 0x7f) << shift;
+            shift += 7;
+        }
+    } while (byte & 0x80);
+    return is_signed && shift < 64 && (byte & 0x40) ? value | UINT64_MAX << shift : value;
+}
+
 // A NUL-terminated string, or "" if the data ends before its NUL.
 static inline const char *cursor_string(struct cursor *cursor)
 {

@@ -18,18 +18,6 @@ struct screen {
     struct hash_map layouts; // of each sound CIE by its offset: see layout_of
 };
 
-// Saturates, and so never takes a long number for a small one.
-static uint32_t read_leb128(struct cursor *cursor)
-{
-    uint32_t value = 0;
-    for (unsigned shift = 0;; shift = MIN_OF(shift + 7, 28)) {
-        uint8_t byte = cursor_u8(cursor);
-        value = shift < 28 ? value | (byte & 0x7fU) << shift : UINT32_MAX;
-        if (!(byte & 0x80))
-            return value;
-    }
-}
-
 // r is a register, n any other number, b a block, p a pointer, and a digit that many bytes.
 static const char *operands_of(uint8_t opcode)
 {
@@ -75,7 +63,7 @@ static bool are_instructions_sound(struct cursor code, size_t pointer_size)
                 cursor_take(&code, *operand == 'p' ? pointer_size : (size_t)(*operand - '0'));
                 continue;
             }
-            uint32_t number = read_leb128(&code);
+            uint64_t number = cursor_leb128(&code, false);
             if (*operand == 'r' && number >= REGISTER_NUMBER_LIMIT)
                 return false;
             if (*operand == 'b')
@@ -136,7 +124,7 @@ static bool is_entry_sound(struct screen *screen, const Dwarf_CFI_Entry *entry, 
     struct cursor code = cursor_between(entry->fde.start, entry->fde.end);
     cursor_take_array(&code, 2, pointer_size); // the range of addresses
     if (layout % 2)
-        cursor_take(&code, read_leb128(&code));
+        cursor_take(&code, cursor_leb128(&code, false));
     return layout && are_instructions_sound(code, pointer_size);
 }
 

@@ -27,19 +27,3 @@ void line_header_deinit(struct line_header *header);
 // file.
 bool line_header_append_path(const struct line_header *header, uint64_t file,
                              const char *compile_directory, struct buffer *out);
-
-// Reads a LEB128 number. A signed one comes as its bit pattern.
-static inline uint64_t cursor_leb128(struct cursor *cursor, bool is_signed)
-{
-    uint64_t value = 0;
-    unsigned shift = 0;
-    uint8_t byte;
-    do {
-        byte = cursor_u8(cursor);
-        if (shift < 64) {
-            value |= (uint64_t)(byte & 0x7f) << shift;
-            shift += 7;
-        }
-    } while (byte & 0x80);
-    return is_signed && shift < 64 && (byte & 0x40) ? value | UINT64_MAX << shift : value;
-}
