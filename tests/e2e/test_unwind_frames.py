@@ -82,7 +82,7 @@ def test_rare_frames(program, pc, words, registers, callers):
     "pc, words, registers, ending",
     [
         ("loops_in_cfi", [ROOT], {}, "bad_frame"),
-        ("names_wild_register", [ROOT], {}, "no_cfi"),
+        ("names_wild_register", [1], {}, "no_cfi"),
         ("divides_by_zero", [ROOT], {}, "bad_frame"),
         ("frame_in_rbx", [ROOT], {BX: STACK - 64}, "bad_frame"),
         ("frame_in_rbx", [ROOT], {BX: STACK + 4096}, "dump_too_small"),
