@@ -1,5 +1,7 @@
 #include "cli/symbol_options.h"
 
+#include "object/debuginfod.h"
+
 #include <sched.h>
 #include <sys/stat.h>
 
@@ -44,6 +46,7 @@ struct error *symbol_options_init(struct symbolizer_options *options,
         if (is_folder || strcmp(spec->value_name, "FILE") == 0)
             TRY(check_paths(arguments, spec->name, is_folder));
     }
+    debuginfod_limit_waiting();
     cpu_set_t processors;
     int64_t threads =
         sched_getaffinity(0, sizeof processors, &processors) ? 1 : CPU_COUNT(&processors);

@@ -7,10 +7,10 @@
 #include <sys/mman.h>
 
 enum {
-    COMPRESSED_WITH_ZSTD = 2, // ELFCOMPRESS_ZSTD, which older headers lack
+    COMPRESSED_WITH_ZSTD = 2,  // ELFCOMPRESS_ZSTD, which older headers lack
     POPULATE_FOR_WRITING = 23, // MADV_POPULATE_WRITE, likewise
-    HEADERS_SIZE = 2048,      // the ELF header, the section headers and their names
-    SECTION_GAP = 16,         // zeros after each section, which end a string that was cut short
+    HEADERS_SIZE = 4096,       // the ELF header, the section headers and their names
+    SECTION_GAP = 16,          // zeros after each section, which end a string that was cut short
     HUGE_PAGE_SIZE = 2 << 20,
     MAX_PACKING_RATIO = 4096,
 };
@@ -20,7 +20,8 @@ static const char *const section_names[DEBUG_SECTION_COUNT] = {
     [DEBUG_STR] = "str",           [DEBUG_RNGLISTS] = "rnglists",
     [DEBUG_RANGES] = "ranges",     [DEBUG_ABBREV] = "abbrev",
     [DEBUG_LINE_STR] = "line_str", [DEBUG_STR_OFFSETS] = "str_offsets",
-    [DEBUG_ADDR] = "addr",         [DEBUG_FRAME] = "frame",
+    [DEBUG_ADDR] = "addr",         [DEBUG_ARANGES] = "aranges",
+    [DEBUG_FRAME] = "frame",
 };
 
 static bool is_compressed(const struct elf_section *section)
@@ -168,6 +169,10 @@ void debug_image_plan(struct debug_image *image, const struct elf_file *file,
                       enum debug_purpose purpose, bool must_copy)
 {
     *image = (struct debug_image){.file = file, .image = file->image};
+    vector_each (section, &file->sections)
+        if (section->flags & SHF_EXECINSTR)
+            range_index_add(&image->code, section->address, section->address + section->size, 0);
+    range_index_finish(&image->code);
     for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++) {
         struct image_part *part = &image->parts[i];
         if ((i == DEBUG_FRAME) == (purpose == FOR_UNWINDING))
@@ -223,5 +228,6 @@ void debug_image_deinit(struct debug_image *image)
 {
     if (image->allocation.size)
         munmap((void *)image->allocation.bytes, image->allocation.size);
+    range_index_deinit(&image->code);
     *image = (struct debug_image){0};
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "object/elf_file.h"
+#include "object/range_index.h"
 #include "object/unpack.h"
 
 enum debug_section {
@@ -15,6 +16,7 @@ enum debug_section {
     DEBUG_LINE_STR,
     DEBUG_STR_OFFSETS,
     DEBUG_ADDR,
+    DEBUG_ARANGES,
     DEBUG_FRAME,
     DEBUG_SECTION_COUNT,
 };
@@ -36,7 +38,8 @@ struct image_part {
 struct debug_image {
     const struct elf_file *file;
     struct span image;
-    struct span allocation; // empty if the file itself serves
+    struct span allocation;  // empty if the file itself serves
+    struct range_index code; // the sections of machine code
     struct image_part parts[DEBUG_SECTION_COUNT];
 };
 
@@ -50,3 +53,9 @@ void debug_image_prefault(const struct debug_image *image, enum debug_section se
 // Whether every section could be filled.
 MUST_CHECK struct error *debug_image_check(const struct debug_image *image);
 void debug_image_deinit(struct debug_image *image);
+
+// Linkers leave in the DWARF of the code that they drop, at addresses such as 0 that hold none.
+static inline bool debug_image_is_live(const struct debug_image *image, uint64_t address)
+{
+    return range_index_find(&image->code, address);
+}

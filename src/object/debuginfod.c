@@ -27,6 +27,12 @@ static void load_library(void)
     library.end = dlsym(handle, "debuginfod_end");
 }
 
+void debuginfod_limit_waiting(void)
+{
+    setenv("DEBUGINFOD_TIMEOUT", "30", false);
+    setenv("DEBUGINFOD_RETRY_LIMIT", "0", false);
+}
+
 bool debuginfod_is_configured(void)
 {
     const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR);

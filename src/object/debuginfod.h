@@ -4,6 +4,10 @@
 
 #include "base/build_id.h"
 
+// The library would wait three times 90 seconds for a silent server. This makes it once 30, unless
+// the user chose otherwise. It changes the environment, so call it before any thread starts.
+void debuginfod_limit_waiting(void);
+
 bool debuginfod_is_configured(void);
 
 // Gives the path of the file in the client's cache, which the caller frees. Returns 0 or an errno

@@ -88,6 +88,8 @@ static void *open_image(bfd *object, void *image)
 static file_ptr read_image(bfd *object, void *image, void *into, file_ptr size, file_ptr offset)
 {
     (void)object;
+    // While it checks a format, libbfd puts in a handler of its own, which prints the file's text.
+    bfd_set_error_handler(ignore_message);
     struct cursor cursor = cursor_over(*(struct span *)image, false);
     cursor_take(&cursor, (uint64_t)offset);
     size_t available = MIN_OF((size_t)size, cursor.left);

@@ -196,7 +196,7 @@ def test_folded_functions_keep_their_own_names_where_they_are_inlined(tmp_path):
     source.write_text(
         "volatile int sink;\n"
         "void step(int x) { sink += x; }\n"
-        "void step_with_a_longer_name(int) __attribute__((alias(\"step\")));\n"
+        'void step_with_a_longer_name(int) __attribute__((alias("step")));\n'
         "int main(int count, char **words) { step(count); return 0; }\n"
     )
     copies = copies_by_name(build(tmp_path / "program", source, "-O2", "-g"))
@@ -246,7 +246,9 @@ def test_a_dwp_file_is_used_or_said_to_need_a_newer_library(tmp_path, monkeypatc
     binary = build(tmp_path / "program", tmp_path / "inlines.o", compiler="clang")
     run("llvm-dwp", "inlines.dwo", "-o", "program.dwp")
     os.unlink("inlines.dwo")
-    is_too_old = "needs perf2db built with elfutils 0.191" in remarks(binary, code_addresses(binary))
+    is_too_old = "needs perf2db built with elfutils 0.191" in remarks(
+        binary, code_addresses(binary)
+    )
     assert ([("outer", KNOWN_CHAIN[0][1])] if is_too_old else KNOWN_CHAIN) in chains(binary)
 
 

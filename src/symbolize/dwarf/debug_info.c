@@ -21,6 +21,7 @@ struct debug_info *debug_info_new(const struct dso_query *query, const struct el
     for (unsigned i = 0; i < lane_count; i++)
         info->readers[i].info = info;
     pthread_mutex_init(&info->internal_symbols.lock, NULL);
+    pthread_mutex_init(&info->ranges_lock, NULL);
     info->supplement = find_supplement(query, file);
     // If libdw saw the link, it would take whatever file is there.
     debug_image_plan(&info->image, file, FOR_LINES, supplement_path(file) && !info->supplement);
@@ -41,6 +42,7 @@ void debug_info_free(struct debug_info *info)
     debug_image_deinit(&info->supplement_image);
     elf_file_close(info->supplement);
     buffer_deinit(&info->problem);
+    pthread_mutex_destroy(&info->ranges_lock);
     error_free(info->damage);
     free(info);
 }
@@ -93,9 +95,9 @@ static struct source_frame frame_of(struct reader *reader, struct unit *unit,
 void debug_info_resolve(struct debug_info *info, struct lane *lane, uint64_t address)
 {
     struct reader *reader = &info->readers[lane->index];
-    struct unit *unit = unit_at(info, address);
     reader->lane = lane;
-    if (!unit || !reader_open(reader))
+    struct unit *unit = info->units.count && reader_open(reader) ? unit_at(reader, address) : NULL;
+    if (!unit)
         return;
     // The functions that contain an inlined call are at the line of that call.
     struct scope *scope = scope_child_at(reader, unit, &unit->root, address);
@@ -154,7 +156,7 @@ static const char *explain(struct debug_info *info)
     vector_each (unit, &info->units) {
         if (unit->problem == UNIT_LACKS_SPLIT_FILE)
             return explain_missing_split_file(info, unit);
-        if (unit->problem == UNIT_DAMAGED || unit->has_damaged_lines) {
+        if (unit->problem == UNIT_DAMAGED || unit->has_damaged_lines || info->has_unreadable_unit) {
             buffer_printf(&info->problem, "%s: a part of its DWARF is damaged", file->path);
             return replace_it;
         }

@@ -20,7 +20,8 @@ enum {
 static bool may_be_internal(const struct symbol *symbol)
 {
     const char *name = symbol->name;
-    if (!text_starts_with(name, "_Z") || (symbol->binding != STB_LOCAL && !strstr(name, ".lto_priv")))
+    if (!text_starts_with(name, "_Z") ||
+        (symbol->binding != STB_LOCAL && !strstr(name, ".lto_priv")))
         return false;
     for (const char *mark = name; (mark = strchr(mark + 1, 'L'));)
         if (isdigit((unsigned char)mark[1]))
@@ -61,7 +62,7 @@ static void build_index(struct internal_symbols *index, const struct symbol_tabl
 static bool is_copy_of(struct reader *reader, const struct symbol *symbol, Dwarf_Die *origin,
                        const char *name)
 {
-    struct unit *unit = unit_at(reader->info, symbol->start);
+    struct unit *unit = unit_at(reader, symbol->start);
     struct scope *function = unit ? scope_child_at(reader, unit, &unit->root, symbol->start) : NULL;
     Dwarf_Die other;
     if (!function || !reader_scope_die(reader, unit, function, &other))

@@ -4,7 +4,7 @@
 
 struct line_machine {
     struct line_table *table;
-    const struct elf_file *file;
+    const struct debug_image *image;
     struct cursor cursor;
     struct line_row row;
     size_t first_row; // of the sequence
@@ -32,7 +32,7 @@ static void end_sequence(struct line_machine *machine)
     struct line_table *table = machine->table;
     if (table->rows.count > machine->first_row && !machine->went_back) {
         uint64_t start = table->rows.items[machine->first_row].address;
-        if (elf_file_code_section(machine->file, start)) {
+        if (debug_image_is_live(machine->image, start)) {
             range_index_add(&table->sequences, start, machine->row.address,
                             table->sequence_ends.count);
             vector_push(&table->sequence_ends, table->rows.count);
@@ -111,7 +111,7 @@ static void run_program(struct line_machine *machine)
 bool line_table_read(struct line_table *table, const struct debug_image *image, uint64_t offset)
 {
     *table = (struct line_table){0};
-    struct line_machine machine = {.table = table, .file = image->file, .row = initial_row};
+    struct line_machine machine = {.table = table, .image = image, .row = initial_row};
     bool is_sound = line_header_read(&table->header, image, offset);
     if (is_sound) {
         machine.cursor = cursor_over(table->header.program, image->file->is_swapped);

@@ -91,7 +91,11 @@ struct debug_info {
     struct buffer problem;
 
     VECTOR(struct unit) units;
-    struct range_index unit_ranges;
+    struct range_index listed_ranges; // of the units, as far as .debug_aranges has them
+    pthread_mutex_t ranges_lock;
+    atomic_bool has_all_ranges; // the units themselves are asked after the first miss
+    struct range_index all_ranges;
+    bool has_unreadable_unit;
     struct internal_symbols internal_symbols;
     unsigned reader_count;
     struct reader readers[];

@@ -215,7 +215,8 @@ static Dwarf_Attribute *find_inherited(Dwarf_Die *die, unsigned attribute, Dwarf
     for (int hops = 0; hops < MAX_REFERENCE_HOPS; hops++) {
         if (dwarf_attr(&holder, attribute, value))
             return value;
-        if (!die_follow(&holder, DW_AT_abstract_origin) && !die_follow(&holder, DW_AT_specification))
+        if (!die_follow(&holder, DW_AT_abstract_origin) &&
+            !die_follow(&holder, DW_AT_specification))
             break;
     }
     return NULL;
@@ -253,7 +254,7 @@ bool die_add_ranges(const struct debug_info *info, Dwarf_Die *die, struct range_
     size_t count = index->ranges.count;
     Dwarf_Addr base, start, end;
     for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
-        if (elf_file_code_section(info->image.file, start))
+        if (debug_image_is_live(&info->image, start))
             range_index_add(index, start, end, value);
     return index->ranges.count > count;
 }

@@ -9,18 +9,30 @@ static bool read_lines(const struct debug_info *info, Dwarf_Die *die, struct lin
            line_table_read(table, &info->image, die_number(die, DW_AT_stmt_list));
 }
 
-static bool add_ranges_of_lines(struct debug_info *info, Dwarf_Die *die)
-{
-    SCOPED(line_table_deinit) struct line_table table = {0};
-    read_lines(info, die, &table);
-    vector_each (sequence, &table.sequences.ranges)
-        range_index_add(&info->unit_ranges, sequence->start, sequence->end, info->units.count);
-    return table.sequences.ranges.count;
-}
-
-static bool add_units(struct reader *reader, bool by_their_lines)
+static void add_listed_ranges(struct reader *reader, const struct hash_map *unit_numbers)
 {
     struct debug_info *info = reader->info;
+    Dwarf_Aranges *list;
+    size_t count;
+    if (dwarf_getaranges(reader->main.dwarf, &list, &count) != 0)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Addr start;
+        Dwarf_Word size;
+        Dwarf_Off die_offset;
+        if (dwarf_getarangeinfo(dwarf_onearange(list, i), &start, &size, &die_offset) != 0)
+            continue;
+        uint32_t number = hash_map_get(unit_numbers, die_offset, 0);
+        if (number && debug_image_is_live(&info->image, start))
+            range_index_add(&info->listed_ranges, start, start + size, number - 1);
+    }
+    range_index_finish(&info->listed_ranges);
+}
+
+bool units_index(struct reader *reader)
+{
+    struct debug_info *info = reader->info;
+    SCOPED(hash_map_deinit) struct hash_map unit_numbers = {0};
     Dwarf_CU *cu = NULL;
     Dwarf_Die die;
     uint8_t type;
@@ -28,29 +40,35 @@ static bool add_units(struct reader *reader, bool by_their_lines)
     while (!(end = dwarf_get_units(reader->main.dwarf, cu, &cu, NULL, &type, &die, NULL))) {
         if (type != DW_UT_compile && type != DW_UT_skeleton)
             continue;
-        if (by_their_lines ? add_ranges_of_lines(info, &die)
-                           : die_add_ranges(info, &die, &info->unit_ranges, info->units.count)) {
-            *vector_add(&info->units) = (struct unit){.die_offset = dwarf_dieoffset(&die),
-                                                      .is_skeleton = type == DW_UT_skeleton};
-            info->has_skeletons |= type == DW_UT_skeleton;
-        }
+        *vector_add(&info->units) = (struct unit){.die_offset = dwarf_dieoffset(&die),
+                                                  .is_skeleton = type == DW_UT_skeleton};
+        *hash_map_at(&unit_numbers, dwarf_dieoffset(&die), 0) = (uint32_t)info->units.count;
+        info->has_skeletons |= type == DW_UT_skeleton;
     }
-    return end > 0;
-}
-
-bool units_index(struct reader *reader)
-{
-    struct debug_info *info = reader->info;
-    bool is_whole = add_units(reader, false);
-    // The units of `perf inject --jit` do not say which addresses they cover.
-    if (!info->units.count)
-        add_units(reader, true);
-    range_index_finish(&info->unit_ranges);
     vector_each (unit, &info->units) {
         pthread_mutex_init(&unit->scopes_lock, NULL);
         pthread_mutex_init(&unit->lines_lock, NULL);
     }
-    return is_whole;
+    add_listed_ranges(reader, &unit_numbers);
+    return end > 0;
+}
+
+static void add_ranges_of_units(struct reader *reader)
+{
+    struct debug_info *info = reader->info;
+    Dwarf_Die die;
+    for (size_t i = 0; i < info->units.count; i++) {
+        if (dwarf_offdie(reader->main.dwarf, info->units.items[i].die_offset, &die) &&
+            dwarf_tag(&die) != DW_TAG_invalid)
+            die_add_ranges(info, &die, &info->all_ranges, i);
+        else
+            info->has_unreadable_unit = true;
+    }
+    // The one unit of `perf inject --jit` does not say which addresses it covers.
+    if (info->units.count == 1 && !info->all_ranges.ranges.count)
+        vector_each (sequence, &unit_lines(reader, info->units.items)->sequences.ranges)
+            range_index_add(&info->all_ranges, sequence->start, sequence->end, 0);
+    range_index_finish(&info->all_ranges);
 }
 
 void units_deinit(struct debug_info *info)
@@ -64,12 +82,22 @@ void units_deinit(struct debug_info *info)
         pthread_mutex_destroy(&unit->lines_lock);
     }
     vector_deinit(&info->units);
-    range_index_deinit(&info->unit_ranges);
+    range_index_deinit(&info->listed_ranges);
+    range_index_deinit(&info->all_ranges);
 }
 
-struct unit *unit_at(const struct debug_info *info, uint64_t address)
+struct unit *unit_at(struct reader *reader, uint64_t address)
 {
-    const struct range *range = range_index_find(&info->unit_ranges, address);
+    struct debug_info *info = reader->info;
+    const struct range *range = range_index_find(&info->listed_ranges, address);
+    if (!range && !info->has_all_ranges) {
+        pthread_mutex_lock(&info->ranges_lock);
+        if (!info->has_all_ranges)
+            add_ranges_of_units(reader);
+        info->has_all_ranges = true;
+        pthread_mutex_unlock(&info->ranges_lock);
+    }
+    range = range ? range : range_index_find(&info->all_ranges, address);
     return range ? &info->units.items[range->value] : NULL;
 }
 

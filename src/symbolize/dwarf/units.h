@@ -3,12 +3,12 @@
 
 #include "symbolize/dwarf/model.h"
 
-// Lists the units that have code. False if the list is cut short by damage.
+// Lists the units. False if the list is cut short by damage.
 bool units_index(struct reader *reader);
 void units_deinit(struct debug_info *info);
 
 // NULL if no unit covers the address.
-struct unit *unit_at(const struct debug_info *info, uint64_t address);
+struct unit *unit_at(struct reader *reader, uint64_t address);
 const struct line_table *unit_lines(struct reader *reader, struct unit *unit);
 // The path of one of the unit's files, kept by the reader's lane; or NULL.
 const char *unit_file_path(struct reader *reader, struct unit *unit, uint32_t file);
