@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from session import Session
-from targets import Sqlite, value
+from targets import POSTGRES_SIZE, Sqlite, value
 from timing import Job
 from tools import BenchError, expect
 from workloads import Recording
@@ -66,12 +66,7 @@ def postgres_exporter(session: Session, recording: Recording) -> Job:
         exporter_command(recording, "export-to-postgresql.py", "exported"),
         lambda _: check_exported(exported.value(COUNT_EXPORTED), recording),
         reset=lambda: server.admin.run("drop database if exists exported; checkpoint"),
-        size=lambda: int(
-            exported.value(
-                "select sum(pg_total_relation_size(oid)) from pg_class"
-                " where relkind = 'r' and relnamespace = 'public'::regnamespace"
-            )
-        ),
+        size=lambda: int(exported.value(POSTGRES_SIZE)),
         environment={"PGHOST": str(server.folder), "PGPORT": str(server.port), "PGUSER": "admin"},
     )
 

@@ -10,6 +10,11 @@ from timing import Job
 from tools import BenchError, expect
 from workloads import MOSTLY_WITH_DEBUG_INFO, Recording
 
+POSTGRES_SIZE = (
+    "select sum(pg_total_relation_size(oid)) from pg_class"
+    " where relkind = 'r' and relnamespace = 'public'::regnamespace"
+)
+
 
 class Sqlite:
     kind = "SQLite"
@@ -47,8 +52,7 @@ class Postgres:
         return list(self.database.rows(sql))
 
     def size(self) -> int:
-        tables = "pg_class where relkind = 'r' and relnamespace = 'public'::regnamespace"
-        return int(self.rows(f"select sum(pg_total_relation_size(oid)) from {tables}")[0][0])
+        return int(self.database.value(POSTGRES_SIZE))
 
 
 Target = Sqlite | Postgres

@@ -40,7 +40,7 @@ static void put_text(struct buffer *batch, const char *text)
 static struct value take_text(const char **in)
 {
     if (!*(*in)++)
-        return (struct value){VALUE_NULL};
+        return (struct value){.type = VALUE_NULL};
     const char *text = *in;
     *in += strlen(text) + 1;
     return (struct value){VALUE_TEXT, .text = text};
@@ -91,10 +91,10 @@ static inline struct value number_value(struct row_decoder *decoder, const struc
                                         size_t index, int64_t number)
 {
     if (number == SQL_NULL)
-        return (struct value){VALUE_NULL};
+        return (struct value){.type = VALUE_NULL};
     if (column->kind == COLUMN_REFERENCE)
         return number ? integer_value(number + decoder->ranges->offset[column->target])
-                      : (struct value){VALUE_NULL};
+                      : (struct value){.type = VALUE_NULL};
     if (column->kind == COLUMN_BIGINT)
         return integer_value(number);
     if (column->kind == COLUMN_INTEGER)

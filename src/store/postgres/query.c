@@ -151,7 +151,7 @@ const char *postgres_column_name(const struct query *query, size_t column)
 static struct value read_value(struct postgres_query *query, int column)
 {
     if (libpq.getisnull(query->current, 0, column))
-        return (struct value){VALUE_NULL};
+        return (struct value){.type = VALUE_NULL};
     const char *text = libpq.getvalue(query->current, 0, column);
     int64_t number;
     switch (libpq.ftype(query->current, column)) {

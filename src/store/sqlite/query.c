@@ -89,7 +89,7 @@ static struct value read_value(sqlite3_value *value)
 {
     switch (sqlite3_value_type(value)) {
     case SQLITE_NULL:
-        return (struct value){VALUE_NULL};
+        return (struct value){.type = VALUE_NULL};
     case SQLITE_INTEGER:
         return integer_value(sqlite3_value_int64(value));
     case SQLITE_FLOAT:
