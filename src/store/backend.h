@@ -43,6 +43,8 @@ struct backend {
 
     // Checks the target, and sets the store's name and `has_schema`.
     struct error *(*open)(struct store *store);
+    // Refuses a database that is another program's or of another version.
+    struct error *(*check_schema)(struct connection *connection, bool *has_schema);
     // Makes all commits durable. The idle connections are still open; it may close them.
     struct error *(*close)(struct store *store);
     struct error *(*connect)(struct store *store, struct connection **connection);
@@ -101,5 +103,7 @@ MUST_CHECK struct error *statement_run(struct connection *connection, const char
 #define PARAMETERS(...)                                                                            \
     (const struct value[]){__VA_ARGS__}, COUNT_OF(((struct value[]){__VA_ARGS__}))
 
+// Sets `has_schema`, and refuses a database without one unless it may be created.
+MUST_CHECK struct error *store_check_schema(struct store *store);
 // Refuses a format version that this build does not know.
 MUST_CHECK struct error *check_format_version(int64_t version);

@@ -13,6 +13,22 @@ struct error *check_format_version(int64_t version)
                      version, FORMAT_VERSION);
 }
 
+struct error *store_check_schema(struct store *store)
+{
+    struct connection *connection;
+    TRY(connection_take(store, &connection));
+    bool has_schema = false;
+    struct error *error = store->backend->check_schema(connection, &has_schema);
+    connection_return(connection);
+    store->has_schema = has_schema;
+    if (error || has_schema || store->access == STORE_CREATE)
+        return error;
+    return error_new("it has no perf2db tables: import a recording first%s",
+                     store_dialect(store) == DIALECT_POSTGRESQL
+                         ? ", or name the right schema with --schema"
+                         : "");
+}
+
 bool store_target_is_remote(const char *target)
 {
     const char *password = strcasestr(target, "password"), *colon = strchr(target, ':');

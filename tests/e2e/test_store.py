@@ -1,6 +1,7 @@
 """What is stored, in both databases: equality, duplicates, copies, list, label and delete."""
 
 import json
+import random
 import re
 import sqlite3
 import time
@@ -190,6 +191,28 @@ def test_a_sqlite_file_is_an_input(write, target):
         == perf2db(write(2, 8000), write(3), "-o", target).stdout
     )
     assert ids.split() == ["2", "3"] and len(contents(target)) == 3
+
+
+def test_any_value_survives_the_way_into_a_database(write, target):
+    pick, local = random.Random(1), convert(write(1))
+    texts = ["", "\\N", "a\tb\r\n", "\U0001f525" * 3000, "0", "1e3"]
+
+    def value(kind):
+        bits = {"BIGINT": 63, "INTEGER": 31}.get(kind)
+        if not bits:
+            return pick.choice(texts if kind == "TEXT" else [0, 1])
+        edge = 2 ** pick.choice([bits, pick.randint(0, bits)])
+        return pick.choice([-edge, edge - 1, pick.randrange(-edge, edge)])
+
+    with closing(sqlite3.connect(local.path)) as connection, connection:
+        connection.create_function("any_value", 1, value)
+        for table in (t for t in TABLES if t.name not in ("profiles", "id_ranges")):
+            for column in table.columns[1:]:
+                if not column.references and column.type != "JSON":
+                    update = f"update {table.name} set {column.name} = any_value(?)"
+                    connection.execute(update, [column.type])
+    perf2db(local, "-o", target)
+    assert contents(target) == contents(local)
 
 
 @pytest.mark.parametrize(

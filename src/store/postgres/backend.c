@@ -98,17 +98,7 @@ static struct error *open_store(struct store *store)
     TRY(postgres_name_uri(store->target, &store->name));
     if (store->schema && (!store->schema[0] || strlen(store->schema) > 63))
         return error_new("a schema's name has 1 to 63 bytes");
-    struct connection *connection;
-    TRY(connection_take(store, &connection));
-    bool has_schema = false;
-    struct error *error = check_schema(connection, &has_schema);
-    connection_return(connection);
-    store->has_schema = has_schema;
-    if (!error && !has_schema && store->access != STORE_CREATE)
-        return error_new("no perf2db tables in the schema %s: import a recording first, or name "
-                         "another with --schema",
-                         store->schema ? store->schema : "that is current");
-    return error;
+    return store_check_schema(store);
 }
 
 // Autovacuum ignores a table of a few rows, and the views' plans rest on the number of events.
@@ -215,6 +205,7 @@ const struct backend postgresql_backend = {
     .dialect = DIALECT_POSTGRESQL,
     .row_lock = " FOR UPDATE",
     .open = open_store,
+    .check_schema = check_schema,
     .close = close_store,
     .connect = connect_to_server,
     .disconnect = disconnect,

@@ -132,15 +132,7 @@ static struct error *check_file(struct store *store, const struct stat *status)
     if (status->st_size && !store_is_sqlite_file(path))
         return error_new("not a perf2db database: choose another file");
 
-    struct connection *connection;
-    TRY(connection_take(store, &connection));
-    bool has_schema = false;
-    struct error *error = check_schema(connection, &has_schema);
-    connection_return(connection);
-    store->has_schema = has_schema;
-    if (!error && !has_schema && store->access != STORE_CREATE)
-        return error_new("empty, not a perf2db database: import a recording first");
-    return error;
+    return store_check_schema(store);
 }
 
 static struct error *open_store(struct store *store)
@@ -271,6 +263,7 @@ const struct backend sqlite_backend = {
     .has_one_writer = true,
     .row_lock = "",
     .open = open_store,
+    .check_schema = check_schema,
     .close = close_store,
     .connect = connect_to_file,
     .disconnect = disconnect,
