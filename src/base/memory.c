@@ -40,6 +40,11 @@ void *xreallocarray(void *block, size_t count, size_t size)
     return checked(reallocarray(block, count ? count : 1, size));
 }
 
+void *xrealloc(void *block, size_t size)
+{
+    return xreallocarray(block, size, 1);
+}
+
 char *xstrdup(const char *text)
 {
     return text ? checked(strdup(text)) : NULL;

@@ -18,11 +18,13 @@
 
 // The handler must end the process. Without one, exhaustion aborts.
 void memory_set_exhaustion_handler(void (*handler)(void));
-_Noreturn void memory_exhausted(void);
+__attribute__((noreturn)) void memory_exhausted(void);
 
 __attribute__((returns_nonnull)) void *xmalloc(size_t size);
 __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *xreallocarray(void *block, size_t count, size_t size);
+// For libiberty's D demangler, which would otherwise link that library's xmalloc against ours.
+__attribute__((returns_nonnull)) void *xrealloc(void *block, size_t size);
 char *xstrdup(const char *text); // NULL stays NULL
 char *xstrndup(const char *text, size_t length);
 PRINTF_LIKE(1) char *xasprintf(const char *format, ...);

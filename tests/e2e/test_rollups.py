@@ -73,7 +73,8 @@ def test_random_recursive_stacks(tmp_path, seed):
 
     for view, (columns, keys_of_stack) in VIEWS.items():
         rows = db.rows(
-            f"select event, {columns}, self_samples, self_period, total_samples, total_period from {view}"
+            f"select event, {columns}, self_samples, self_period, total_samples, total_period"
+            f" from {view}"
         )
         stored = {row[:-4]: list(row[-4:]) for row in rows}
         assert len(stored) == len(rows) > 0, view

@@ -16,7 +16,8 @@ BASE, OTHER_BASE = 0x7F0000000000, 0x7F1000000000
 def contents(db):
     """Every row but the profile's own. Sound for databases with one profile."""
     tables = db.column(
-        "select name from sqlite_schema where type = 'table' and name not in ('profiles', 'id_ranges')"
+        "select name from sqlite_schema where type = 'table'"
+        " and name not in ('profiles', 'id_ranges')"
         " and name not like 'sqlite%'"
     )
     return {table: db.rows(f"select * from {table}") for table in tables}

@@ -53,7 +53,7 @@ class Database:
 
 
 def convert(recording, *options, status=0, target=None, **run_options):
-    """Imports into `target`, or else a new file in the test's own home, and returns the Database."""
+    """Imports into `target`, or a new file in the test's own home, and returns the Database."""
     if target is None:
         target = Path.home() / f"converted-{len(list(Path.home().glob('converted-*.db')))}.db"
     perf2db(recording, *options, "-o", target, status=status, **run_options)
