@@ -388,5 +388,6 @@ CREATE TABLE inline_rollups (
 
 -- Besides the primary keys. Every load pays for these, so each must earn its place.
 CREATE INDEX labels_by_profile ON labels (profile_id);
+CREATE INDEX events_by_profile ON events (profile_id);
 CREATE UNIQUE INDEX id_ranges_by_profile ON id_ranges (profile_id, table_name);
 CREATE UNIQUE INDEX frames_by_location ON frames (location_id, inline_depth);
