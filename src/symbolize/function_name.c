@@ -144,3 +144,24 @@ void function_signature_append(struct buffer *out, const char *symbol)
 {
     append_name(out, symbol, DMGL_PARAMS | DMGL_RET_DROP);
 }
+
+bool constructor_symbol_append(struct buffer *out, const char *linkage_name)
+{
+    size_t start = out->size, length = strlen(linkage_name);
+    // The same two characters can be part of an identifier, so the demangler has the last word.
+    for (size_t at = 1; at < length && length <= MAX_MANGLED_LENGTH; at++) {
+        char kind = linkage_name[at - 1];
+        if (linkage_name[at] != '4' || (kind != 'C' && kind != 'D'))
+            continue;
+        buffer_append(out, linkage_name, length);
+        char *symbol = buffer_text(out) + start;
+        symbol[at] = '2';
+        if (kind == 'C' ? is_gnu_v3_mangled_ctor(linkage_name) == gnu_v3_unified_ctor &&
+                              is_gnu_v3_mangled_ctor(symbol) == gnu_v3_base_object_ctor
+                        : is_gnu_v3_mangled_dtor(linkage_name) == gnu_v3_unified_dtor &&
+                              is_gnu_v3_mangled_dtor(symbol) == gnu_v3_base_object_dtor)
+            return true;
+        out->size = start;
+    }
+    return false;
+}

@@ -18,3 +18,7 @@ void function_signature_append(struct buffer *out, const char *symbol);
 
 // Whether the symbol follows the mangling of C++, Rust or D.
 bool symbol_is_mangled(const char *symbol);
+
+// gcc's DWARF gives constructors and destructors a linkage name that no symbol has, with C4 or D4.
+// For such a name, appends the symbol that does the work, with C2 or D2, and returns true.
+bool constructor_symbol_append(struct buffer *out, const char *linkage_name);

@@ -171,6 +171,7 @@ def test_inlined_and_out_of_line_copies_share_their_names(tmp_path, command):
     overloads = copies["shapes::file_local"]
     assert overloads.pop("_ZN6shapesL10file_localEi") == both
     assert list(overloads.values()) == [{True}]
+    assert copies["shapes::NotC4::NotC4"] == {"_ZN6shapes5NotC4C2Ei": {False}}
     assert "shapes::never_out_of_line" in copies
     lambdas = {name: list(ways.values()) for name, ways in copies.items() if "operator()" in name}
     assert sorted(lambdas.values(), key=lambda ways: len(ways[0])) == [[{True}], [both]]

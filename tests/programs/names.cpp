@@ -39,6 +39,13 @@ template <typename Item> struct Box {
         return item + item;
     }
 };
+
+struct NotC4 {
+    __attribute__((noinline)) explicit NotC4(int value)
+    {
+        sink = value;
+    }
+};
 } // namespace shapes
 
 static INLINED void use_all(int value)
@@ -79,6 +86,7 @@ int main(int argc, char **)
 {
     use_all(argc);
     with_lambdas(argc);
+    shapes::NotC4 constructed(argc);
     kept = reinterpret_cast<void *>(Hidden::poke);
     kept = reinterpret_cast<void *>(static_cast<void (*)(int)>(shapes::file_local));
     kept = reinterpret_cast<void *>(shapes::Box<int>::twice);

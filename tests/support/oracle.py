@@ -75,6 +75,10 @@ def same_function(ours, theirs):
     """For an inlined function LLVM gives the DWARF's linkage name, or else its plain name."""
     if theirs.linkage_name in (ours.linkage_name, ours.name):
         return True
+    # gcc's C4 and D4 stand for all variants of a constructor or destructor; we give the real one.
+    variant = re.compile(r"(?<=[CD])[24]")
+    if variant.sub("", theirs.linkage_name or "?") == variant.sub("", ours.linkage_name or ""):
+        return True
     # We qualify a plain name, or take the symbol of the function's out-of-line copy.
     identifier = re.split(r"[<.]", theirs.linkage_name or "?")[0] or "<lambda"
     name = ours.name or "?"

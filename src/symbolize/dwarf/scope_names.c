@@ -91,12 +91,21 @@ static struct function_names from_symbol(struct reader *reader, const char *symb
     return (struct function_names){lane_function_name(reader->lane, symbol), symbol};
 }
 
+static struct function_names from_mangled(struct reader *reader, const char *linkage_name)
+{
+    struct lane *lane = reader->lane;
+    lane->scratch.size = 0;
+    if (constructor_symbol_append(&lane->scratch, linkage_name))
+        linkage_name = interner_keep(&lane->strings, buffer_text(&lane->scratch));
+    return from_symbol(reader, linkage_name);
+}
+
 static struct function_names name_origin(struct reader *reader, const struct unit *unit,
                                          Dwarf_Die *origin)
 {
     struct declared declared = {.linkage_name = die_linkage_name(origin)};
     if (declared.linkage_name && symbol_is_mangled(declared.linkage_name))
-        return from_symbol(reader, declared.linkage_name);
+        return from_mangled(reader, declared.linkage_name);
     declared.name = die_text(origin, DW_AT_name);
     if (!declared.name)
         return (struct function_names){declared.linkage_name, declared.linkage_name};
