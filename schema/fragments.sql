@@ -13,10 +13,10 @@ JOIN profiles p ON p.id = r.profile_id
 
 -- This one does not compare the row's profile_id too: PostgreSQL would take the two conditions for
 -- independent, expect one row, and choose joins that suit only that.
--- @by_event(table, row, event_id)
+-- @by_event(table, row)
 @in_range({table}, {row})
 JOIN profiles p ON p.id = r.profile_id
-JOIN events e ON e.profile_id = r.profile_id AND {event_id} = @opaque(e.id)
+JOIN events e ON e.profile_id = r.profile_id AND {row}.event_id = @opaque(e.id)
 
 -- @opaque(id) sqlite
 {id}
@@ -27,7 +27,7 @@ JOIN events e ON e.profile_id = r.profile_id AND {event_id} = @opaque(e.id)
 
 -- @rollups(table)
 {table} c
-@by_event({table}, c, c.event_id)
+@by_event({table}, c)
 
 -- @profile_columns()
     p.id AS profile_id, -- The profile.

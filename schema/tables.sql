@@ -315,6 +315,22 @@ CREATE TABLE thread_rollups (
     period BIGINT NOT NULL -- The sum of their periods.
 );
 
+-- One row per event, branch instruction, target and type. The view branch_costs is easier to read.
+CREATE TABLE branch_rollups (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    event_id BIGINT NOT NULL REFERENCES events, -- The event whose samples hold the branches.
+    from_location_id BIGINT REFERENCES locations, -- The branch instruction.
+    to_location_id BIGINT REFERENCES locations, -- Its target.
+    type TEXT, -- Such as conditional, call or return.
+    branches BIGINT NOT NULL, -- Its rows in branches.
+    predicted BIGINT NOT NULL, -- Those known to have been predicted.
+    mispredicted BIGINT NOT NULL, -- Those known to have been mispredicted.
+    aborts BIGINT NOT NULL, -- Those that aborted a transaction.
+    timed BIGINT NOT NULL, -- Those with a count of cycles.
+    cycles BIGINT NOT NULL -- The sum of these counts.
+);
+
 -- One row per event and binary name. The view dso_costs is easier to read.
 CREATE TABLE dso_rollups (
     id BIGINT PRIMARY KEY, -- Unique in the database.

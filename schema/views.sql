@@ -54,7 +54,7 @@ CREATE VIEW sample_details AS SELECT
     l.mode AS mode, -- user, kernel, hypervisor, guest user or guest kernel.
 @code_columns()
 FROM samples s
-@by_event(samples, s, s.event_id)
+@by_event(samples, s)
 @thread_lookups(s)
 LOOKUP sample_cgroups sc ON sc.sample_id = s.id
 LOOKUP cgroups cg ON cg.id = sc.cgroup_id
@@ -139,11 +139,8 @@ FROM @rollups(thread_rollups)
 
 -- One row per event, branch instruction and target (`perf record -b`).
 CREATE VIEW branch_costs AS SELECT
-    b.profile_id AS profile_id, -- The profile.
-    b.profile AS profile, -- Its name.
-    b.hostname AS hostname, -- The machine that was recorded.
-    p.started_at AS started_at, -- When the recording started.
-    b.event_id AS event_id, -- The event whose samples hold the branches.
+@profile_columns()
+    e.id AS event_id, -- The event whose samples hold the branches.
     e.name AS event, -- Its name.
     d.name AS dso, -- The binary of the branch instruction.
     fn.name AS function, -- Its innermost function.
@@ -155,34 +152,22 @@ CREATE VIEW branch_costs AS SELECT
     to_fi.path AS to_file, -- Its source file.
     to_f.line AS to_line, -- Its line.
     @hex(to_l.address) AS to_address_hex, -- Its ELF virtual address.
-    b.type AS type, -- Such as conditional, call or return, if recorded.
-    b.branches AS branches, -- How often the branch was seen taken.
-    b.predicted AS predicted, -- How often it is known to have been predicted.
-    b.mispredicted AS mispredicted, -- How often it is known to have been mispredicted.
-    @ratio(b.mispredicted, b.predicted + b.mispredicted) AS misprediction_rate, -- From 0 to 1; NULL if the processor does not say.
-    b.aborts AS aborts, -- How often it aborted a transaction.
-    @ratio(b.cycles, b.timed) AS average_cycles, -- Mean cycles since the branch before.
-FROM (
-    SELECT p.id AS profile_id, p.name AS profile, p.hostname, e.id AS event_id,
-        x.from_location_id, x.to_location_id, x.type,
-        count(*) AS branches,
-        count(CASE WHEN NOT x.is_mispredicted THEN 1 END) AS predicted,
-        count(CASE WHEN x.is_mispredicted THEN 1 END) AS mispredicted,
-        count(CASE WHEN x.is_abort THEN 1 END) AS aborts,
-        sum(x.cycles) AS cycles, count(x.cycles) AS timed
-    FROM branches x
-    @by_event(branches, x, (SELECT s.event_id FROM samples s WHERE s.id = x.sample_id))
-    GROUP BY p.id, p.name, p.hostname, e.id, x.from_location_id, x.to_location_id, x.type) b
-LOOKUP profiles p ON p.id = b.profile_id
-LOOKUP events e ON e.id = b.event_id
-LOOKUP locations l ON l.id = b.from_location_id
+    c.type AS type, -- Such as conditional, call or return, if recorded.
+    c.branches AS branches, -- How often the branch was seen taken.
+    c.predicted AS predicted, -- How often it is known to have been predicted.
+    c.mispredicted AS mispredicted, -- How often it is known to have been mispredicted.
+    @ratio(c.mispredicted, c.predicted + c.mispredicted) AS misprediction_rate, -- From 0 to 1; NULL if the processor does not say.
+    c.aborts AS aborts, -- How often it aborted a transaction.
+    @ratio(c.cycles, c.timed) AS average_cycles, -- Mean cycles since the branch before.
+FROM @rollups(branch_rollups)
+LOOKUP locations l ON l.id = c.from_location_id
 LOOKUP dsos d ON d.id = l.dso_id
-LOOKUP frames f ON f.location_id = b.from_location_id AND f.inline_depth = 0
+LOOKUP frames f ON f.location_id = c.from_location_id AND f.inline_depth = 0
 LOOKUP functions fn ON fn.id = f.function_id
 LOOKUP files fi ON fi.id = f.file_id
-LOOKUP locations to_l ON to_l.id = b.to_location_id
+LOOKUP locations to_l ON to_l.id = c.to_location_id
 LOOKUP dsos to_d ON to_d.id = to_l.dso_id
-LOOKUP frames to_f ON to_f.location_id = b.to_location_id AND to_f.inline_depth = 0
+LOOKUP frames to_f ON to_f.location_id = c.to_location_id AND to_f.inline_depth = 0
 LOOKUP functions to_fn ON to_fn.id = to_f.function_id
 LOOKUP files to_fi ON to_fi.id = to_f.file_id;
 
@@ -198,7 +183,7 @@ CREATE VIEW tracepoint_fields AS SELECT
     @field_text(j) AS value, -- Its value as text.
     @field_integer(j) AS number, -- Its value, if that is an integer.
 FROM samples s
-@by_event(samples, s, s.event_id)
+@by_event(samples, s)
 JOIN sample_tracepoints x ON x.sample_id = s.id
 CROSS JOIN json_each(x.fields) j
 @thread_lookups(s);
@@ -227,7 +212,7 @@ CREATE VIEW memory_details AS SELECT
     m.tlb AS tlb, -- Such as L1 hit or L2 miss.
     m.is_locked AS is_locked, -- Whether the access was a locked one.
 FROM samples s
-@by_event(samples, s, s.event_id)
+@by_event(samples, s)
 JOIN sample_memory m ON m.sample_id = s.id
 @thread_lookups(s)
 @code_lookups(s);

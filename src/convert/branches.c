@@ -54,7 +54,8 @@ static const char *type_name(const struct branch *branch)
 }
 
 void branches_write(struct code_map *code, const struct record *record, struct process *process,
-                    int64_t sample_id, struct load *load)
+                    uint32_t event_id, int64_t sample_id, struct branch_costs *costs,
+                    struct load *load)
 {
     if (branches_are_call_stack(record))
         return;
@@ -76,5 +77,6 @@ void branches_write(struct code_map *code, const struct record *record, struct p
         row.from_location_id = branch_locate(code, record, process, branch->from);
         row.to_location_id = branch_locate(code, record, process, branch->to);
         load_add(load, &row);
+        branch_costs_add(costs, event_id, &row);
     }
 }

@@ -1,6 +1,7 @@
 // The branch stacks of `perf record -b`.
 #pragma once
 
+#include "convert/branch_costs.h"
 #include "convert/code_map.h"
 #include "perfdata/record.h"
 #include "store/load.h"
@@ -21,6 +22,7 @@ static inline bool branch_is_empty(const struct branch *branch)
 uint32_t branch_locate(struct code_map *code, const struct record *record, struct process *process,
                        uint64_t address);
 
-// Adds the sample's rows of `branches`. A call stack gives none.
+// Adds the sample's rows of `branches`, and their costs. A call stack gives none.
 void branches_write(struct code_map *code, const struct record *record, struct process *process,
-                    int64_t sample_id, struct load *load);
+                    uint32_t event_id, int64_t sample_id, struct branch_costs *costs,
+                    struct load *load);

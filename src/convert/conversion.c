@@ -69,7 +69,7 @@ static void store_sample(struct conversion *conversion, const struct record *rec
                                              .period = (int64_t)cost.period});
     if (UNLIKELY(record->sample.branch_count))
         stack_builder_write_branches(&conversion->stack_builder, record,
-                                     thread ? thread->process : NULL, sample_id, load);
+                                     thread ? thread->process : NULL, event_id, sample_id, load);
     if (record->sample.raw.size)
         tracepoint_writer_add(&conversion->tracepoints, conversion->info, record, sample_id, load);
     if (record->sample.fields & MEMORY_FIELDS)
@@ -166,6 +166,7 @@ void conversion_finish(struct conversion *conversion, struct diagnostics *diagno
     call_tree_freeze(&conversion->tree);
     cost_table_group(&conversion->stack_costs);
     write_events_and_thread_costs(conversion);
+    branch_costs_write(&conversion->stack_builder.branch_costs, load);
     machine_tables_write(&conversion->machine, load);
     stack_tables_write(&conversion->tree, &conversion->stack_costs, load, diagnostics);
     load_end_samples(load, (int64_t)conversion->machine.dsos.all.count,

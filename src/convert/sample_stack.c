@@ -204,9 +204,11 @@ const struct stack *stack_builder_build(struct stack_builder *builder, const str
 }
 
 void stack_builder_write_branches(struct stack_builder *builder, const struct record *record,
-                                  struct process *process, int64_t sample_id, struct load *load)
+                                  struct process *process, uint32_t event_id, int64_t sample_id,
+                                  struct load *load)
 {
-    branches_write(builder->code, record, process, sample_id, load);
+    branches_write(builder->code, record, process, event_id, sample_id, &builder->branch_costs,
+                   load);
     branch_history_write_loops(&builder->history, sample_id, load);
 }
 
@@ -236,6 +238,7 @@ void stack_builder_report(const struct stack_builder *builder, struct diagnostic
 void stack_builder_deinit(struct stack_builder *builder)
 {
     unwinder_free(builder->unwinder);
+    branch_costs_deinit(&builder->branch_costs);
     branch_history_deinit(&builder->history);
     vector_deinit(&builder->stack.locations);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/diagnostics.h"
+#include "convert/branch_costs.h"
 #include "convert/branch_history.h"
 #include "perfdata/recording.h"
 #include "unwind/unwinder.h"
@@ -20,6 +21,7 @@ struct stack_builder {
     struct stack stack;
     struct unwinder *unwinder;
     struct branch_history history;
+    struct branch_costs branch_costs;
 
     uint64_t user_chain_count, broken_chain_count;
     uint64_t lacking_cfi_count, not_unwound_count, unknown_leaf_caller_count, no_history_count;
@@ -32,7 +34,8 @@ const struct stack *stack_builder_build(struct stack_builder *builder, const str
 
 // Adds the rows of `branches` and `branch_loops` for the record whose stack was built last.
 void stack_builder_write_branches(struct stack_builder *builder, const struct record *record,
-                                  struct process *process, int64_t sample_id, struct load *load);
+                                  struct process *process, uint32_t event_id, int64_t sample_id,
+                                  struct load *load);
 
 void stack_builder_report(const struct stack_builder *builder, struct diagnostics *diagnostics);
 void stack_builder_deinit(struct stack_builder *builder);
