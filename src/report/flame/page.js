@@ -13,7 +13,8 @@ const count = (number) => Math.round(number).toLocaleString("en-US");
 
 function periodText(period) {
   if (data.unit !== "nanoseconds") return `${count(period)} ${data.unit}`;
-  const [size, name] = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]].find(([at]) => period >= at) ?? [1, "ns"];
+  const [size, name] =
+    [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]].find(([at]) => period >= at) ?? [1, "ns"];
   return `${(period / size).toFixed(2)} ${name}`;
 }
 
@@ -141,7 +142,8 @@ function describe(box) {
   for (const [index, period] of places.slice(0, MAX_PLACES)) {
     const { file, line, isInlined } = frames[index];
     const part = places.length > 1 ? ` · ${percent(period / box.total[1] || 0)} of the box` : "";
-    lines.push(["faint", `${file}${line ? ":" + line : ""}${isInlined ? " (inlined)" : ""}${part}`]);
+    const where = line ? `${file}:${line}` : file;
+    lines.push(["faint", `${where}${isInlined ? " (inlined)" : ""}${part}`]);
   }
   if (places.length > MAX_PLACES) lines.push(["faint", `and ${places.length - MAX_PLACES} more`]);
   return lines;
@@ -159,7 +161,8 @@ function hover(box, event) {
   const below = event.clientY + 18, above = event.clientY - 10 - tooltip.offsetHeight;
   const left = Math.min(event.clientX + 12, innerWidth - tooltip.offsetWidth - 8);
   tooltip.style.left = `${Math.max(left, 0)}px`;
-  tooltip.style.top = `${below + tooltip.offsetHeight < innerHeight ? below : Math.max(above, 0)}px`;
+  const fitsBelow = below + tooltip.offsetHeight < innerHeight;
+  tooltip.style.top = `${fitsBelow ? below : Math.max(above, 0)}px`;
 }
 
 function search() {
@@ -168,7 +171,8 @@ function search() {
   found = null;
   try {
     const expression = pattern && new RegExp(pattern[1]), lower = text.toLowerCase();
-    const matches = (label) => (pattern ? expression.test(label) : label.toLowerCase().includes(lower));
+    const matches = (label) =>
+      pattern ? expression.test(label) : label.toLowerCase().includes(lower);
     if (text) {
       found = Uint8Array.from(frames, (frame) => matches(frameLabel(frame, settings.byLine)));
       const period = periodUnder(found, settings.side);

@@ -33,10 +33,12 @@ function search(text) {
     covered += Math.max(box.x + box.width - Math.max(box.x, end), 0);
     end = Math.max(end, box.x + box.width);
   }
-  button.textContent = text ? `${text}: ${((100 * covered) / SPAN).toFixed(1)}% as drawn` : "Search";
+  const share = ((100 * covered) / SPAN).toFixed(1);
+  button.textContent = text ? `${text}: ${share}% as drawn` : "Search";
 }
 
 for (const box of boxes) box.group.onclick = () => zoom(box);
 button.onclick = () => search(prompt("Search for") ?? "");
 addEventListener("keydown", (event) => event.key === "Escape" && zoom(boxes[0]));
 search("");
+if (top === self) boxes[0].rect.scrollIntoView({ block: "center" });

@@ -147,7 +147,8 @@ void flame_write_svg(const struct flame_graph *graph, FILE *out)
     flame_layout_init(&picture.layout, graph, least_share);
     uint32_t height = HEAD_HEIGHT + picture.layout.row_count * ROW_HEIGHT + FOOT_HEIGHT;
     buffer_printf(&picture.xml,
-                  "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %u\">\n<style>\n"
+                  "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\""
+                  " viewBox=\"0 0 %d %u\">\n<style>\n"
                   "text { font: 12px sans-serif; fill: #59616e }\n"
                   "#title { font-size: 17px; font-weight: bold; fill: #1d2129 }\n"
                   "#search, #boxes { cursor: pointer }\n"
@@ -156,7 +157,7 @@ void flame_write_svg(const struct flame_graph *graph, FILE *out)
                   "#boxes .inlined text { font-style: italic }\n"
                   "#boxes .found rect { fill: #c993f5 }\n"
                   "</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
-                  WIDTH, height);
+                  WIDTH, height, WIDTH, height);
     append_caption(&picture, "title", 24, graph->title);
     append_caption(&picture, "subtitle", 42, graph->subtitle);
     append_caption(&picture, "legend", height - 10,
