@@ -61,7 +61,6 @@ static struct error *plan(struct job *job, const struct arguments *arguments)
     if (arguments->operands.count > 2)
         return error_new("give a database and one query; quote SQL as one argument");
     TRY(result_format_parse(arguments_value(arguments, "format"), &job->format));
-    job->sql = arguments->operands.items[1];
     job->named = named_query_find(job->sql);
     if (job->named)
         return plan_named(job, arguments);
@@ -121,7 +120,7 @@ static enum exit_status run_query(const struct arguments *arguments)
         list_queries();
         return EXIT_DONE;
     }
-    struct job job = {0};
+    struct job job = {.sql = arguments->operands.items[1]};
     enum exit_status status = exit_with_usage(arguments, plan(&job, arguments));
     if (status == EXIT_DONE)
         status = exit_with(run_job(&job, arguments));
