@@ -21,6 +21,7 @@ struct event_table {
     struct hash_map by_id; // to the index plus one
     bool layouts_differ;   // so that even a record's time needs its event
     bool is_timed;         // records of every kind can be put in order of time
+    bool is_from_simpleperf;
 };
 
 // `attr` holds one perf_event_attr of any size, and `ids` the ids of its counters.

@@ -94,6 +94,7 @@ static void read_simpleperf_names(struct metadata *metadata, const char *lines)
 
 static void read_simpleperf_meta(struct metadata *metadata, struct cursor *section)
 {
+    metadata->events.is_from_simpleperf = true;
     while (section->left && *section->next) {
         const char *key = cursor_string(section);
         const char *value = cursor_string(section);

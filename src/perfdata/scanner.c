@@ -154,6 +154,21 @@ static struct error *take_recorder_record(struct scanner *scanner, struct feed *
     return NULL;
 }
 
+// What would refuse a recording at its start is, after samples, damage that spares them.
+static struct error *take_or_stop(struct scanner *scanner, struct feed *feed,
+                                  const struct raw_record *record)
+{
+    if (!scanner->has_sample_in_round && !scanner->has_closed_round_of_samples)
+        return take_recorder_record(scanner, feed, record);
+    struct error *error = record->type == TYPE_STAT_CONFIG
+                              ? error_new("it is of `perf stat`")
+                              : take_recorder_record(scanner, feed, record);
+    if (error)
+        stop_at_damage(scanner, "a record cannot be used: ", error->message);
+    error_free(error);
+    return NULL;
+}
+
 // For bytes that are no record. Returns whether scanning can go on at once.
 static bool skip_status_line(struct scanner *scanner, struct feed *feed)
 {
@@ -213,7 +228,7 @@ static struct error *take_records(struct scanner *scanner, struct feed *feed, si
             *packed = record;
             break;
         } else {
-            TRY(take_recorder_record(scanner, feed, &record));
+            TRY(take_or_stop(scanner, feed, &record));
         }
         feed->parsed += record.size;
     }

@@ -135,6 +135,9 @@ bool side_band_decode(const struct event_table *events, const struct raw_record 
     case PERF_RECORD_MMAP2:
         record->type = RECORD_MMAP;
         read_mmap(&body, raw, record);
+        // simpleperf leaves these uninitialised in the records that it makes up.
+        if (events->is_from_simpleperf && !record->time)
+            record->mmap.device = record->mmap.inode = record->mmap.inode_generation = 0;
         break;
     case PERF_RECORD_COMM:
         record->type = RECORD_COMM;

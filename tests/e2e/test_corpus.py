@@ -42,7 +42,8 @@ def test_counts_match(row):
         assert totals == [(int(row["samples"]), int(row["period_sum"]))]
     if row["max_depth"] and "dwarf" not in row["traits"]:
         assert db.value(DEEPEST_STACK) == int(row["max_depth"])
-    assert not {"unknown_records", "late_records", "cut_tracepoints"} & set(db.diagnostics())
+    doubts = {"unknown_records", "late_records", "cut_tracepoints", "ambiguous_build_ids"}
+    assert not doubts & set(db.diagnostics())
 
 
 def test_hardware_trace_is_reported_with_its_remedy():

@@ -99,6 +99,16 @@ def test_damage_in_the_middle_keeps_what_precedes_it(filler, tmp_path):
     assert periods(convert(whole, target=db.path)) == list(range(COUNT))
 
 
+@pytest.mark.parametrize("kind", [64, 66, 71, 75, 80, 81, 83])
+def test_sample_that_turns_into_a_record_of_the_recorder_spares_those_before(kind, tmp_path):
+    recording = numbered()
+    recording.records[1 + 70] = recording.encode(
+        kind, recording.words(1) + b"\xff" * 56 if kind == 80 else b"\xff" * 64
+    )
+    db = convert(recording.write(tmp_path / "damaged"), status=3)
+    assert periods(db)[:70] == list(range(70))
+
+
 def test_damage_within_one_record_costs_only_that_record(tmp_path):
     recording = numbered()
     whole = recording.write(tmp_path / "whole")
