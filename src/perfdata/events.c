@@ -12,7 +12,7 @@ static uint8_t mirrored(uint8_t byte)
 {
     unsigned result = 0;
     for (unsigned bit = 0; bit < 8; bit++)
-        result |= (byte >> bit & 1U) << (7 - bit);
+        result |= ((unsigned)byte >> bit & 1U) << (7 - bit);
     return (uint8_t)result;
 }
 

@@ -235,23 +235,27 @@ static struct error *take_records(struct scanner *scanner, struct feed *feed, si
     return NULL;
 }
 
+static struct block *new_buffer(struct scanner *scanner, bool is_unpacked)
+{
+    struct block *block = block_for_buffer(&scanner->scan->pool);
+    block->part = scanner->part;
+    block->is_unpacked = is_unpacked;
+    block->offset = position(scanner);
+    return block;
+}
+
 // Makes room for a record of any size, taking along the one that is not whole yet.
 static struct error *make_room(struct scanner *scanner, struct feed *feed)
 {
     struct block *old = feed->block;
-    if (old && BUFFER_BLOCK_SIZE - feed->parsed > MAX_RECORD_SIZE)
+    if (BUFFER_BLOCK_SIZE - feed->parsed > MAX_RECORD_SIZE)
         return NULL;
     end_run(scanner);
-    struct block *block = block_for_buffer(&scanner->scan->pool);
-    block->part = scanner->part;
-    block->is_unpacked = feed == &scanner->inner;
-    block->offset = position(scanner);
+    feed->block = new_buffer(scanner, old->is_unpacked);
     feed->filled -= feed->parsed;
-    if (old)
-        memcpy(block->bytes, old->bytes + feed->parsed, feed->filled);
+    memcpy(feed->block->bytes, old->bytes + feed->parsed, feed->filled);
     feed->parsed = 0;
-    feed->block = block;
-    struct error *error = old ? block_seal(&scanner->scan->pool, old) : NULL;
+    struct error *error = block_seal(&scanner->scan->pool, old);
     block_release(&scanner->scan->pool, old);
     return error;
 }
@@ -267,6 +271,8 @@ static struct error *take_compressed(struct scanner *scanner, const struct raw_r
         return NULL;
     }
     struct feed *inner = &scanner->inner;
+    if (!inner->block)
+        inner->block = new_buffer(scanner, true);
     unpacker_give(&scanner->unpacker, (struct span){body.next, body.left});
     while (scanner->unpacker.has_more && !scanner->is_done) {
         size_t size;
