@@ -194,12 +194,12 @@ static bool is_compressed(const struct raw_record *record)
 }
 
 // Takes the whole records that start before `limit`. It stops at a compressed one without taking
-// it, and gives that in `packed`, whose bytes are otherwise NULL.
+// it, and gives that in `packed`, whose type is otherwise 0.
 static struct error *take_records(struct scanner *scanner, struct feed *feed, size_t limit,
                                   struct raw_record *packed)
 {
     const struct metadata *metadata = &scanner->scan->metadata;
-    packed->bytes = NULL;
+    packed->type = 0;
     while (feed->parsed < MIN_OF(limit, feed->filled) && !scanner->is_done) {
         if (UNLIKELY(feed->payload_left)) {
             take_payload(scanner, feed);
@@ -282,7 +282,7 @@ static struct error *take_compressed(struct scanner *scanner, const struct raw_r
                           BUFFER_BLOCK_SIZE - inner->filled, &size));
         inner->filled += size;
         TRY(take_records(scanner, inner, SIZE_MAX, &nested));
-        if (nested.bytes)
+        if (nested.type)
             stop_at_damage(scanner, "a compressed record holds another", "");
     }
     if (scanner->unpacker.damage && !scanner->is_done)
@@ -337,9 +337,9 @@ static struct error *take_some(struct scanner *scanner)
     struct raw_record packed;
     do {
         TRY(take_records(scanner, outer, start + STEP_SIZE, &packed));
-        if (packed.bytes)
+        if (packed.type)
             TRY(take_compressed(scanner, &packed));
-    } while (packed.bytes && scanner->unpacker.unpacked_size < unpacked_limit);
+    } while (packed.type && scanner->unpacker.unpacked_size < unpacked_limit);
     if (outer->parsed == start)
         return scanner->is_done ? NULL : read_more(scanner);
     block_note_read(outer->block, outer->block->bytes + start, outer->parsed - start);
