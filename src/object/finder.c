@@ -6,8 +6,10 @@
 
 #include <errno.h>
 #include <fts.h>
+#include <linux/magic.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 struct listed_file {
@@ -157,6 +159,14 @@ static bool may_be_elf(const FTSENT *entry)
     return is_elf;
 }
 
+// The links in an unpacked container image lead to this machine's /proc and /sys.
+static bool is_kernel_interface(const FTSENT *folder)
+{
+    struct statfs file_system;
+    return statfs(folder->fts_path, &file_system) == 0 &&
+           (file_system.f_type == PROC_SUPER_MAGIC || file_system.f_type == SYSFS_MAGIC);
+}
+
 static int compare_names(const FTSENT **a, const FTSENT **b)
 {
     return strcmp((*a)->fts_name, (*b)->fts_name);
@@ -167,9 +177,11 @@ static void walk_folder(struct finder *finder, const char *folder)
     FTS *walk = fts_open((char *[]){(char *)folder, NULL}, FTS_LOGICAL, compare_names);
     if (!walk)
         return;
-    for (const FTSENT *entry; (entry = fts_read(walk));) {
+    for (FTSENT *entry; (entry = fts_read(walk));) {
+        if (entry->fts_info == FTS_D && is_kernel_interface(entry))
+            fts_set(walk, entry, FTS_SKIP);
         struct elf_file *file = NULL;
-        if (entry->fts_info == FTS_F && may_be_elf(entry))
+        if (entry->fts_info == FTS_F && entry->fts_statp->st_size && may_be_elf(entry))
             error_free(elf_file_open(&file, entry->fts_path));
         if (file && file->build_id.size)
             vector_push(&finder->files, (struct listed_file){file->build_id, xstrdup(file->path)});

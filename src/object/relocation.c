@@ -9,9 +9,9 @@ enum effect {
 };
 
 struct relocation_type {
-    uint16_t machine;
+    uint32_t machine;
     uint32_t type;
-    uint8_t size; // 0 for one that matters to variables only
+    uint32_t size; // 0 for one that matters to variables only
     enum effect effect;
 };
 

@@ -119,7 +119,7 @@ static struct symbol_report report(void *state)
     else if (source->resolver)
         explain_missing_dwarf(source, found.file, &result);
     result.source = found.source;
-    result.path = found.file->path;
+    result.path = found.file ? found.file->path : NULL;
     return result;
 }
 
