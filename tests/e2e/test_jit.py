@@ -27,7 +27,8 @@ LEAVES = """from samples s join stacks k on k.id = s.stack_id
 
 def count_functions(symbols):
     """Tiers and overloads share a row of `functions`, which keeps one of their symbols."""
-    return Counter(re.sub(r"(?<=:)[~^+*]|^\S+ (?=\S+\()|\(.*\)$", "", symbol) for symbol in symbols)
+    tier_or_signature = r"^(JS|LazyCompile|Function):[~^+*]?|(?<=:)[~^+*]|^\S+ (?=\S+\()|\(.*\)$"
+    return Counter(re.sub(tier_or_signature, "", symbol) for symbol in symbols)
 
 
 def symbol_counts(db):
@@ -273,12 +274,13 @@ def test_dump_that_arrives_later(tmp_path):
 
 
 @pytest.mark.parametrize("other, expected", [("/other.js", 7), ("/b.js", None)])
-def test_v8_lines_with_garbled_file_names(tmp_path, other, expected):
+@pytest.mark.parametrize("repeat", [None, b"\xff"], ids=["node20", "node18"])
+def test_v8_lines_with_garbled_file_names(tmp_path, other, expected, repeat):
     """Optimized code may have inlined another script, which only its name's length tells."""
     dump = JitDump(PID, v8=True)
     for offset, symbol in [(0, "JS:*f /a.js:5:1"), (0x100, f"JS:^g {other}:1:1")]:
         garbage = b"\x07\0\xa9\x02\0\0\0\0\0"[: len(symbol) - 10]
-        dump.lines(1, CODE + offset, [(0x40, 5, garbage), (0x48, 7, garbage)])
+        dump.lines(1, CODE + offset, [(0x40, 5, garbage), (0x48, 7, repeat or garbage)])
         dump.load(1, CODE + offset, 0x80, symbol)
     db = imported(dump_recording(dump.write(tmp_path), [(1, 8), (2, 0x107)]))
     assert db.stacks("file") == [["/a.js"], [other]]

@@ -1,4 +1,7 @@
-use std::hint::black_box;
+#[inline(always)]
+fn black_box(value: u64) -> u64 {
+    unsafe { std::ptr::read_volatile(&value) }
+}
 
 mod geometry {
     pub struct Square(pub u64);
@@ -10,7 +13,7 @@ mod geometry {
     impl Area for Square {
         #[inline(always)]
         fn area(&self) -> u64 {
-            std::hint::black_box(self.0).wrapping_mul(self.0)
+            crate::black_box(self.0).wrapping_mul(self.0)
         }
     }
 

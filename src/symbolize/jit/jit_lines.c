@@ -28,12 +28,15 @@ static bool read_entries(struct jit_lines *lines, const struct jit_dump *dump,
         offset -= bias;
         uint32_t line = cursor_u32(&entries);
         cursor_u32(&entries); // column
-        cursor_take(&entries, name_length);
+        struct cursor ahead = entries;
+        bool repeats_name = strcmp(cursor_string(&ahead), "\xff") == 0;
+        size_t skipped = repeats_name ? 0 : name_length;
+        cursor_take(&entries, skipped);
         const char *name = cursor_string(&entries);
-        bool is_sound = name_length ? !*name : is_printable(name) && (*name || !dump->is_from_v8);
+        bool is_sound = skipped ? !*name : is_printable(name) && (*name || !dump->is_from_v8);
         if (entries.overran || offset > code_size || !is_sound)
             return false;
-        if (!name_length && strcmp(name, "\xff") != 0) // which repeats the name before
+        if (!name_length && !repeats_name)
             file = name;
         vector_push(&lines->all, (struct jit_line){(uint32_t)offset, (uint32_t)i, line, file});
     }

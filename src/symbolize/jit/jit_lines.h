@@ -16,9 +16,9 @@ struct jit_lines {
     VECTOR(struct jit_line) all;
 };
 
-// Leaves `lines` empty if the record is malformed. Some releases of V8, as in Node.js 20, write
-// stray memory in place of each file name, at the name's length. `own_file_length` is that of the
-// code's script if no entry of that length can mean another script, and else 0.
+// Leaves `lines` empty if the record is malformed. Some releases of V8, as in Node.js 18 and 20,
+// write stray memory in place of each file name, at the name's length. `own_file_length` is that of
+// the code's script if no entry of that length can mean another script, and else 0.
 void jit_lines_read(struct jit_lines *lines, const struct jit_dump *dump,
                     const struct jit_record *debug_info, uint64_t code_size,
                     size_t own_file_length);
