@@ -21,7 +21,7 @@ by_stack AS MATERIALIZED (
     FROM chosen CROSS JOIN id_ranges r CROSS JOIN sample_memory m CROSS JOIN samples s
     WHERE r.profile_id = chosen.profile_id AND r.table_name = 'samples'
         AND m.sample_id BETWEEN r.first_id AND r.last_id
-        AND s.id = m.sample_id AND s.event_id = chosen.id
+        AND s.id BETWEEN r.first_id AND r.last_id AND s.id = m.sample_id AND s.event_id = chosen.id
     GROUP BY stack_id, operation, level, is_hit
 )
 SELECT round(100.0 * sum(b.period) / (SELECT period FROM whole), 2) AS pct,
@@ -30,7 +30,7 @@ SELECT round(100.0 * sum(b.period) / (SELECT period FROM whole), 2) AS pct,
     round(1.0 * sum(b.weight) / nullif(sum(weighed), 0), 1) AS mean_weight,
     sum(b.weight) AS weight, file, dso, sum(b.period) AS period
 FROM by_stack b CROSS JOIN memory_details m, params
-WHERE m.sample_id = b.sample_id
+WHERE m.sample_id = b.sample_id AND m.event_id IN (SELECT id FROM chosen)
     AND (dso_name IS NULL OR dso = dso_name)
     AND (function_name IS NULL OR function = function_name)
 GROUP BY function, line, operation, level, is_hit, file, dso

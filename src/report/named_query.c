@@ -105,6 +105,14 @@ static void replace_choice(struct buffer *sql, const struct selection *selection
     selection_append_ids(selection, side, &body);
     buffer_append_char(&body, ')');
     replace(sql, find_table(buffer_text(sql), name), &body);
+
+    // PostgreSQL pushes a list of ids into a view, but not always a subquery.
+    SCOPED(buffer_deinit) struct buffer ids = {0};
+    buffer_printf(&ids, "(SELECT id FROM %s)", name);
+    for (const char *use; (use = strstr(buffer_text(sql), buffer_text(&ids)));) {
+        selection_append_ids(selection, side, &body);
+        replace(sql, (struct part){use + 1, use + ids.size - 1}, &body);
+    }
 }
 
 struct error *named_query_start(const struct named_query *named, struct store *store,
