@@ -25,7 +25,7 @@ DEEPEST_STACK = """
     select max(depth) from depths"""
 
 
-@pytest.mark.parametrize("row", ROWS, ids=lambda row: row["file"])
+@pytest.mark.parametrize("row", ROWS, ids=[row["file"] for row in ROWS])
 def test_counts_match(row):
     db = convert(CORPUS / row["file"])
     assert db.rows("select is_complete, coalesce(arch, 'unknown') from profiles") == [
