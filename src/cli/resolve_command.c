@@ -131,7 +131,7 @@ static struct error *resolve_in(struct resolve_job *job, const char *path)
         TRY(answer_standard_input(job));
     struct symbol_report report = module_report(job->module);
     if (report.problem)
-        message_note("%s: %s: %s", path, report.problem, report.remedy);
+        message_note("%s; %s", report.problem, report.remedy);
     return NULL;
 }
 

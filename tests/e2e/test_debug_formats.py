@@ -4,6 +4,7 @@ import os
 import random
 import re
 import shutil
+import struct
 import subprocess
 from pathlib import Path
 
@@ -336,6 +337,17 @@ def test_damaged_dwarf_is_reported_and_leaves_the_symbols(tmp_path, section, fla
     binary.write_bytes(content)
     assert "damaged" in remarks(binary, [outer])
     assert chains(binary, addresses=[outer])[0][-1][0] == "outer"
+
+
+def test_libbfd_prints_nothing_of_a_damaged_file(tmp_path):
+    program = build(tmp_path / "program", "inlines.c", "-O2")
+    (stub,) = re.findall(r"(\w+) <strlen@plt>:", run("objdump", "-d", program))
+    content = bytearray(program.read_bytes())
+    (section_headers,) = struct.unpack_from("Q", content, 40)
+    struct.pack_into("I", content, section_headers + 64, 0x7FFFFFFF)  # the first section's name
+    program.write_bytes(content)
+    (remark,) = remarks(program, [int(stub, 16)]).splitlines()
+    assert remark.startswith("no debug info was found")
 
 
 def test_random_damage_never_crashes(tmp_path):

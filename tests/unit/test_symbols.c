@@ -1,9 +1,12 @@
+#include "base/arena.h"
 #include "object/symbol_table.h"
 #include "symbolize/function_name.h"
+#include "symbolize/symbolizer.h"
 #include "symbolize/work_pool.h"
 
 #include <setjmp.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -167,6 +170,51 @@ static void tasks_can_spread_their_work(void **state)
     }
 }
 
+static const char *name_through(struct symbolizer *symbolizer, const struct dso_identity *identity,
+                                uint64_t file_offset, struct arena *names)
+{
+    struct lookup lookup = {.module = module_open(symbolizer, &(struct dso_origin){0}, identity),
+                            .file_offset = file_offset};
+    symbolizer_resolve(symbolizer, &lookup, 1);
+    uint32_t count = lookup.result.frame_count;
+    const char *name = count ? arena_strdup(names, lookup.result.frames[count - 1].name) : "none";
+    module_close(lookup.module);
+    return name;
+}
+
+// Once the file is gone, only what was kept of it can name anything.
+static void assert_name_after_deletion(size_t budget, const char *expected)
+{
+    char path[] = "/tmp/perf2db-test-XXXXXX";
+    struct elf_file *self = NULL;
+    assert_null(elf_file_open(&self, "/proc/self/exe"));
+    int descriptor = mkstemp(path);
+    assert_int_equal(write(descriptor, self->image.bytes, self->image.size), self->image.size);
+    close(descriptor);
+    uint64_t address = 0;
+    assert_true(elf_symbol_address(self, "main", &address));
+    const struct elf_section *text = elf_file_code_section(self, address);
+    uint64_t offset = address - text->address + text->offset;
+
+    SCOPED(arena_deinit) struct arena names = {0};
+    struct dso_identity identity = {.path = path, .build_id = self->build_id};
+    struct symbolizer *symbolizer = symbolizer_new(&(struct symbolizer_options){
+        .search.buildid_dir = path, .thread_count = 2, .memory_budget = budget});
+    const char *before = name_through(symbolizer, &identity, offset, &names);
+    unlink(path);
+    assert_string_equal(before, "main");
+    assert_string_equal(name_through(symbolizer, &identity, offset + 1, &names), expected);
+    symbolizer_free(symbolizer);
+    elf_file_close(self);
+}
+
+static void a_binary_is_read_once_within_the_budget(void **state)
+{
+    (void)state;
+    assert_name_after_deletion(1 << 30, "main");
+    assert_name_after_deletion(1 << 10, "none");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -176,6 +224,7 @@ int main(void)
         cmocka_unit_test(symbols_are_chosen_and_bounded),
         cmocka_unit_test(the_range_index_agrees_with_a_scan),
         cmocka_unit_test(tasks_can_spread_their_work),
+        cmocka_unit_test(a_binary_is_read_once_within_the_budget),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
