@@ -1,12 +1,13 @@
 #include "cli/commands.h"
 
-#include "base/text.h"
 #include "cli/message.h"
+#include "cli/profile_options.h"
 #include "cli/target_options.h"
 #include "store/edit.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 enum {
     DAY = 24 * 60 * 60,
@@ -15,9 +16,7 @@ enum {
 
 static void selection_deinit(struct profile_selection *selection)
 {
-    vector_each (label, &selection->labels)
-        free((char *)label->key);
-    vector_deinit(&selection->labels);
+    labels_deinit(&selection->labels);
     vector_deinit(&selection->ids);
 }
 
@@ -48,17 +47,11 @@ static struct error *parse_selection(const struct arguments *arguments,
 {
     if (arguments->operands.count != 1)
         return error_new("delete takes one database");
-    const char *text;
-    for (size_t position = 0; (text = arguments_next(arguments, "profile", &position));)
-        if (!text_to_integer(text, 1, INT64_MAX, vector_add(&selection->ids)))
-            return error_new("--profile takes a profile's id, not '%s'", text);
-    for (size_t position = 0; (text = arguments_next(arguments, "label", &position));) {
-        struct label label;
-        TRY(label_parse(text, &label));
-        vector_push(&selection->labels, label);
-    }
-    if ((text = arguments_value(arguments, "older-than")))
-        return parse_age(text, &selection->older_than_seconds);
+    TRY(ids_parse_option(&selection->ids, arguments, "profile", NULL));
+    TRY(labels_parse_option(&selection->labels, arguments, "label"));
+    const char *age = arguments_value(arguments, "older-than");
+    if (age)
+        return parse_age(age, &selection->older_than_seconds);
     if (!selection->ids.count && !selection->labels.count)
         return error_new("nothing was deleted: choose with --profile, --label or --older-than");
     return NULL;
@@ -72,7 +65,7 @@ static enum exit_status run_delete(const struct arguments *arguments)
         return exit_with_usage(arguments, error);
 
     struct store *store;
-    profile_ids deleted = {0};
+    id_list deleted = {0};
     error = target_open(arguments, STORE_WRITE, &store);
     if (!error)
         error = store_delete_profiles(store, &selection, &deleted);
@@ -87,8 +80,8 @@ static enum exit_status run_delete(const struct arguments *arguments)
 }
 
 static const struct option_spec delete_options[] = {
-    {"profile", 0, "ID", "this profile; repeat it for several"},
-    {"label", 0, "KEY=VALUE", "profiles with this label; repeat it to ask for several at once"},
+    {"profile", 'p', "ID,...", "these profiles"},
+    {"label", 'l', "KEY=VALUE", "the profiles with this label; repeat it to narrow them down"},
     {"older-than", 0, "AGE",
      "profiles recorded longer ago than this: 90s, 15min, 12h, 30d, 8w, 1y"},
     {0},

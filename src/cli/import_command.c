@@ -1,5 +1,6 @@
 #include "cli/batch.h"
 #include "cli/commands.h"
+#include "cli/profile_options.h"
 #include "cli/symbol_options.h"
 #include "cli/target_options.h"
 
@@ -15,7 +16,7 @@ static const struct option_spec import_option_specs[] = {
     {"output", 'o', "TARGET",
      "SQLite file or postgresql:// URI (default: perf.db); several are shards"},
     {"name", 0, "NAME", "the profile's name (default: the input's file name)"},
-    {"label", 'l', "K=V", "label the profile (repeatable)"},
+    {"label", 'l', "KEY=VALUE", "label the profile (repeatable)"},
     {"replace", 0, NULL, "import afresh a recording that is stored already"},
     {"jobs", 'j', "N", "files converted at once (default: one a processor)"},
     {"strict", 0, "PERCENT", "store nothing if more samples than this are unresolved or lost"},
@@ -43,7 +44,7 @@ struct import_setup {
     struct import_options options;
     struct symbolizer_options symbols;
     struct inputs inputs;
-    VECTOR(struct label) labels;
+    label_list labels;
     VECTOR(struct store *) stores;
     int64_t job_count;
 };
@@ -83,12 +84,7 @@ static struct error *read_options(struct import_setup *setup, const struct argum
     setup->job_count = setup->symbols.thread_count;
     TRY(arguments_integer(arguments, "max-stack", 1, INT64_MAX, &max_stack));
     TRY(arguments_integer(arguments, "jobs", 1, MAX_JOBS, &setup->job_count));
-    const char *text;
-    for (size_t position = 0; (text = arguments_next(arguments, "label", &position));) {
-        struct label label;
-        TRY(label_parse(text, &label));
-        vector_push(&setup->labels, label);
-    }
+    TRY(labels_parse_option(&setup->labels, arguments, "label"));
 
     options->conversion.search = &setup->symbols.search;
     options->conversion.no_inline = arguments_has(arguments, "no-inline");
@@ -193,9 +189,7 @@ static enum exit_status run(const struct arguments *arguments)
         if (exit_with(store_close(*store)) != EXIT_DONE)
             status = EXIT_FAILED;
     vector_deinit(&setup.stores);
-    vector_each (label, &setup.labels)
-        free((void *)label->key);
-    vector_deinit(&setup.labels);
+    labels_deinit(&setup.labels);
     inputs_deinit(&setup.inputs);
     filters_deinit(&setup.options.conversion.filters);
     symbol_options_deinit(&setup.symbols);

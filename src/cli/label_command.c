@@ -1,19 +1,18 @@
 #include "cli/commands.h"
 
+#include "cli/profile_options.h"
 #include "cli/target_options.h"
 #include "store/edit.h"
 
 struct request {
     int64_t profile_id;
     const char *name;
-    VECTOR(struct label) labels;
+    label_list labels;
 };
 
 static void request_deinit(struct request *request)
 {
-    vector_each (label, &request->labels)
-        free((char *)label->key);
-    vector_deinit(&request->labels);
+    labels_deinit(&request->labels);
 }
 
 static struct error *parse_request(const struct arguments *arguments, struct request *request)
@@ -25,11 +24,8 @@ static struct error *parse_request(const struct arguments *arguments, struct req
     if (!arguments_next(arguments, "profile", &position) ||
         arguments_next(arguments, "profile", &position))
         return error_new("label needs one --profile ID");
-    for (size_t i = 1; i < arguments->operands.count; i++) {
-        struct label label;
-        TRY(label_parse(arguments->operands.items[i], &label));
-        vector_push(&request->labels, label);
-    }
+    for (size_t i = 1; i < arguments->operands.count; i++)
+        TRY(labels_parse(&request->labels, arguments->operands.items[i]));
     request->name = arguments_value(arguments, "name");
     if (!request->name && !request->labels.count)
         return error_new("label needs a KEY=VALUE or --name");
@@ -51,7 +47,7 @@ static enum exit_status run_label(const struct arguments *arguments)
 }
 
 static const struct option_spec label_options[] = {
-    {"profile", 0, "ID", "the profile to change"},
+    {"profile", 'p', "ID", "the profile to change"},
     {"name", 0, "NAME", "its new name"},
     {0},
 };

@@ -38,7 +38,7 @@ static enum exit_status run_list(const struct arguments *arguments)
 }
 
 static const struct option_spec list_options[] = {
-    {"format", 0, "FORMAT", RESULT_FORMAT_NAMES " (default: table)"},
+    {"format", 'f', "FORMAT", RESULT_FORMAT_NAMES " (default: table)"},
     {0},
 };
 

@@ -2,18 +2,19 @@
 
 #include "base/text.h"
 #include "cli/message.h"
+#include "cli/profile_options.h"
 #include "cli/target_options.h"
 
 const struct option_spec selection_option_specs[] = {
     {"profile", 'p', "ID,...|all", "the profiles to add up (default: the newest)"},
-    {"label", 'l', "K=V", "the profiles with this label; repeat it to narrow them down"},
+    {"label", 'l', "KEY=VALUE", "the profiles with this label; repeat it to narrow them down"},
     {"event", 'e', "NAME", "the event (default: one that measures time, else the most sampled)"},
     {0},
 };
 
 const struct option_spec base_option_specs[] = {
     {"base", 0, "ID,...", "the profiles to compare with"},
-    {"base-label", 0, "K=V", "compare with the profiles that have this label"},
+    {"base-label", 0, "KEY=VALUE", "compare with the profiles that have this label"},
     {0},
 };
 
@@ -22,36 +23,15 @@ const struct option_spec stack_option_specs[] = {
     {"where", 0, "SQL",
      "only the samples, of any profile, that meet a condition on sample_details"},
     {"by", 0, "function|line", "what a frame is (default: function)"},
-    {"threads", 0, NULL, "keep threads of different names apart"},
+    {"by-thread", 0, NULL, "keep threads of different names apart"},
     {0},
 };
-
-static struct error *parse_ids(const char *option, const char *text, struct profile_filter *filter)
-{
-    SCOPED(buffer_deinit) struct buffer copy = {0};
-    buffer_append_text(&copy, text);
-    for (char *rest = buffer_text(&copy); rest;)
-        if (!text_to_integer(strsep(&rest, ","), 1, INT64_MAX, vector_add(&filter->ids)))
-            return error_new("--%s takes profile ids, not '%s'", option, text);
-    return NULL;
-}
 
 static struct error *parse_filter(const struct arguments *arguments, const char *id_option,
                                   const char *label_option, struct profile_filter *filter)
 {
-    const char *text;
-    for (size_t position = 0; (text = arguments_next(arguments, id_option, &position));) {
-        if (strcmp(text, "all") == 0)
-            filter->takes_all = true;
-        else
-            TRY(parse_ids(id_option, text, filter));
-    }
-    for (size_t position = 0; (text = arguments_next(arguments, label_option, &position));) {
-        struct label label;
-        TRY(label_parse(text, &label));
-        vector_push(&filter->labels, label);
-    }
-    return NULL;
+    TRY(ids_parse_option(&filter->ids, arguments, id_option, &filter->takes_all));
+    return labels_parse_option(&filter->labels, arguments, label_option);
 }
 
 struct error *selection_options_parse(const struct arguments *arguments,
@@ -68,9 +48,7 @@ struct error *selection_options_parse(const struct arguments *arguments,
 void selection_request_deinit(struct selection_request *request)
 {
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        vector_each (label, &request->filters[side].labels)
-            free((char *)label->key);
-        vector_deinit(&request->filters[side].labels);
+        labels_deinit(&request->filters[side].labels);
         vector_deinit(&request->filters[side].ids);
     }
 }
@@ -104,7 +82,7 @@ static struct error *write_report(const struct stack_report *report, struct stor
     struct stack_source source = {
         .store = store,
         .condition = arguments_value(arguments, "where"),
-        .by_thread = arguments_has(arguments, "threads"),
+        .by_thread = arguments_has(arguments, "by-thread"),
     };
     TRY(stack_source_open(&source, &report->request));
     if (!source.sample_count)

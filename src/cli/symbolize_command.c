@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/message.h"
+#include "cli/profile_options.h"
 #include "cli/summary.h"
 #include "cli/symbol_options.h"
 #include "cli/target_options.h"
@@ -9,7 +10,7 @@
 #include <inttypes.h>
 
 static const struct option_spec symbolize_option_specs[] = {
-    {"profile", 'p', "ID", "only this profile (default: all)"},
+    {"profile", 'p', "ID,...|all", "the profiles to resolve (default: all)"},
     {0},
 };
 
@@ -33,13 +34,13 @@ static struct error *symbolize_profile(struct store *store, int64_t id,
 }
 
 // One profile's failure does not stop the others.
-static enum exit_status symbolize_profiles(struct store *store, int64_t only_id,
+static enum exit_status symbolize_profiles(struct store *store, const id_list *only,
                                            const struct symbolizer_options *options)
 {
     SCOPED(profile_ids_deinit) struct profile_ids profiles = {0};
-    if (only_id)
-        vector_push(&profiles.all, (struct profile_id){.id = only_id});
-    else if (exit_with(profile_ids_read(&profiles, store)) != EXIT_DONE)
+    vector_each (id, only)
+        vector_push(&profiles.all, (struct profile_id){.id = *id});
+    if (!only->count && exit_with(profile_ids_read(&profiles, store)) != EXIT_DONE)
         return EXIT_FAILED;
     enum exit_status status = EXIT_DONE;
     struct symbolizer *symbolizer = symbolizer_new(options);
@@ -50,20 +51,30 @@ static enum exit_status symbolize_profiles(struct store *store, int64_t only_id,
     return status;
 }
 
-static enum exit_status run(const struct arguments *arguments)
+static enum exit_status run_on(const struct arguments *arguments, id_list *only)
 {
     if (arguments->operands.count != 1)
         return exit_with_usage(arguments, error_new("name one TARGET"));
     SCOPED(symbol_options_deinit) struct symbolizer_options options;
-    int64_t only_id = 0;
+    bool takes_all = false;
     struct error *error = symbol_options_init(&options, arguments);
-    if (error || (error = arguments_integer(arguments, "profile", 1, INT64_MAX, &only_id)))
+    if (error || (error = ids_parse_option(only, arguments, "profile", &takes_all)))
         return exit_with_usage(arguments, error);
+    if (takes_all)
+        only->count = 0;
     struct store *store;
     if ((error = target_open(arguments, STORE_WRITE, &store)))
         return exit_with(error);
-    enum exit_status status = symbolize_profiles(store, only_id, &options);
+    enum exit_status status = symbolize_profiles(store, only, &options);
     return exit_with(store_close(store)) == EXIT_DONE ? status : EXIT_FAILED;
+}
+
+static enum exit_status run(const struct arguments *arguments)
+{
+    id_list only = {0};
+    enum exit_status status = run_on(arguments, &only);
+    vector_deinit(&only);
+    return status;
 }
 
 const struct command symbolize_command = {

@@ -11,6 +11,3 @@ void target_note_waiting(const char *name); // for store_options.on_wait
 // Opens the first operand, which must be there.
 MUST_CHECK struct error *target_open(const struct arguments *arguments, enum store_access access,
                                      struct store **store);
-
-// Splits K=V. The key is a copy that the caller frees; the value points into `text`.
-MUST_CHECK struct error *label_parse(const char *text, struct label *label);

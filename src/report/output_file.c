@@ -1,6 +1,7 @@
 #include "report/output_file.h"
 
 #include "base/text.h"
+#include "base/unnamed_file.h"
 #include "store/store.h"
 
 #include <sys/stat.h>
@@ -37,11 +38,27 @@ static mode_t allowed_by(const char *model, gid_t group)
     return status.st_gid == group || mode & S_IROTH ? mode : mode & ~(mode_t)S_IRWXG;
 }
 
-static struct error *open_temporary(struct output_file *file, const char *database)
+// Gives a descriptor of an empty file beside the final one, or a negative number.
+static int create_temporary_name(struct output_file *file)
 {
     int folder_length = (int)(path_last_part(file->final_path) - file->final_path);
     file->temporary_path = xasprintf("%.*s.perf2db-XXXXXX", folder_length, file->final_path);
-    int descriptor = mkstemp(file->temporary_path);
+    return mkstemp(file->temporary_path);
+}
+
+// A link replaces nothing, so the file gets a free name first, for the moment until it is renamed.
+static bool name_file(struct output_file *file)
+{
+    int placeholder = create_temporary_name(file);
+    return placeholder >= 0 && close(placeholder) == 0 && unlink(file->temporary_path) == 0 &&
+           unnamed_file_link(fileno(file->stream), file->temporary_path);
+}
+
+static struct error *open_temporary(struct output_file *file, const char *database)
+{
+    int descriptor = unnamed_file_create(file->final_path, S_IRUSR | S_IWUSR);
+    if (descriptor < 0)
+        descriptor = create_temporary_name(file);
     if (descriptor < 0)
         return error_from_errno("%s", file->name);
     mode_t mask = umask(0);
@@ -95,6 +112,8 @@ struct error *output_file_close(struct output_file *file, struct error *failure)
         return failure;
     bool is_written = fflush(file->stream) == 0 && !ferror(file->stream);
     if (!failure && !is_written)
+        failure = error_from_errno("%s", file->name);
+    if (!failure && file->final_path && !file->temporary_path && !name_file(file))
         failure = error_from_errno("%s", file->name);
     if (fclose(file->stream) != 0 && !failure)
         failure = error_from_errno("%s", file->name);

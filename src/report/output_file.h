@@ -8,7 +8,8 @@
 struct output_file {
     FILE *stream;
     const char *name;
-    char *final_path, *temporary_path; // NULL where the stream is a pipe or device
+    char *final_path;     // NULL where the stream is a pipe or device
+    char *temporary_path; // NULL also while the file has no name
 };
 
 // `path` is NULL or "-" for standard output. `database` is the SQLite file that the report comes

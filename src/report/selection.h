@@ -14,8 +14,8 @@ enum side {
 
 // The profiles that meet every condition. Zero-initialised leaves the choice open.
 struct profile_filter {
-    VECTOR(int64_t) ids;
-    VECTOR(struct label) labels;
+    id_list ids;
+    label_list labels;
     bool takes_all;
 };
 

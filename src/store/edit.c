@@ -71,8 +71,7 @@ static void add_conditions(struct search *search, const struct profile_selection
 
 // Profiles are locked in the order of their ids, as everywhere, so that no two commands deadlock.
 static struct error *delete_profiles(struct connection *connection,
-                                     const struct profile_selection *selection,
-                                     profile_ids *deleted)
+                                     const struct profile_selection *selection, id_list *deleted)
 {
     struct id_ranges ranges;
     vector_each (id, &selection->ids)
@@ -95,9 +94,9 @@ static struct error *delete_profiles(struct connection *connection,
 }
 
 struct error *store_delete_profiles(struct store *store, const struct profile_selection *selection,
-                                    profile_ids *deleted)
+                                    id_list *deleted)
 {
-    *deleted = (profile_ids){0};
+    *deleted = (id_list){0};
     if (!selection->ids.count && !selection->labels.count && !selection->older_than_seconds)
         return NULL;
     struct connection *connection;

@@ -1,7 +1,6 @@
 // Changes to stored profiles. Each call is one transaction.
 #pragma once
 
-#include "base/vector.h"
 #include "store/store.h"
 
 // `name` may be NULL.
@@ -9,16 +8,14 @@ MUST_CHECK struct error *store_label_profile(struct store *store, int64_t profil
                                              const char *name, const struct label *labels,
                                              size_t label_count);
 
-typedef VECTOR(int64_t) profile_ids;
-
 // The profiles that meet every condition that is given.
 struct profile_selection {
-    profile_ids ids; // any of these, which must all exist
-    VECTOR(struct label) labels;
+    id_list ids; // any of these, which must all exist
+    label_list labels;
     int64_t older_than_seconds; // by started_at; 0 is no condition
 };
 
 // Sets `deleted`, which the caller frees in any case. Without a condition it deletes nothing.
 MUST_CHECK struct error *store_delete_profiles(struct store *store,
                                                const struct profile_selection *selection,
-                                               profile_ids *deleted);
+                                               id_list *deleted);

@@ -7,7 +7,7 @@
 struct copy {
     struct arena text;
     struct profiles_row profile;
-    VECTOR(struct label) labels;
+    label_list labels;
     struct load *load;
     enum table table;
 };

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/vector.h"
 #include "store/row.h"
 
 #include <stdbool.h>
@@ -33,6 +34,9 @@ enum store_dialect {
 struct label {
     const char *key, *value;
 };
+
+typedef VECTOR(struct label) label_list;
+typedef VECTOR(int64_t) id_list;
 
 struct store;
 

@@ -47,7 +47,7 @@ def test_folded_is_weighted_by_period(target, library):
     assert folded(target) == expected(second)
     assert folded(target, "--profile", "all") == expected(first + second)
     assert folded(target, "--by", "line") == add_up(second, with_lines)
-    assert folded(target, "--threads") == add_up(second, lambda s: [("a:b\\x0ac", *names_of(s))])
+    assert folded(target, "--by-thread") == add_up(second, lambda s: [("a:b\\x0ac", *names_of(s))])
     assert folded(target, "--where", "profile_id = 1 -- the first") == expected(first)
     kept = [s for s in first + second if s.period > 2500 or names_of(s)[-1] == "emit"]
     assert folded(target, "--where", "period > 2500 OR function = 'emit'") == expected(kept)
@@ -114,6 +114,17 @@ def test_failed_output_leaves_the_old_file(database):
     assert "flame.html: File too large" in done.stderr
     assert output.read_text() == "old"
     assert sorted(path.name for path in output.parent.iterdir()) == ["flame.html", "perf.db"]
+
+
+def test_killed_output_leaves_nothing(database):
+    def die_while_writing():
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+
+    command = "flamegraph", database, "-o", database.with_name("flame.html")
+    perf2db(*command, status=-signal.SIGXFSZ, preexec_fn=die_while_writing)
+    assert list(database.parent.iterdir()) == [database]
 
 
 @pytest.mark.parametrize(

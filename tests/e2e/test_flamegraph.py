@@ -149,7 +149,7 @@ def test_names_stay_text(browser, library, tmp_path):
     database, thread = tmp_path / "perf.db", "<svg onload=x>\x1b"
     samples = [Sample(["Map<int>::operator<"])]
     library.store(database, samples, "--name", HOSTILE, threads={100: thread})
-    options = "--threads", "--title", HOSTILE
+    options = "--by-thread", "--title", HOSTILE
     page = Page(browser, draw(database, tmp_path / "flame.html", *options))
     assert page.find("#title").get_attribute("textContent") == HOSTILE
     assert page.tooltip(0.5, -2).startswith("<svg onload=x>")

@@ -3,6 +3,7 @@
 #include "store/sqlite/draft.h"
 
 #include "base/buffer.h"
+#include "base/unnamed_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,7 +22,6 @@ struct draft {
     sqlite3_vfs vfs; // first, so that its address is the draft's
     sqlite3_vfs *system_vfs;
     char vfs_name[40];
-    char link_source[40];
     int folder, file;
     int last_errno;
     off_t size, written_back;
@@ -151,10 +151,9 @@ struct draft *draft_create(const char *path, mode_t permissions)
     char *copy = xstrdup(path);
     draft->folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     free(copy);
-    draft->file = openat(draft->folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, permissions);
-    snprintf(draft->link_source, sizeof draft->link_source, "/proc/self/fd/%d", draft->file);
+    draft->file = unnamed_file_create(path, permissions);
     draft->system_vfs = sqlite3_vfs_find(NULL);
-    if (!draft->system_vfs || access(draft->link_source, F_OK) != 0) {
+    if (!draft->system_vfs || draft->folder < 0 || draft->file < 0) {
         draft_free(draft);
         return NULL;
     }
@@ -196,7 +195,7 @@ static struct error *link_into_place(struct draft *draft, const char *path, bool
     if (*lost_race)
         return NULL;
     TRY(remove_stale_journals(path));
-    if (linkat(AT_FDCWD, draft->link_source, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
+    if (unnamed_file_link(draft->file, path))
         return NULL;
     *lost_race = errno == EEXIST;
     return *lost_race ? NULL : error_from_errno("cannot create the file");
