@@ -28,12 +28,14 @@ def build(output, source, *flags, compiler="gcc"):
 @functools.cache
 def why_perf_cannot_record():
     with tempfile.TemporaryDirectory() as folder:
-        command = ["perf", "record", "-N", "-e", "cpu-clock", "-o", f"{folder}/data", "true"]
+        # Some kernels let an ordinary user take samples, but no stacks.
+        command = ["perf", "record", "-Ng", "-e", "cpu-clock", "-o", f"{folder}/data", "true"]
         try:
             done = subprocess.run(command, capture_output=True, text=True, check=False)
         except FileNotFoundError:
             return "perf is not installed"
-    return f"perf record is not permitted: {done.stderr}" if done.returncode else None
+    reason = " ".join(done.stderr.splitlines()[:2])
+    return f"perf record is not permitted: {reason}" if done.returncode else None
 
 
 def need_perf(as_root=False):
