@@ -11,6 +11,8 @@ static int checkpoint_count(const struct lineage *lineage)
 
 bool lineage_same_recording(const struct lineage *a, const struct lineage *b)
 {
+    if (a->is_garbled || b->is_garbled)
+        return true;
     if (a->record_count == b->record_count)
         return a->digest == b->digest;
     const struct lineage *shorter = a->record_count < b->record_count ? a : b;
@@ -21,8 +23,8 @@ bool lineage_same_recording(const struct lineage *a, const struct lineage *b)
 char *lineage_to_text(const struct lineage *lineage)
 {
     struct buffer text = {0};
-    buffer_printf(&text, "%x %" PRIx64 " %" PRIx64, lineage->is_sealed, lineage->record_count,
-                  lineage->digest);
+    buffer_printf(&text, "%x %x %" PRIx64 " %" PRIx64, lineage->is_sealed, lineage->is_garbled,
+                  lineage->record_count, lineage->digest);
     for (int i = 0; i < checkpoint_count(lineage); i++)
         buffer_printf(&text, " %" PRIx32, lineage->checkpoints[i]);
     return buffer_take(&text);
@@ -41,6 +43,7 @@ bool lineage_from_text(struct lineage *lineage, const char *text)
 {
     bool valid = true;
     *lineage = (struct lineage){.is_sealed = next_number(&text, &valid)};
+    lineage->is_garbled = next_number(&text, &valid);
     lineage->record_count = next_number(&text, &valid);
     lineage->digest = next_number(&text, &valid);
     for (int i = 0; i < checkpoint_count(lineage); i++)

@@ -16,6 +16,7 @@ struct lineage {
     uint64_t digest;
     uint32_t checkpoints[64]; // item n is the digest after 2^n records
     bool is_sealed;           // the input proved that nothing follows: a finished file, not a pipe
+    bool is_garbled; // some bytes were wrong, not just missing, so no digest can be trusted
 };
 
 static inline void lineage_add(struct lineage *lineage, uint64_t record_hash)

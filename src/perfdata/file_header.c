@@ -105,6 +105,7 @@ static void read_features(struct cursor file, uint64_t table_offset, const struc
         if (table.overran || content.overran) {
             tally_damage(tally, NULL, file.left,
                          "the file ends within the facts that follow its records");
+            tally->cut_count++;
             return;
         }
         fingerprint->features_hash =

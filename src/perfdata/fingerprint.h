@@ -26,18 +26,22 @@ void fingerprint_deinit(struct fingerprint *fingerprint);
 void fingerprint_add_to_head(struct fingerprint *fingerprint, const void *bytes, size_t size);
 void fingerprint_add_head_record(struct fingerprint *fingerprint, const struct raw_record *record);
 
-// Adds any record but a round marker or a compressed one. Its first words and its last tell it from
-// any other.
+enum {
+    // A longer sample is mostly a stack dump, which would take a second pass over the whole file.
+    LONGEST_SAMPLE_HASHED_WHOLE = 2048,
+    HASHED_OF_LONGER_SAMPLE = 512,
+};
+
+// Adds any record but a round marker or a compressed one.
 static inline void fingerprint_add_record(struct fingerprint *fingerprint,
-                                          const struct raw_record *record, uint64_t time)
+                                          const struct raw_record *record)
 {
     if (UNLIKELY(!fingerprint->is_head_done))
         fingerprint_add_head_record(fingerprint, record);
-    uint64_t hash = time + record->type + raw_record_word(record, record->size - sizeof hash) * 3;
-    for (size_t offset = 8; offset <= 48; offset += 8)
-        hash = (hash << 11 | hash >> 53) + raw_record_word(record, offset);
+    bool is_long = record->size > LONGEST_SAMPLE_HASHED_WHOLE && record->type == PERF_RECORD_SAMPLE;
+    uint64_t hash = XXH3_64bits(record->bytes, is_long ? HASHED_OF_LONGER_SAMPLE : record->size);
     if (fingerprint->is_unordered) {
-        fingerprint->sum += hash_pair(hash, record->size);
+        fingerprint->sum += hash;
         hash = 0;
     }
     lineage_add(&fingerprint->lineage, hash);

@@ -86,6 +86,7 @@ static struct error *copy_all(struct input *input, struct copy *copy, struct tal
     const char *cause = copy->unpacker.damage ? copy->unpacker.damage : "it is cut short";
     tally_damage(tally, NULL, copy->unpacker.packed_size, "the zstd file cannot be read on: %s",
                  cause);
+    tally->cut_count += !copy->unpacker.damage;
     return copy->size ? NULL : error_new("nothing of this zstd file can be read: %s", cause);
 }
 

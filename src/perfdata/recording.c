@@ -12,7 +12,9 @@ struct recording {
     struct lookahead lookahead;
     struct sample_decoder decoder;
     struct counters counters;
+    struct queued_record group_read; // the sample that `counters` is reading
     struct record record;
+    uint64_t period_sum;
 };
 
 struct error *recording_open(const char *path, struct recording **recording)
@@ -62,11 +64,24 @@ static bool skip_damaged(struct recording *recording, const struct queued_record
     return false;
 }
 
+// No machine counts to 2^63, and a database could not add such periods up.
+static inline bool count_period(struct recording *recording, const struct queued_record *queued)
+{
+    uint64_t period = recording->record.sample.period;
+    if (UNLIKELY(period > INT64_MAX - recording->period_sum))
+        return skip_damaged(recording, queued, "has an impossible period");
+    recording->period_sum += period;
+    return true;
+}
+
 static bool next_counter(struct recording *recording)
 {
     struct scan *scan = &recording->merger.scan;
-    return counters_next(&recording->counters, &scan->metadata.events, &scan->tally,
-                         &recording->record);
+    while (counters_next(&recording->counters, &scan->metadata.events, &scan->tally,
+                         &recording->record))
+        if (count_period(recording, &recording->group_read))
+            return true;
+    return false;
 }
 
 // Each of these says whether it has a record to give.
@@ -83,7 +98,8 @@ static bool take_sample(struct recording *recording, const struct queued_record 
     if (UNLIKELY(has_deferred_callchain(&record->sample)))
         lookahead_join(&recording->lookahead, &recording->merger, queued->block, record);
     if (LIKELY(!(record->sample.fields & PERF_SAMPLE_READ)))
-        return true;
+        return count_period(recording, queued);
+    recording->group_read = *queued;
     counters_start(&recording->counters, &recording->decoder, record);
     return next_counter(recording);
 }
@@ -134,6 +150,7 @@ struct error *recording_finish(struct recording *recording, struct diagnostics *
     if (merger->error)
         return error_new("%s: %s", recording->name, merger->error->message);
     merger_finish(merger);
+    merger->scan.tally.aux_bytes += recording->decoder.aux_bytes;
     tally_report(&scan->tally, diagnostics);
     const struct build_id_table *build_ids = &scan->metadata.build_ids;
     diagnostics_add(diagnostics, SEVERITY_WARNING, "ambiguous_build_ids", build_ids->withheld_count,
@@ -142,5 +159,6 @@ struct error *recording_finish(struct recording *recording, struct diagnostics *
                     build_ids->first_withheld);
     *is_complete = tally_is_complete(&scan->tally);
     *lineage = fingerprint_lineage(&scan->fingerprint, *is_complete && !merger->is_pipe);
+    lineage->is_garbled = scan->tally.damage_count > scan->tally.cut_count;
     return NULL;
 }

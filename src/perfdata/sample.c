@@ -144,7 +144,7 @@ static bool read_rare_fields(struct sample_decoder *decoder, struct cursor body,
     sample->cgroup = optional_word(&body, fields & PERF_SAMPLE_CGROUP);
     sample->data_page_size = optional_word(&body, fields & PERF_SAMPLE_DATA_PAGE_SIZE);
     sample->code_page_size = optional_word(&body, fields & PERF_SAMPLE_CODE_PAGE_SIZE);
-    cursor_take(&body, optional_word(&body, fields & PERF_SAMPLE_AUX));
+    decoder->aux_bytes += cursor_part(&body, optional_word(&body, fields & PERF_SAMPLE_AUX)).left;
     return !body.overran;
 }
 
@@ -205,7 +205,9 @@ bool sample_decode(struct sample_decoder *decoder, const struct event *event,
     if (fields & PERF_SAMPLE_CALLCHAIN)
         read_callchain(decoder, &body, sample);
 
-    if (UNLIKELY(record->time >= FIRST_FAKE_TIME)) {
+    if (UNLIKELY(record->time > INT64_MAX)) {
+        if (record->time < FIRST_FAKE_TIME)
+            return false;
         record->time = 0;
         record->cpu = UNKNOWN_ID;
         sample->fields &= ~(uint64_t)(PERF_SAMPLE_TIME | PERF_SAMPLE_CPU);

@@ -12,6 +12,7 @@ struct sample_decoder {
     uint64_t id;          // of the counter that took the last sample, or 0
     struct cursor counts; // its PERF_SAMPLE_READ values, after their number and times in a group
     uint64_t count_count;
+    uint64_t aux_bytes; // of hardware trace within all samples so far
 };
 
 // False if the record is malformed. `record` is valid while `raw` is, and until the next call.

@@ -39,7 +39,7 @@ static inline void queue_record(struct scanner *scanner, struct block *block,
     struct scan *scan = scanner->scan;
     struct run *run = &scanner->run;
     uint64_t time = time_of_record(&scan->metadata.events, record);
-    fingerprint_add_record(&scan->fingerprint, record, time);
+    fingerprint_add_record(&scan->fingerprint, record);
     if (time < FIRST_FAKE_TIME) {
         scanner->latest_time = MAX_OF(scanner->latest_time, time);
         scanner->has_sample_in_round |= record->type == PERF_RECORD_SAMPLE;
@@ -68,7 +68,7 @@ static void take_side_band(struct scanner *scanner, struct block *block,
             build_id_table_note_mapping(&scan->metadata.build_ids, &decoded);
         queue_record(scanner, block, record);
     } else {
-        fingerprint_add_record(&scan->fingerprint, record, 0);
+        fingerprint_add_record(&scan->fingerprint, record);
         side_band_count_losses(&scan->metadata.events, record, &scan->tally);
     }
 }
@@ -130,7 +130,7 @@ static struct error *take_recorder_record(struct scanner *scanner, struct feed *
         mark_round(scanner);
         return NULL;
     }
-    fingerprint_add_record(&scan->fingerprint, record, 0);
+    fingerprint_add_record(&scan->fingerprint, record);
     if (record->type >= FIRST_SIMPLEPERF_TYPE && record->type <= LAST_SIMPLEPERF_TYPE) {
         feed->payload_left = (uint64_t)record->misc << 16;
         if (feed->payload_left)
@@ -303,6 +303,7 @@ static void reach_end(struct scanner *scanner)
     bool is_within_round = scanner->is_pipe && scanner->has_finished_init &&
                            scanner->has_closed_round_of_samples && scanner->has_sample_in_round &&
                            !tally->has_aux_trace;
+    uint64_t earlier_damage = tally->damage_count;
     if (scanner->is_data_cut)
         stop_at_damage(scanner, "the file ends, though its header promises more", "");
     else if (is_within_record(&scanner->outer))
@@ -311,6 +312,10 @@ static void reach_end(struct scanner *scanner)
         stop_at_damage(scanner, "the compressed data ends within a record", "");
     else if (is_within_round)
         stop_at_damage(scanner, "the data ends within a batch of samples", "");
+    // Where a header vouches for the size of the data, a record that passes its end has a wrong
+    // one.
+    if (scanner->is_data_cut || scanner->is_pipe || scanner->part || tally->is_unfinished)
+        tally->cut_count += tally->damage_count - earlier_damage;
     scanner->is_done = true;
 }
 

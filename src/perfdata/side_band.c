@@ -172,7 +172,7 @@ bool side_band_decode(const struct event_table *events, const struct raw_record 
     default:
         return false;
     }
-    return !body.overran;
+    return !body.overran && record->time <= INT64_MAX;
 }
 
 void side_band_count_losses(const struct event_table *events, const struct raw_record *raw,

@@ -14,6 +14,7 @@ struct tally {
     bool has_aux_trace;
 
     uint64_t damage_count;
+    uint64_t cut_count; // of those, the places where bytes are only missing
     char *first_damage;
     bool is_unfinished; // the recorder was killed, or is still at work
     uint64_t unfinished_size;

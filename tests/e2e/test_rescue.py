@@ -347,3 +347,74 @@ def test_unreadable_recording_names_the_remedy(tmp_path):
         [*as_user, PERF2DB, path, "-o", tmp_path / "db"], capture_output=True, text=True
     )
     assert done.returncode == 1 and "permission denied" in done.stderr and "chown" in done.stderr
+
+
+@pytest.mark.parametrize("pipe", [False, True])
+def test_recordings_that_differ_in_one_detail_are_both_stored(pipe, tmp_path):
+    def variant(path="/lib/" + "x" * 60 + "/one/" + "y" * 60, middle=(2, 3), period=1):
+        recording = numbered(5)
+        recording.mmap(0x1000, 0x1000, path)
+        recording.sample(period=period, callchain=[w.USER_CONTEXT, 1, *middle, 4])
+        recording.sample()
+        return recording
+
+    other_path = "/lib/" + "x" * 60 + "/two/" + "y" * 60
+    variants = variant(), variant(other_path), variant(middle=(3, 2)), variant(period=2)
+    paths = [one.write(tmp_path / str(n), pipe=pipe) for n, one in enumerate(variants)]
+    assert perf2db(*paths, *paths, "-o", tmp_path / "db").stdout.split() == list("12341234")
+
+
+@pytest.mark.parametrize("is_first", [False, True])
+def test_garbled_copy_and_its_original_are_stored_once(is_first, tmp_path):
+    recording = numbered()
+    whole = recording.write(tmp_path / "whole")
+    sample = recording.records[1 + 5]
+    recording.records[1 + 5] = sample[:16] + b"\x7f" * (len(sample) - 16)
+    paths = [recording.write(tmp_path / "garbled"), whole]
+    db = convert(*(paths if is_first else reversed(paths)), status=3)
+    assert periods(db) == list(range(COUNT))
+
+
+def test_cut_look_alike_is_not_taken_for_a_part(tmp_path):
+    recording = numbered()
+    db = convert(recording.write(tmp_path / "whole"))
+    del recording.records[10]
+    data = recording.to_bytes()
+    convert(saved(tmp_path / "cut", data[: len(data) // 2]), target=db.path, status=3)
+    assert db.column("select is_complete from profiles order by id") == [1, 0]
+
+
+@pytest.mark.parametrize(
+    "absurd", [{"period": 2**63}, {"period": 2**64 - 1}, {"period": 2**62}, {"time": 2**63}]
+)
+def test_values_that_no_database_can_add_up_are_damage(absurd, tmp_path):
+    recording = w.Recording()
+    recording.sample(period=2**62)
+    recording.sample(**absurd)
+    recording.sample(period=5, time=2_000_000)
+    db = convert(recording.write(tmp_path / "data"), status=3)
+    assert periods(db) == [2**62, 5] and "a record of type 9" in damage_of(db)
+    assert db.value("select sum(self_period) from function_costs") == 2**62 + 5
+
+
+def test_absurd_counter_reading_costs_only_its_member(tmp_path):
+    recording = w.Recording()
+    form = {"sample_type": w.BASIC | w.READ, "read_format": w.READ_GROUP | w.READ_ID}
+    first, second = recording.event("first", **form), recording.event("second", **form)
+    recording.sample(counts=[(first, 2**63), (second, 7)])
+    db = convert(recording.write(tmp_path / "data"), status=3)
+    assert periods(db) == [7] and "impossible period" in damage_of(db)
+
+
+def test_hardware_trace_within_samples_is_counted(tmp_path):
+    recording = w.Recording()
+    recording.event("cycles", w.BASIC | w.AUX)
+    recording.sample(aux=bytes(64))
+    recording.sample(aux=bytes(8))
+    assert convert(recording.write(tmp_path / "data")).diagnostics()["aux_trace_bytes"] == 72
+
+
+def test_directory_with_too_many_files_is_refused(tmp_path):
+    path = numbered().write_directory(tmp_path / "many", [[], []])
+    (path / "data.8192").touch()
+    assert "more than 8192 data files" in perf2db(path, "-o", tmp_path / "db", status=1).stderr

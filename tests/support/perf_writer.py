@@ -250,6 +250,7 @@ class Recording:
         cgroup=0,
         data_page_size=0,
         code_page_size=0,
+        aux=b"",
         **identity,
     ):
         """Adds a sample with the fields that its event's sample_type names.
@@ -285,7 +286,7 @@ class Recording:
             CGROUP: self.words(cgroup),
             DATA_PAGE_SIZE: self.words(data_page_size),
             CODE_PAGE_SIZE: self.words(code_page_size),
-            AUX: self.words(0),
+            AUX: self.words(len(aux)) + aux,
         }
         body = b"".join(value for bit, value in fields.items() if event.sample_type & bit)
         self.add(9, body, mode if mode is not None else KERNEL if ip >> 63 else USER)
