@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdio.h>
 
 enum destination {
@@ -82,6 +83,20 @@ static inline void append_escaped(struct buffer *out, const char *text, size_t s
 void text_append_utf8(struct buffer *out, const char *bytes, size_t size)
 {
     append_escaped(out, bytes, size, TO_DATABASE);
+}
+
+void text_restore_bytes(char *text)
+{
+    char *to = text;
+    while (*text) {
+        if (fnmatch("\\x[89a-f][0-9a-f]*", text, FNM_NOESCAPE) == 0) {
+            *to++ = (char)strtoul((char[]){text[2], text[3], 0}, NULL, 16);
+            text += strlen("\\xNN");
+        } else {
+            *to++ = *text++;
+        }
+    }
+    *to = 0;
 }
 
 void text_append_printable(struct buffer *out, const char *bytes, size_t size)

@@ -8,7 +8,9 @@
 // Appends valid UTF-8: each NUL, and each byte outside a valid sequence, becomes the four
 // characters \xNN, so different names stay different.
 void text_append_utf8(struct buffer *out, const char *bytes, size_t size);
-// The same, and control characters (newline and tab too) become \xNN.
+// Undoes text_append_utf8 for a string, in place.
+void text_restore_bytes(char *text);
+// As text_append_utf8, and control characters (newline and tab too) become \xNN.
 void text_append_printable(struct buffer *out, const char *bytes, size_t size);
 // The same text as text_append_utf8 gives, as a quoted JSON string that is also safe in <script>.
 void text_append_json(struct buffer *out, const char *bytes, size_t size);

@@ -12,6 +12,16 @@ static const char *keep(struct stored_profile *profile, const char *text)
     return arena_strdup(&profile->text, text);
 }
 
+// As the file system spells it.
+static const char *keep_path(struct stored_profile *profile, const char *stored)
+{
+    if (!stored)
+        return NULL;
+    char *path = arena_copy(&profile->text, stored, strlen(stored) + 1);
+    text_restore_bytes(path);
+    return path;
+}
+
 // Users can edit their databases, so no id is trusted. Gives 0 for one that is out of range.
 static uint32_t checked_id(struct stored_profile *profile, int64_t id, int64_t least, size_t most)
 {
@@ -32,10 +42,10 @@ static void read_profile(void *context, const void *any_row)
     const struct profiles_row *row = any_row;
     struct dso_origin *origin = &profile->origin;
     *origin = dso_origin_of_row(row);
-    const char **texts[] = {&origin->hostname, &origin->arch, &origin->kernel_release,
-                            &origin->recording_path};
+    const char **texts[] = {&origin->hostname, &origin->arch, &origin->kernel_release};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = keep(profile, *texts[i]);
+    origin->recording_path = keep_path(profile, origin->recording_path);
     profile->no_inline = import_filters_have_no_inline(row->filters);
 }
 
@@ -45,6 +55,7 @@ static void read_dso(void *context, const void *any_row)
     const struct dsos_row *row = any_row;
     expect_next_id(profile, row->id, profile->dsos.all.count);
     struct dso_identity identity = dso_identity_of_row(row);
+    identity.path = keep_path(profile, identity.path);
     dso_table_add(&profile->dsos, &identity);
     if (identity.kind == DSO_KERNEL)
         profile->origin.kernel_build_id = identity.build_id;

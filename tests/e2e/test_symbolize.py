@@ -132,3 +132,17 @@ def test_strict_counts_lost_samples_once(tmp_path):
     data = recording.write(tmp_path / "perf.data")
     perf2db(data, "--strict", "9.9", "-o", tmp_path / "perf.db", status=1)
     perf2db(data, "--strict", "10", "-o", tmp_path / "perf.db")
+
+
+def test_it_finds_a_binary_whose_path_is_not_utf8(tmp_path):
+    library = Library(tmp_path / "one.so", "alpha")
+    path = bytes(tmp_path) + b"/caf\xe9\\x2d.so"
+    recording = Recording()
+    recording.mmap(BASE, 0x4000, path, build_id=library.build_id)
+    recording.sample(library.at(BASE, "alpha"))
+    data = recording.write(tmp_path / "perf.data")
+    late = convert(data)
+    assert late.stacks() == [[None]]
+    shutil.move(library.path, path)
+    perf2db("symbolize", late)
+    assert late.stacks() == [["alpha"]] and contents(late) == contents(convert(data))
