@@ -1,10 +1,12 @@
 #include "cli/batch.h"
 #include "cli/commands.h"
+#include "cli/message.h"
 #include "cli/profile_options.h"
 #include "cli/symbol_options.h"
 #include "cli/target_options.h"
 
 #include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -119,6 +121,16 @@ static struct error *read_inputs(struct inputs *inputs, const struct arguments *
     return inputs->all.count ? NULL : add_input(inputs, "perf.data");
 }
 
+// Its permissions stay: they may be what lets a BI tool read it.
+static void warn_if_more_readable(const char *target, mode_t permissions)
+{
+    struct stat status;
+    if (stat(target, &status) == 0 && status.st_mode & ~permissions & S_IROTH)
+        message_note("%s can be read by all users, though not every input can; `chmod o-r` keeps"
+                     " their command lines and kernel addresses private",
+                     target);
+}
+
 static struct error *open_target(struct import_setup *setup, const struct arguments *arguments,
                                  const char *target)
 {
@@ -137,6 +149,7 @@ static struct error *open_target(struct import_setup *setup, const struct argume
     struct store *store;
     TRY(store_open(&options, &store));
     vector_push(&setup->stores, store);
+    warn_if_more_readable(target, options.permissions);
     return NULL;
 }
 

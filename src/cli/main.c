@@ -20,6 +20,27 @@ static const struct command *find_command(const char *name)
     return NULL;
 }
 
+// Whether one letter added, left out, changed or swapped with the next makes `word` of `name`.
+static bool is_one_slip_from(const char *word, const char *name)
+{
+    for (; *word && *word == *name; word++)
+        name++;
+    if (!*word || !*name)
+        return strlen(word) + strlen(name) == 1;
+    return strcmp(word + 1, name) == 0 || strcmp(word, name + 1) == 0 ||
+           strcmp(word + 1, name + 1) == 0 ||
+           (word[0] == name[1] && word[1] == name[0] && strcmp(word + 2, name + 2) == 0);
+}
+
+// Else the word would count as a missing INPUT, and the TARGET after it would be imported.
+static const struct command *find_mistyped_command(const char *word)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (is_one_slip_from(word, commands[i]->name) && access(word, F_OK) != 0)
+            return commands[i];
+    return NULL;
+}
+
 static void print_overview(void)
 {
     printf("perf2db loads Linux perf recordings into SQLite or PostgreSQL.\n\nCommands:\n");
@@ -44,6 +65,12 @@ static enum exit_status run(int argc, char **argv)
         return EXIT_DONE;
     }
     const struct command *named = argc > 1 ? find_command(argv[1]) : NULL;
+    const struct command *meant = argc > 1 && !named ? find_mistyped_command(argv[1]) : NULL;
+    if (meant) {
+        message_error("'%s' is neither a command nor a file: did you mean '%s'? See perf2db --help",
+                      argv[1], meant->name);
+        return EXIT_WRONG_USAGE;
+    }
     const struct command *command = named ? named : &import_command;
     int skipped = named ? 1 : 0;
 

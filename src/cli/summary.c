@@ -1,5 +1,6 @@
 #include "cli/summary.h"
 
+#include "base/text.h"
 #include "cli/message.h"
 
 #include <inttypes.h>
@@ -7,6 +8,7 @@
 
 enum {
     MOST_BINARIES_SHOWN = 3,
+    UNNAMED_PERMILLE_WORTH_ADVICE = 1,
     LINELESS_PERCENT_WORTH_ADVICE = 5,
 };
 
@@ -16,32 +18,54 @@ static double percent(uint64_t part, uint64_t whole)
     return floor((double)part * 1000 / (double)whole) / 10;
 }
 
-static void print_gap(const struct dso_gap *gap, uint64_t samples, const char *lack)
+// One line of the summary.
+struct advice {
+    const char *lack, *problem, *remedy; // `lack` is NULL for a gap that is too small to show
+    uint64_t samples;
+};
+
+static struct advice advice_for(const struct dso_gap *gap, uint64_t sample_count)
 {
-    const char *problem = gap->problem ? gap->problem : "its symbols do not cover these addresses";
-    message_note("  %s: %" PRIu64 " %s no %s: %s%s%s", gap->name, samples,
-                 samples == 1 ? "sample has" : "samples have", lack, problem,
-                 gap->remedy ? "; " : "", gap->remedy ? gap->remedy : "");
+    if (gap->unnamed_samples * 1000 >= sample_count * UNNAMED_PERMILLE_WORTH_ADVICE) {
+        bool explains = gap->problem && !text_starts_with(gap->problem, PROBLEM_OF_LINES_ONLY);
+        return (struct advice){"name",
+                               explains ? gap->problem : "its symbols do not cover these addresses",
+                               gap->remedy, gap->unnamed_samples};
+    }
+    if (gap->problem && gap->lineless_samples * 100 >= sample_count * LINELESS_PERCENT_WORTH_ADVICE)
+        return (struct advice){"line", gap->problem, gap->remedy, gap->lineless_samples};
+    return (struct advice){0};
+}
+
+static void print_advice(const char *name, struct advice advice, struct advice before)
+{
+    if (advice.remedy && text_equal(advice.remedy, before.remedy))
+        advice.remedy = "same remedy";
+    message_note("  %s: %" PRIu64 " %s no %s: %s%s%s", name, advice.samples,
+                 advice.samples == 1 ? "sample has" : "samples have", advice.lack, advice.problem,
+                 advice.remedy ? "; " : "", advice.remedy ? advice.remedy : "");
 }
 
 static void print_gaps(const struct coverage *coverage)
 {
     size_t shown = 0, more = 0;
+    struct advice before = {0};
     vector_each (gap, &coverage->gaps) {
-        bool lacks_lines =
-            gap->problem &&
-            gap->lineless_samples * 100 >= coverage->sample_count * LINELESS_PERCENT_WORTH_ADVICE;
-        if (!gap->unnamed_samples && !lacks_lines)
-            continue;
-        if (shown++ >= MOST_BINARIES_SHOWN)
+        struct advice advice = advice_for(gap, coverage->sample_count);
+        if (advice.lack && shown < MOST_BINARIES_SHOWN) {
+            print_advice(gap->name, advice, before);
+            before = advice;
+            shown++;
+        } else if (advice.lack || gap->unnamed_samples) {
             more++;
-        else if (gap->unnamed_samples)
-            print_gap(gap, gap->unnamed_samples, "name");
-        else
-            print_gap(gap, gap->lineless_samples, "line");
+        }
     }
     if (more)
-        message_note("  and %zu more: see problem and remedy in the table dsos", more);
+        message_note("  %s%zu %s: see problem and remedy in the table dsos", shown ? "and " : "",
+                     more,
+                     shown       ? "more"
+                     : more == 1 ? "binary lacks a few names"
+                                 : "binaries lack a few names");
 }
 
 void summary_print(const char *heading, const struct coverage *coverage,

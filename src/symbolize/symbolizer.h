@@ -32,6 +32,9 @@ struct symbol_report {
     const char *source, *path, *problem, *remedy;
 };
 
+// How a problem starts that does not explain a missing name.
+#define PROBLEM_OF_LINES_ONLY "no debug info was found, so there are no lines"
+
 struct symbolizer;
 // One profile's use of one dso. It belongs to one thread, and what it gives lasts until it closes.
 struct module;

@@ -137,3 +137,22 @@ def test_help_and_version():
     assert perf2db("--version").stdout.startswith("perf2db 1.")
     assert "flamegraph" in perf2db("--help").stdout
     assert "--debug-dir" in perf2db("symbolize", "--help").stdout
+
+
+@pytest.mark.parametrize(
+    "word, meant",
+    [("lsit", "list"), ("symbolise", "symbolize"), ("qury", "query"), ("labels", "label")],
+)
+def test_a_mistyped_command_imports_nothing(tmp_path, word, meant):
+    convert(write(tmp_path / "data", 1), target=tmp_path / "old.db")
+    assert f"did you mean '{meant}'" in perf2db(word, "old.db", cwd=tmp_path, status=2).stderr
+    assert not (tmp_path / "perf.db").exists()
+    write(tmp_path / word, 1)
+    assert perf2db(word, cwd=tmp_path).stdout == "1\n"
+
+
+@pytest.mark.parametrize("mode, is_told", [(0o644, True), (0o600, False)])
+def test_a_database_more_readable_than_its_new_input_is_pointed_out(tmp_path, db, mode, is_told):
+    convert(write(tmp_path / "old.data", 1), target=db).path.chmod(mode)
+    write(tmp_path / "new.data", 2).chmod(0o600)
+    assert ("read by all users" in perf2db(tmp_path / "new.data", "-o", db).stderr) == is_told
