@@ -40,12 +40,10 @@ static inline bool add_frame(struct stack_builder *builder, struct process *proc
     return true;
 }
 
-// Made late, since a pipe tells its architecture in a record.
 static struct unwinder *unwinder_of(struct stack_builder *builder)
 {
     if (UNLIKELY(!builder->unwinder))
-        builder->unwinder =
-            unwinder_new(cpu_arch_from_name(builder->info->arch), builder->info->is_swapped);
+        builder->unwinder = unwinder_new(builder->arch, builder->info->is_swapped);
     return builder->unwinder;
 }
 
@@ -74,6 +72,21 @@ static void add_leaf_caller(struct stack_builder *builder, const struct record *
     builder->unknown_leaf_caller_count += found == LEAF_CALLER_UNKNOWN;
 }
 
+// POWER kernels follow a context's first address with the link register and the return address that
+// was saved last, either of which may be stale. `position` is that of `entry` in its context.
+static bool is_redundant_on_power(struct stack_builder *builder, const uint64_t *entry,
+                                  size_t position, enum cpu_mode mode)
+{
+    if (position != 1 && position != 2)
+        return false;
+    if (!*entry) // the kernel found it to be so
+        return true;
+    if (position == 1 || mode != MODE_USER)
+        return false;
+    builder->doubtful_leaf_caller_count += entry[0] != entry[-1];
+    return entry[0] == entry[-1];
+}
+
 // Returns how many user addresses it took from the chain: no more than one if `stops_at_user`.
 static size_t add_recorded_chain(struct stack_builder *builder, const struct record *record,
                                  struct process *process, bool stops_at_user)
@@ -98,6 +111,9 @@ static size_t add_recorded_chain(struct stack_builder *builder, const struct rec
         bool is_first = !in_context++;
         bool is_ip =
             !address_count++ && repeats_ip && (mode == record->mode || address == sample->ip);
+        if (UNLIKELY(builder->arch == ARCH_PPC64) &&
+            is_redundant_on_power(builder, &sample->callchain[i], in_context - 1, mode))
+            continue;
         if (!is_ip && !add_frame(builder, process, mode, address - (!is_first && address)))
             return 0;
         if (is_first && mode == MODE_USER && stops_at_user)
@@ -192,6 +208,10 @@ static void add_history(struct stack_builder *builder, const struct record *reco
 const struct stack *stack_builder_build(struct stack_builder *builder, const struct record *record,
                                         struct process *process)
 {
+    if (UNLIKELY(!builder->has_arch)) { // asked late, since a pipe tells it in a record
+        builder->arch = cpu_arch_from_name(builder->info->arch);
+        builder->has_arch = true;
+    }
     struct stack *stack = &builder->stack;
     stack->locations.count = 0;
     stack->ending = ENDING_NO_CALLCHAIN;
@@ -231,6 +251,10 @@ void stack_builder_report(const struct stack_builder *builder, struct diagnostic
                     builder->unknown_leaf_caller_count,
                     "stacks may lack the caller of their innermost function, which has no unwind "
                     "tables: import again with the binaries at hand (--debug-dir)");
+    diagnostics_add(diagnostics, SEVERITY_WARNING, "leaf_callers_doubtful",
+                    builder->doubtful_leaf_caller_count,
+                    "stacks from POWER may have one stale frame among the two innermost user "
+                    "callers: self costs are right, but call edges and totals may not be");
     diagnostics_add(diagnostics, SEVERITY_WARNING, "no_branch_history", builder->no_history_count,
                     "samples have no branches for --branch-history: record with -b");
 }

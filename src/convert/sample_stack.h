@@ -18,13 +18,16 @@ struct stack_builder {
     const struct recording_info *info;
     struct stack_options options;
 
+    bool has_arch;
+    enum cpu_arch arch;
     struct stack stack;
     struct unwinder *unwinder;
     struct branch_history history;
     struct branch_costs branch_costs;
 
     uint64_t user_chain_count, broken_chain_count;
-    uint64_t lacking_cfi_count, not_unwound_count, unknown_leaf_caller_count, no_history_count;
+    uint64_t lacking_cfi_count, not_unwound_count, no_history_count;
+    uint64_t unknown_leaf_caller_count, doubtful_leaf_caller_count;
 };
 
 // Valid until the next call. Its innermost location is that of the sample's ip. `process` may be

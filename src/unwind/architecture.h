@@ -28,6 +28,7 @@ struct call_site {
 struct signal_return {
     struct span code;
     uint32_t context_offset;       // of the interrupted registers from the stack pointer
+    uint32_t old_context_offset;   // the same for handlers without siginfo, or 0 if no different
     uint8_t slots[REGISTER_LIMIT]; // each register's word there
 };
 

@@ -84,6 +84,30 @@ static bool leave_frameless(struct frame *frame)
     return frame_step(frame, &rule);
 }
 
+static bool read_saved(struct frame *frame, uint32_t context_offset, uint8_t number,
+                       uint64_t *value)
+{
+    const struct architecture *arch = frame->arch;
+    uint64_t offset =
+        context_offset + (uint64_t)arch->signal_return.slots[number] * arch->word_size;
+    return frame_read(frame, frame->registers[arch->sp] + offset, value);
+}
+
+// Whether the stack holds the registers of interrupted code, as it does where a signal handler
+// returns to. The frame record is then that code's, or on AArch64 one that leads to it.
+static bool has_signal_context(struct frame *frame, const struct checker *checker, uint32_t offset,
+                               uint64_t caller_fp)
+{
+    const struct architecture *arch = frame->arch;
+    uint64_t fp = 0, sp = 0, pc = 0;
+    struct code_place place;
+    return offset && read_saved(frame, offset, arch->fp, &fp) &&
+           (fp == frame->registers[arch->fp] || fp == caller_fp) &&
+           read_saved(frame, offset, arch->sp, &sp) && sp > frame->registers[arch->sp] + offset &&
+           sp <= fp && read_saved(frame, offset, arch->pc, &pc) &&
+           rule_cache_place(checker->rules, checker->finder, pc, &place);
+}
+
 static bool leave_by_record(struct frame *frame, const struct checker *checker, uint64_t rival)
 {
     const struct architecture *arch = frame->arch;
@@ -97,6 +121,13 @@ static bool leave_by_record(struct frame *frame, const struct checker *checker, 
     if (!frame_read(frame, record, &caller_fp) ||
         !frame_read(frame, record + arch->word_size, &return_address))
         return frame_fail(frame, frame->is_from_record ? frame->ending : ENDING_NO_CFI);
+
+    // Without the vdso or C library, only the stack tells that this is the return from a signal
+    // handler, where the record would skip the interrupted function.
+    const struct signal_return *signal = &arch->signal_return;
+    if (has_signal_context(frame, checker, signal->context_offset, caller_fp) ||
+        has_signal_context(frame, checker, signal->old_context_offset, caller_fp))
+        return frame_fail(frame, ENDING_NO_CFI);
 
     struct code_place place;
     enum return_site site = classify(checker, &return_address, &place);

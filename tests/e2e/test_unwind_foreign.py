@@ -99,6 +99,15 @@ def test_signal_frames(tmp_path, arch):
     assert len(handled) > 20 and share(handled, lambda stack: "main" in stack) > 0.9
 
 
+@pytest.mark.parametrize("arch", ["aarch64", "riscv64"])
+def test_stacks_end_at_a_signal_return_that_is_not_found(tmp_path, arch):
+    unwound(tmp_path, arch, f"{CFI} -fno-omit-frame-pointer", "siginfo")
+    (tmp_path / "return.so").unlink()
+    stacks = symbol_stacks(convert(tmp_path / "perf.data"))
+    handled = [stack[stack.index("handler") + 1 :] for stack in stacks if "handler" in stack]
+    assert len(handled) > 20 and handled == [[None]] * len(handled)
+
+
 def test_aarch64_plt_stubs_have_no_cfi(tmp_path):
     db = unwound(tmp_path, "aarch64", CFI, "plt")
     stacks = symbol_stacks(db)

@@ -196,3 +196,44 @@ def test_deferred_user_frames_follow_the_kernel_frames(program):
     recording.deferred_callchain(7, [at["plain"], at[ROOT]])
     db = convert(recording.write(program.parent / "perf.data"))
     assert symbol_stacks(db) == [[None, "plain", "_start"]] * 2 + [[None]]
+
+
+@pytest.mark.parametrize(
+    "arch, form, context, slots",  # the words before the context; its slots of bp, sp and ip
+    [("x86_64", "Q", 5, (10, 15, 16)), ("i686", "I", 40, (6, 7, 14)), ("i686", "I", 1, (6, 7, 14))],
+)
+def test_signal_return_that_is_not_found_ends_the_stack(tmp_path, arch, form, context, slots):
+    """The frame pointer there would lead past the interrupted function."""
+    handler, sigreturn, interrupted, caller, top = 0x1100, 0x1200, 0x1300, 0x1400, 0x8000
+    size, abi = struct.calcsize(form), 2 if form == "Q" else 1
+    record = top + 80 * size
+    words = [record, sigreturn, *[0] * 78, 0, caller]
+    recording = perf.Recording(arch=arch)
+    recording.event("cycles", FIELDS, regs_mask=0x1FF, stack_size=1024, exclude_callchain_user=True)
+    recording.mmap(0x1000, 0x1000, tmp_path / "missing", build_id="ab" * 20)
+    for saved in ((record, record - 2 * size, interrupted), (0, 0, 0)):
+        for slot, value in zip(slots, saved):
+            words[2 + context + slot] = value
+        stack = struct.pack(f"<{len(words)}{form}", *words)
+        recording.sample(handler, regs={SP: top, BP: top, IP: handler}, abi=abi, stack=stack)
+    db = convert(recording.write(tmp_path / "perf.data"))
+    start = [handler, sigreturn - 1]
+    assert location_stacks(db, "l.file_offset + 4096") == [start, [*start, caller - 1]]
+    assert endings(db)[0] == "no_cfi"
+
+
+def test_power_chains_lose_blank_and_repeated_link_registers(tmp_path):
+    recording = perf.Recording(arch="ppc64le")
+    recording.event("cycles", perf.BASIC | perf.CALLCHAIN)
+    for chain in ([0x10, 0x21, 0x21, 0x21], [0x10, 0x21, 0x31]):
+        recording.sample(callchain=[perf.USER_CONTEXT, *chain])
+    for chain in ([0x10, 0, 0x21], [0x10, 0x21, 0, 0x31]):
+        recording.sample(callchain=[perf.KERNEL_CONTEXT, *chain])
+    db = convert(recording.write(tmp_path / "perf.data"))
+    assert location_stacks(db, "l.unmapped_address") == [
+        [0x10, 0x20, 0x20],
+        [0x10, 0x20, 0x30],
+        [0x10, 0x20],
+        [0x10, 0x20, 0x30],
+    ]
+    assert db.diagnostics()["leaf_callers_doubtful"] == 1

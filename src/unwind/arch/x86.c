@@ -92,6 +92,7 @@ const struct architecture architecture_i386 = {
     // The registers follow the handler's arguments, the siginfo and the head of the ucontext.
     .signal_return = {.code = {signal_return_32, sizeof signal_return_32},
                       .context_offset = 12 + 128 + 20,
+                      .old_context_offset = 4,
                       .slots = {11, 10, 9, 8, 7, 6, 5, 4, 14}},
     .call_before = call_before,
     .pushed_by_stub = pushed_by_stub,
