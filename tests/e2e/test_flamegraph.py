@@ -180,3 +180,17 @@ def test_svg_zooms_and_searches(browser, library, tmp_path):
     assert boxes["emit"].rect["width"] == pytest.approx(boxes["all"].rect["width"], abs=1)
     assert not boxes["parse"].is_displayed()
     assert not browser.get_log("browser")
+
+
+def test_narrow_boxes_keep_the_last_part_of_a_name(browser, library, tmp_path):
+    library.store(tmp_path / "perf.db", SHOP)
+    Page(browser, draw(tmp_path / "perf.db", tmp_path / "flame.html"))
+    labels = {
+        "short": "short",
+        "a_long_c_function": "a_long_c_…",
+        "go/printer.(*printer).expr": "…ter).expr",
+        "<app::Visitor<a::B>>::visit_item::<a::C>": "…visit_it…",
+        "[libsomething.so.1]": "[libsomet…",
+    }
+    fit = "return fitLabel(arguments[0], arguments[0], 10)"
+    assert {name: browser.execute_script(fit, name) for name in labels} == labels

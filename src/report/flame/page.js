@@ -72,6 +72,20 @@ function boxColor(box) {
   return `hsl(${change > 0 ? 4 : 215} ${change ? 85 : 8}% ${lightness}%)`;
 }
 
+// Qualified names start alike, so they lose their start before their last part is cut.
+function fitLabel(label, name, room) {
+  if (label.length <= room) return label;
+  let lastPart = 0, depth = 0;
+  for (const match of name.matchAll(/[<([{]|(?<!-)>|[)\]}]|(?:::|[./])(?=[A-Za-z_~])/g)) {
+    if ("<([{".includes(match[0])) depth++;
+    else if (">)]}".includes(match[0])) depth--;
+    else if (!depth) lastPart = match.index + match[0].length;
+  }
+  const start = Math.min(lastPart, label.length - room + 1);
+  const rest = start > 1 ? "…" + label.slice(start) : label;
+  return rest.length > room ? rest.slice(0, room - 1) + "…" : rest;
+}
+
 function drawBox(context, { box, x, width }, y, characterWidth) {
   context.globalAlpha = box.depth < focus.depth ? 0.55 : 1;
   context.fillStyle = boxColor(box);
@@ -81,12 +95,11 @@ function drawBox(context, { box, x, width }, y, characterWidth) {
   if (box === hovered) context.stroke();
   const room = Math.floor((width - TEXT_INSET - 2) / characterWidth);
   if (room < 3) return;
-  const label = frameLabel(boxFrame(box), settings.byLine);
+  const label = fitLabel(frameLabel(boxFrame(box), settings.byLine), boxFrame(box).name, room);
   context.globalAlpha = 1;
   context.fillStyle = "#1d2129";
   context.font = boxFrame(box).isInlined ? `italic ${FONT}` : FONT;
-  context.fillText(label.length > room ? label.slice(0, room - 1) + "…" : label, x + TEXT_INSET,
-                   y + 13, width - TEXT_INSET);
+  context.fillText(label, x + TEXT_INSET, y + 13, width - TEXT_INSET);
 }
 
 function draw() {
