@@ -41,7 +41,9 @@ JOIN events e ON e.profile_id = r.profile_id AND {row}.event_id = @opaque(e.id)
     e.name AS event, -- Its name.
     e.unit AS unit, -- What its periods count.
 
--- @thread_columns()
+-- @thread_columns(row)
+    {row}.thread_id AS thread_id, -- The thread. A rename or an exec starts a new one.
+    t.process_id AS process_id, -- Its process. Unlike pid, it stands for only one.
     t.pid AS pid, -- Process id.
     t.tid AS tid, -- Thread id.
     t.comm AS comm, -- The thread's name at that time.

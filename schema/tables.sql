@@ -56,7 +56,7 @@ CREATE TABLE events (
     name TEXT NOT NULL, -- As perf names it, such as cycles:u or sched:sched_switch.
     unit TEXT NOT NULL, -- What the period counts, such as nanoseconds, cycles or events.
     sample_count BIGINT NOT NULL, -- Its rows in samples.
-    total_period BIGINT NOT NULL, -- The sum of their periods.
+    total_period BIGINT NOT NULL, -- The sum of their periods: the whole that shares are of.
     weighted_period BIGINT NOT NULL, -- Their mean period, with each weighted by itself. A cost's sampling error is near the root of the cost times this.
     pmu TEXT, -- The unit that counted it, such as cpu_core or software.
     group_leader_id BIGINT REFERENCES events, -- The leader of its group, which may be itself.
@@ -295,7 +295,7 @@ CREATE TABLE diagnostics (
     detail TEXT -- What it means here, and how to mend it.
 );
 
--- One row per event and sampled stack: samples, added up.
+-- One row per event and sampled stack. The view stack_costs is easier to read.
 CREATE TABLE stack_rollups (
     id BIGINT PRIMARY KEY, -- Unique in the database.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
@@ -305,7 +305,7 @@ CREATE TABLE stack_rollups (
     period BIGINT NOT NULL -- The sum of their periods.
 );
 
--- One row per event and sampled thread: samples, added up.
+-- One row per event and sampled thread. The view thread_costs is easier to read.
 CREATE TABLE thread_rollups (
     id BIGINT PRIMARY KEY, -- Unique in the database.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.

@@ -46,8 +46,7 @@ CREATE VIEW sample_details AS SELECT
     s.period AS period, -- The sample's cost, in that unit.
 @time_columns(s.time_ns)
     s.cpu AS cpu, -- The processor, if recorded.
-    s.thread_id AS thread_id, -- The thread.
-@thread_columns()
+@thread_columns(s)
     cg.path AS cgroup, -- The control group, if recorded.
     s.stack_id AS stack_id, -- The stack; stack_frames has its frames.
     en.reason AS stack_ending, -- Why the stack ends where it does: root if it is whole.
@@ -126,11 +125,23 @@ CREATE VIEW dso_costs AS SELECT
 FROM @rollups(dso_rollups)
 LOOKUP dsos d ON d.id = c.dso_id;
 
+-- One row per event and sampled stack. stack_frames has its frames.
+CREATE VIEW stack_costs AS SELECT
+@event_columns()
+    c.stack_id AS stack_id, -- The stack; NULL if no address was recorded.
+    en.reason AS stack_ending, -- Why the stack ends where it does: root if it is whole.
+@code_columns()
+    c.samples AS samples, -- Samples with exactly this stack.
+    c.period AS period, -- The sum of their periods.
+    @ratio(c.period, e.total_period) AS share, -- That sum as a share of the event's, from 0 to 1.
+FROM @rollups(stack_rollups)
+@code_lookups(c)
+LOOKUP stack_endings en ON en.id = k.ending_id;
+
 -- One row per event and sampled thread.
 CREATE VIEW thread_costs AS SELECT
 @event_columns()
-    c.thread_id AS thread_id, -- The thread. A rename starts a new one.
-@thread_columns()
+@thread_columns(c)
     c.samples AS samples, -- The thread's samples.
     c.period AS period, -- The sum of their periods.
     @ratio(c.period, e.total_period) AS share, -- That sum as a share of the event's, from 0 to 1.
@@ -177,7 +188,7 @@ CREATE VIEW tracepoint_fields AS SELECT
 @event_columns()
 @time_columns(s.time_ns)
     s.cpu AS cpu, -- The processor, if recorded.
-@thread_columns()
+@thread_columns(s)
     s.stack_id AS stack_id, -- The stack; stack_frames has its frames.
     j.key AS field, -- The field's name.
     @field_text(j) AS value, -- Its value as text.
@@ -195,7 +206,7 @@ CREATE VIEW memory_details AS SELECT
     s.period AS period, -- The sample's cost, in that unit.
 @time_columns(s.time_ns)
     s.cpu AS cpu, -- The processor, if recorded.
-@thread_columns()
+@thread_columns(s)
     s.stack_id AS stack_id, -- The stack; stack_frames has its frames.
 @code_columns()
     m.data_address AS data_address, -- The virtual address that was accessed.
@@ -225,8 +236,7 @@ CREATE VIEW off_cpu_details AS SELECT
     o.end_ns - o.start_ns AS duration_ns, -- How long it lasted; NULL if the recording does not say.
     o.reason AS reason, -- blocked or preempted.
     o.cpu AS cpu, -- The processor that the thread left.
-    o.thread_id AS thread_id, -- The thread.
-@thread_columns()
+@thread_columns(o)
     o.stack_id AS stack_id, -- Where it stopped, if a sample was taken at the switch.
 @code_columns()
 FROM off_cpu_intervals o
@@ -238,8 +248,9 @@ FROM off_cpu_intervals o
 CREATE VIEW mapping_details AS SELECT
     m.id AS mapping_id, -- The row of mappings.
 @profile_columns()
-    pr.pid AS pid, -- The process that made it; NULL for the kernel's.
-    pr.name AS process, -- That process's name.
+    m.process_id AS process_id, -- The process that made it; NULL for the kernel's.
+    pr.pid AS pid, -- Its process id.
+    pr.name AS process, -- Its name.
     d.name AS dso, -- The name of what was mapped.
     d.path AS dso_path, -- Its path, as recorded.
     d.build_id AS build_id, -- Its build id.
