@@ -1,7 +1,8 @@
 -- What got slower or faster between two profiles, or two sets of them.
 -- Functions are matched by name. A cost is the mean period of a profile, and a share is its part of
 -- that profile's whole. A longer recording changes every cost, and one slower function changes
--- every share, so by default a change counts only if both show it.
+-- every share, so by default a change counts only if both show it, or if a function is so much of
+-- the profile that its share has no room to.
 WITH
 params AS (SELECT
     20 AS row_limit, -- The most rows.
@@ -73,6 +74,9 @@ means AS MATERIALIZED (
 variances AS MATERIALIZED (
     SELECT function, dso, samples0, samples1, cost0, cost1, share0, share1,
         pooled_cost * (grain0 / runs0 + grain1 / runs1) AS cost_sampling,
+        (whole1 / runs1 - cost1) - (whole0 / runs0 - cost0) AS rest_change,
+        ((whole0 + whole1) / (runs0 + runs1) - pooled_cost)
+            * (1.0 * step0 / runs0 + 1.0 * step1 / runs1) AS rest_sampling,
         pooled_share * (1 - pooled_share) * (grain0 / whole0 + grain1 / whole1) AS share_sampling,
         coalesce((squares0 / runs0 - cost0 * cost0) / nullif(runs0 - 1, 0), 0)
             + coalesce((squares1 / runs1 - cost1 * cost1) / nullif(runs1 - 1, 0), 0) AS cost_spread,
@@ -110,13 +114,17 @@ moves AS (
             WHEN cost1 > cost0 THEN 1 ELSE -1 END AS cost_move,
         CASE WHEN share_margin IS NULL OR abs(share1 - share0) <= share_margin
             OR abs(share1 - share0) < threshold_percent / 100 * share0 * (1 - share1) THEN 0
-            WHEN share1 > share0 THEN 1 ELSE -1 END AS share_move
+            WHEN share1 > share0 THEN 1 ELSE -1 END AS share_move,
+        -- The function is nearly all, and what else there is has not clearly changed.
+        cost_kind = 'self' AND share0 >= 0.9 AND share1 >= 0.9
+            AND abs(rest_change) <= z * sqrt(abs(rest_sampling)) AS stands_alone
     FROM margins, params
     WHERE dso_name IS NULL OR dso = dso_name
 ),
 judged AS (
     SELECT *, CASE WHEN measure = 'share' THEN share_move
-        WHEN measure = 'cost' OR cost_move = share_move THEN cost_move ELSE 0 END AS verdict_move
+        WHEN measure = 'cost' OR cost_move = share_move OR stands_alone THEN cost_move
+        ELSE 0 END AS verdict_move
     FROM moves
 )
 SELECT CASE WHEN verdict_move > 0 THEN 'regression' WHEN verdict_move < 0 THEN 'improvement'

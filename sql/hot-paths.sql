@@ -56,13 +56,21 @@ hashed(id, high, low, is_wanted) AS (
         (h.low * 1343714438 + n.number) % 2147483629, h.is_wanted OR n.is_wanted
     FROM hashed h JOIN nodes n ON n.parent_id = h.id
 ),
-hottest AS MATERIALIZED (
-    SELECT min(c.stack_id) AS stack_id, sum(c.samples) AS samples, sum(c.period) AS period
-    FROM ranges r CROSS JOIN stack_rollups c LEFT JOIN hashed h ON h.id = c.stack_id
+costs AS MATERIALIZED (
+    SELECT c.stack_id, c.samples, c.period
+    FROM ranges r CROSS JOIN stack_rollups c
     WHERE r.table_name = 'stack_rollups' AND c.id BETWEEN r.first_id AND r.last_id
         AND c.event_id IN (SELECT id FROM chosen)
-        AND (h.is_wanted OR (SELECT function_name FROM params) IS NULL)
-    GROUP BY h.high, h.low
+),
+hottest AS MATERIALIZED (
+    SELECT min(stack_id) AS stack_id, sum(samples) AS samples, sum(period) AS period
+    FROM (
+        SELECT c.*, h.high, h.low FROM hashed h CROSS JOIN costs c
+        WHERE c.stack_id = h.id AND h.is_wanted
+        UNION ALL
+        SELECT c.*, NULL, NULL FROM costs c, params WHERE stack_id IS NULL AND function_name IS NULL
+    ) c
+    GROUP BY high, low
     ORDER BY sum(c.period) DESC, min(c.stack_id)
     LIMIT (SELECT row_limit FROM params)
 ),

@@ -189,6 +189,15 @@ def test_diff_tells_changes_from_noise_and_from_longer_runs(target, library, tmp
     assert set(verdicts(target, "--base", "1").values()) == {"noise"}  # only the rate differs
 
 
+def test_diff_judges_a_function_that_is_nearly_all_by_its_cost(target, library):
+    for counts in ((1000, 0), (1500, 0), (1000, 20), (1500, 21), (1000, 100), (3000, 300)):
+        library.store(target, flat(parse=counts[0], main=counts[1]))
+    assert verdicts(target, "-p", "2") == {"parse": "regression"}
+    assert verdicts(target, "-p", "1", "--base", "2") == {"parse": "improvement"}
+    assert verdicts(target, "-p", "4") == {"parse": "regression", "main": "noise"}
+    assert verdicts(target, "-p", "6") == {"parse": "cost only", "main": "cost only"}
+
+
 def test_diff_allows_for_the_spread_of_runs(target, library):
     runs = {"old": (300, 310, 290), "shaky": (250, 900, 300), "slow": (480, 490, 485)}
     for build, counts in runs.items():
