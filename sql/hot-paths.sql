@@ -41,6 +41,14 @@ steps AS MATERIALIZED (
     SELECT location_id, names, is_wanted, dense_rank() OVER (ORDER BY names) AS number
     FROM chains WHERE inline_depth = 0
 ),
+-- A stack that is known to be cut short starts with the reason.
+cuts AS MATERIALIZED (
+    SELECT e.id, '[stack cut: ' || reason || '] > ' AS mark,
+        dense_rank() OVER (ORDER BY reason) AS number
+    FROM ranges r CROSS JOIN stack_endings e
+    WHERE r.table_name = 'stack_endings' AND e.id BETWEEN r.first_id AND r.last_id
+        AND reason NOT IN ('root', 'as_recorded', 'no_callchain')
+),
 nodes AS MATERIALIZED (
     SELECT s.id, s.parent_id, steps.number, steps.is_wanted
     FROM ranges r CROSS JOIN stacks s CROSS JOIN steps
@@ -48,9 +56,12 @@ nodes AS MATERIALIZED (
         AND steps.location_id = s.location_id
 ),
 -- Spelling out every path would take memory for the sum of their lengths, so paths are compared
--- by two 31-bit hashes, and only those that are shown get their text.
+-- by two 31-bit hashes, and only those that are shown get their text. Among a million paths, the
+-- chance that any two agree in both is about one in ten million.
 hashed(id, high, low, is_wanted) AS (
-    SELECT id, number, number, is_wanted FROM nodes WHERE parent_id IS NULL
+    SELECT n.id, n.number * 16 + coalesce(cuts.number, 0), n.number, n.is_wanted
+    FROM nodes n LEFT JOIN cuts ON cuts.id = (SELECT ending_id FROM stacks WHERE id = n.id)
+    WHERE n.parent_id IS NULL
     UNION ALL
     SELECT n.id, (h.high * 1583458089 + n.number) % 2147483647,
         (h.low * 1343714438 + n.number) % 2147483629, h.is_wanted OR n.is_wanted
@@ -74,16 +85,17 @@ hottest AS MATERIALIZED (
     ORDER BY sum(c.period) DESC, min(c.stack_id)
     LIMIT (SELECT row_limit FROM params)
 ),
-paths(next_id, samples, period, path) AS (
-    SELECT stack_id, samples, period, (SELECT names FROM steps WHERE FALSE) FROM hottest
+paths(stack_id, next_id, samples, period, path) AS (
+    SELECT stack_id, stack_id, samples, period, (SELECT names FROM steps WHERE FALSE) FROM hottest
     UNION ALL
-    SELECT (SELECT parent_id FROM stacks WHERE id = p.next_id), p.samples, p.period,
+    SELECT p.stack_id, (SELECT parent_id FROM stacks WHERE id = p.next_id), p.samples, p.period,
         steps.names || coalesce(' > ' || p.path, '')
     FROM paths p
     JOIN steps ON steps.location_id = (SELECT location_id FROM stacks WHERE id = p.next_id)
 )
 SELECT round(100.0 * sum(period) / (SELECT period FROM whole), 2) AS pct, sum(samples) AS samples,
-    sum(period) AS period, path
-FROM paths WHERE next_id IS NULL
-GROUP BY path
+    sum(period) AS period, coalesce(mark, '') || path AS path
+FROM paths LEFT JOIN cuts ON cuts.id = (SELECT ending_id FROM stacks WHERE id = stack_id)
+WHERE next_id IS NULL
+GROUP BY mark, paths.path
 ORDER BY sum(period) DESC, path NULLS LAST;

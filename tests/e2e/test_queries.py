@@ -160,6 +160,15 @@ def test_trend(target, library):
     ]
 
 
+def test_hot_paths_mark_stacks_that_are_cut(target, library):
+    samples = [Sample(["main", "parse", "emit"], 5), Sample(["parse", "emit"], 3)]
+    library.store(target, samples, "--max-stack", "2")
+    assert [(row["path"], row["period"]) for row in query(target, "hot-paths")] == [
+        ("[stack cut: depth_limit] > parse > emit", 5),
+        ("parse > emit", 3),
+    ]
+
+
 def flat(period=1000, **counts):
     return [Sample([name], period) for name, count in counts.items() for _ in range(count)]
 
