@@ -49,6 +49,10 @@ CREATE OR REPLACE VIEW fleet.default.dso_costs AS
 SELECT 'shard1' AS shard, * FROM shard1.public.dso_costs
 UNION ALL SELECT 'shard2', * FROM shard2.public.dso_costs;
 
+CREATE OR REPLACE VIEW fleet.default.stack_costs AS
+SELECT 'shard1' AS shard, * FROM shard1.public.stack_costs
+UNION ALL SELECT 'shard2', * FROM shard2.public.stack_costs;
+
 CREATE OR REPLACE VIEW fleet.default.thread_costs AS
 SELECT 'shard1' AS shard, * FROM shard1.public.thread_costs
 UNION ALL SELECT 'shard2', * FROM shard2.public.thread_costs;

@@ -100,6 +100,12 @@ def test_links_lead_to_files(page):
         assert Path(page.parent, link).exists(), link
 
 
+def test_readme_lists_every_page():
+    manual = (ROOT / "README.md").read_text().partition("## Manual")[2]
+    listed = set(re.findall(r"\(docs/([\w-]+\.md)\)", manual))
+    assert listed == {page.name for page in ROOT.glob("docs/*.md")}
+
+
 def test_command_reference_is_current():
     current = run(sys.executable, ROOT / "packaging/reference.py", "markdown", PERF2DB)
     assert (ROOT / "docs/commands.md").read_text() == current, "run `make docs`"
