@@ -105,6 +105,17 @@ static int describe_image(bfd *object, void *image, struct stat *status)
     return 0;
 }
 
+// libbfd allocates whatever size a section claims, even one that the file does not hold.
+static bool has_honest_sizes(const struct elf_file *file)
+{
+    vector_each (section, &file->sections) {
+        bool is_read = is_plt_section(section) || text_starts_with(section->name, ".got");
+        if (is_read && (section->size > file->image.size || (section->flags & SHF_COMPRESSED)))
+            return false;
+    }
+    return !file->is_cut_short;
+}
+
 void plt_read_stubs(struct symbol_table *stubs, struct arena *names, const struct elf_file *file,
                     const struct symbol_table *symbols)
 {
@@ -115,7 +126,7 @@ void plt_read_stubs(struct symbol_table *stubs, struct arena *names, const struc
     bfd_set_error_handler(ignore_message);
     bfd *object =
         bfd_openr_iovec(file->path, NULL, open_image, &image, read_image, NULL, describe_image);
-    if (object && bfd_check_format(object, bfd_object))
+    if (object && has_honest_sizes(file) && bfd_check_format(object, bfd_object))
         add_stubs(&(struct stub_reader){stubs, names, file, symbols}, object);
     if (object)
         bfd_close(object);

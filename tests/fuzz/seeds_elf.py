@@ -1,5 +1,8 @@
 """Small binaries in each form of ELF and DWARF."""
 
+import re
+import struct
+
 from support.programs import build, run
 
 SMALL = ["-O2", "-fPIC", "-shared", "-nostdlib", "-fno-asynchronous-unwind-tables"]
@@ -23,11 +26,21 @@ FORMS = [
 ]
 
 
+def with_enormous_plt(binary):
+    """A 32-bit binary whose .plt claims 4 GiB, which libbfd would allocate."""
+    index = int(re.search(r"(\d+)\] \.plt ", run("readelf", "-SW", binary))[1])
+    content = bytearray(binary.read_bytes())
+    header = struct.unpack_from("<I", content, 32)[0] + 40 * index
+    struct.pack_into("<I", content, header + 20, 0xFFFD0050)
+    return content
+
+
 def seeds(folder):
     for number, (compiler, source, flags) in enumerate(FORMS):
         build(folder / str(number), source, *SMALL, *flags, compiler=compiler)
     for split_file in folder.glob("*.dwo"):
         split_file.unlink()
+    (folder / "enormous-plt").write_bytes(with_enormous_plt(folder / "9"))
     run("xz", "--keep", folder / "0")
     run("objcopy", f"--add-section=.gnu_debugdata={folder}/0.xz", folder / "8", folder / "mini")
     run("cp", folder / "12", folder / "dwz")
