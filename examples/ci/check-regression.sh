@@ -1,5 +1,6 @@
 #!/bin/sh
-# Records two builds doing the same work, and fails if a function of the new one is clearly slower.
+# Records two builds doing the same work, and fails if the new one, or one of its functions, is
+# clearly slower. A function that is new, or renamed, counts as slower than none.
 #
 # Usage: check-regression.sh BASE_PROGRAM NEW_PROGRAM [ARGUMENT]...
 # Exit status: 0 no regression, 1 a regression, 2 the comparison could not be made.
@@ -37,10 +38,20 @@ set -- -q "$results/perf.db" --base-label build=base --label build=new
 set -- "$@" diff --measure cost --threshold "${THRESHOLD:-10}"
 "$perf2db" query "$@" --limit 10
 "$perf2db" query "$@" --format csv >"$results/diff.csv"
+# A slowdown that is spread over many functions may be clear in none of them. By chance alone, all
+# five new runs are slower than all five base runs once in 252 times.
+"$perf2db" query "$results/perf.db" --format csv "
+    WITH builds AS (
+        SELECT value, min(total_period) AS least, avg(total_period) AS mean,
+            max(total_period) AS most
+        FROM events JOIN labels USING (profile_id) WHERE sample_count > 0 GROUP BY value)
+    SELECT 'regression', 'the whole program' FROM builds base, builds new
+    WHERE base.value = 'base' AND new.value = 'new' AND new.least > base.most
+        AND new.mean > base.mean * (1 + ${THRESHOLD:-10} / 100.0)" >"$results/whole.csv"
 trap - EXIT
 
 echo "Results are in $results."
-if grep -q '^regression,' "$results/diff.csv"; then
+if grep -q '^regression,' "$results/diff.csv" "$results/whole.csv"; then
     echo "The new build is slower." >&2
     exit 1
 fi

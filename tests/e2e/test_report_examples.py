@@ -10,7 +10,7 @@ from contextlib import closing
 
 from support.product import PERF2DB, ROOT, perf2db
 from support.programs import build, need_perf, run
-from support.toy_profiles import Library, add_up, names_of, query, random_samples
+from support.toy_profiles import Library, Sample, add_up, names_of, query, random_samples
 
 NAMES = ["main", "parse", "emit", "hash"]
 GRAFANA_SQL = "\n" + (ROOT / "examples/grafana/flamegraph.sql").read_text()
@@ -77,3 +77,25 @@ def test_ci_script_fails_only_on_a_regression(tmp_path):
     assert slower.stdout.splitlines()[2].split()[:2] == ["regression", "mix"]
     assert check(old, old).returncode == 0
     assert check(old, tmp_path / "missing").returncode == 2
+
+
+def test_ci_example_notices_a_slowdown_that_is_spread_thin(tmp_path):
+    names = [f"function{number}" for number in range(40)]
+    library = Library(tmp_path / "libtoy.so", names)
+    for side, count in (("old", 4), ("new", 5)):
+        (tmp_path / side).mkdir()
+        for number in range(5):
+            recording = library.write([Sample([name]) for name in names] * count)
+            recording.rename(tmp_path / side / str(number))
+    recorder = tmp_path / "perf"  # hands out the recordings in the folder that it is to run
+    recorder.write_text('#!/bin/sh\nmv "$9/$(ls "$9" | head -n 1)" "$7"\n')
+    recorder.chmod(0o755)
+    done = subprocess.run(
+        [ROOT / "examples/ci/check-regression.sh", "old", "new"],
+        cwd=tmp_path,
+        env={**os.environ, "PERF2DB": str(PERF2DB), "PATH": f"{tmp_path}:{os.environ['PATH']}"},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 1 and "regression" not in done.stdout, done
