@@ -1,3 +1,5 @@
+#include "base/buffer.h"
+#include "base/hash_map.h"
 #include "symbolize/jit/jit_name.h"
 #include "symbolize/jit/perf_map.h"
 
@@ -112,10 +114,37 @@ static void test_last_name_of_a_whole_block_may_be_cut(void **state)
     }
 }
 
+static void test_the_last_line_for_an_address_names_it(void **state)
+{
+    (void)state;
+    enum {
+        SPACE = 400,
+        LINES = 40
+    };
+    for (uint64_t seed = 1; seed <= 50; seed++) {
+        char expected[SPACE + 16][2] = {0};
+        SCOPED(buffer_deinit) struct buffer text = {0};
+        for (unsigned line = 0; line < LINES; line++) {
+            unsigned start = (unsigned)(hash_pair(seed, line) % SPACE);
+            unsigned size = (unsigned)(hash_pair(line, seed) % 16);
+            buffer_printf(&text, "%x %x %c\n", start, size, 'A' + line);
+            for (unsigned i = 0; i < size; i++)
+                expected[start + i][0] = (char)('A' + line);
+        }
+        struct perf_map map;
+        perf_map_init(&map, (struct span){(const uint8_t *)text.bytes, text.size});
+        bool was_reused;
+        for (size_t address = 0; address < COUNT_OF(expected); address++)
+            assert_text(perf_map_find(&map, address, &was_reused), expected[address]);
+        perf_map_deinit(&map);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_runtimes_names),
+        cmocka_unit_test(test_the_last_line_for_an_address_names_it),
         cmocka_unit_test(test_ranges_agree_with_an_array),
         cmocka_unit_test(test_hex_agrees_with_the_c_library),
         cmocka_unit_test(test_last_name_of_a_whole_block_may_be_cut),

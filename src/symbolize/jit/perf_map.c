@@ -4,6 +4,39 @@ enum {
     STDIO_BLOCK_SIZE = 4096
 };
 
+static int compare_starts(const void *a, const void *b)
+{
+    return COMPARE(((const struct address_range *)a)->start,
+                   ((const struct address_range *)b)->start);
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+    return COMPARE(((const struct address_range *)a)->value,
+                   ((const struct address_range *)b)->value);
+}
+
+// Only lines that overlap others need the tree, in which the later line wins.
+static void take_out_overlapping(struct perf_map *map)
+{
+    vector_sort(&map->apart, compare_starts);
+    struct address_range *lines = map->apart.items;
+    size_t count = map->apart.count;
+    map->apart.count = 0;
+    for (size_t first = 0, next; first < count; first = next) {
+        uint64_t end = lines[first].end;
+        for (next = first + 1; next < count && lines[next].start < end; next++)
+            end = MAX_OF(end, lines[next].end);
+        if (next - first == 1) {
+            lines[map->apart.count++] = lines[first];
+            continue;
+        }
+        qsort(&lines[first], next - first, sizeof *lines, compare_lines);
+        for (size_t i = first; i < next; i++)
+            range_map_put(&map->overlapping, lines[i], &map->replaced);
+    }
+}
+
 void perf_map_init(struct perf_map *map, struct span content)
 {
     *map = (struct perf_map){.text = text_range_of(content)};
@@ -21,17 +54,25 @@ void perf_map_init(struct perf_map *map, struct span content)
             !memchr(line.next, '\r', text_range_length(line))) {
             struct address_range range = {start, start + size,
                                           (uint64_t)(line.next - map->text.next)};
-            range_map_put(&map->names, range, &map->replaced);
+            if (size)
+                vector_push(&map->apart, range);
         } else if (!map->first_bad_line) {
             map->first_bad_line = number;
         }
     }
+    take_out_overlapping(map);
 }
 
-static struct text_range name_in(const struct perf_map *map, const struct range_map *ranges,
-                                 uint64_t address)
+static const struct address_range *last_line_for(const struct perf_map *map, uint64_t address)
 {
-    const struct address_range *range = range_map_find(ranges, address);
+    size_t count = vector_count_up_to(&map->apart, start, address);
+    if (count && address < map->apart.items[count - 1].end)
+        return &map->apart.items[count - 1];
+    return range_map_find(&map->overlapping, address);
+}
+
+static struct text_range name_of(const struct perf_map *map, const struct address_range *range)
+{
     if (!range)
         return (struct text_range){map->text.end, map->text.end};
     return take_line(&(struct text_range){map->text.next + range->value, map->text.end});
@@ -39,8 +80,8 @@ static struct text_range name_in(const struct perf_map *map, const struct range_
 
 struct text_range perf_map_find(const struct perf_map *map, uint64_t address, bool *was_reused)
 {
-    struct text_range name = name_in(map, &map->names, address);
-    struct text_range earlier = name_in(map, &map->replaced, address);
+    struct text_range name = name_of(map, last_line_for(map, address));
+    struct text_range earlier = name_of(map, range_map_find(&map->replaced, address));
     size_t length = text_range_length(earlier);
     *was_reused = length && (length != text_range_length(name) ||
                              memcmp(name.next, earlier.next, length) != 0);
@@ -49,6 +90,7 @@ struct text_range perf_map_find(const struct perf_map *map, uint64_t address, bo
 
 void perf_map_deinit(struct perf_map *map)
 {
-    range_map_deinit(&map->names);
+    vector_deinit(&map->apart);
+    range_map_deinit(&map->overlapping);
     range_map_deinit(&map->replaced);
 }

@@ -2,13 +2,15 @@
 // one wins.
 #pragma once
 
+#include "base/vector.h"
 #include "symbolize/jit/range_map.h"
 #include "symbolize/text_range.h"
 
 struct perf_map {
     struct text_range text;
-    struct range_map names; // a value is the offset of a name in the text
-    struct range_map replaced;
+    // A value is the offset of a name in the text.
+    VECTOR(struct address_range) apart; // the lines that overlap no other, by address
+    struct range_map overlapping, replaced;
     size_t first_bad_line; // 0 if there is none
 };
 

@@ -67,7 +67,8 @@ static struct symbol_report report(void *opaque)
                           (size_t)source->missed_count);
         remedy = "make the runtime write a jitdump (node --perf-prof), and record with -k mono";
     }
-    return (struct symbol_report){source->map.names.tree ? "perf map" : NULL, path,
+    bool has_names = source->map.apart.count || source->map.overlapping.tree;
+    return (struct symbol_report){has_names ? "perf map" : NULL, path,
                                   remedy ? buffer_text(&source->problem) : NULL, remedy};
 }
 
