@@ -6,7 +6,7 @@
 
 static int checkpoint_count(const struct lineage *lineage)
 {
-    return lineage->record_count ? 64 - __builtin_clzll(lineage->record_count) : 0;
+    return (int)lineage_checkpoint_count(lineage->record_count);
 }
 
 bool lineage_same_recording(const struct lineage *a, const struct lineage *b)
@@ -26,7 +26,7 @@ char *lineage_to_text(const struct lineage *lineage)
     buffer_printf(&text, "%x %x %" PRIx64 " %" PRIx64, lineage->is_sealed, lineage->is_garbled,
                   lineage->record_count, lineage->digest);
     for (int i = 0; i < checkpoint_count(lineage); i++)
-        buffer_printf(&text, " %" PRIx32, lineage->checkpoints[i]);
+        buffer_printf(&text, " %" PRIx16, lineage->checkpoints[i]);
     return buffer_take(&text);
 }
 
@@ -47,6 +47,6 @@ bool lineage_from_text(struct lineage *lineage, const char *text)
     lineage->record_count = next_number(&text, &valid);
     lineage->digest = next_number(&text, &valid);
     for (int i = 0; i < checkpoint_count(lineage); i++)
-        lineage->checkpoints[i] = (uint32_t)next_number(&text, &valid);
+        lineage->checkpoints[i] = (uint16_t)next_number(&text, &valid);
     return valid && !*text;
 }

@@ -10,21 +10,34 @@ enum {
     FINGERPRINT_LENGTH = 32
 }; // hex digits
 
+// Checkpoints lie at the record counts that have at most four significant bits: 1 to 16, 18, 20 and
+// so on. So all but the last ninth of a part is compared.
+enum {
+    CHECKPOINTS_PER_DOUBLING = 8
+};
+
 // A running digest of the records in file order. Zero-initialised is empty.
 struct lineage {
     uint64_t record_count;
     uint64_t digest;
-    uint32_t checkpoints[64]; // item n is the digest after 2^n records
-    bool is_sealed;           // the input proved that nothing follows: a finished file, not a pipe
+    uint16_t checkpoints[64 * CHECKPOINTS_PER_DOUBLING]; // each the digest at that count
+    bool is_sealed;  // the input proved that nothing follows: a finished file, not a pipe
     bool is_garbled; // some bytes were wrong, not just missing, so no digest can be trusted
 };
+
+// How many checkpoints lie at or below `record_count`.
+static inline uint64_t lineage_checkpoint_count(uint64_t record_count)
+{
+    unsigned spare_bits = 60U - (unsigned)__builtin_clzll(record_count | CHECKPOINTS_PER_DOUBLING);
+    return (uint64_t)spare_bits * CHECKPOINTS_PER_DOUBLING + (record_count >> spare_bits);
+}
 
 static inline void lineage_add(struct lineage *lineage, uint64_t record_hash)
 {
     lineage->digest = hash_pair(lineage->digest, record_hash + 1);
     uint64_t count = ++lineage->record_count;
-    if ((count & (count - 1)) == 0)
-        lineage->checkpoints[__builtin_ctzll(count)] = (uint32_t)lineage->digest;
+    if (count >> __builtin_ctzll(count) < 2ULL * CHECKPOINTS_PER_DOUBLING)
+        lineage->checkpoints[lineage_checkpoint_count(count) - 1] = (uint16_t)lineage->digest;
 }
 
 // Whether `a` and `b`, which have one fingerprint, are the same recording or parts of it.

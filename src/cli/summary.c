@@ -27,7 +27,8 @@ struct advice {
 static struct advice advice_for(const struct dso_gap *gap, uint64_t sample_count)
 {
     if (gap->unnamed_samples * 1000 >= sample_count * UNNAMED_PERMILLE_WORTH_ADVICE) {
-        bool explains = gap->problem && !text_starts_with(gap->problem, PROBLEM_OF_LINES_ONLY);
+        bool explains = gap->problem && !text_starts_with(gap->problem, PROBLEM_NO_DEBUG_INFO) &&
+                        !text_starts_with(gap->problem, PROBLEM_ONLY_KALLSYMS);
         return (struct advice){"name",
                                explains ? gap->problem : "its symbols do not cover these addresses",
                                gap->remedy, gap->unnamed_samples};

@@ -106,7 +106,7 @@ void conversion_add(struct conversion *conversion, const struct record *record)
     conversion->last_record_ns = MAX_OF(conversion->last_record_ns, record->time);
     if (record->type == RECORD_SAMPLE)
         add_sample(conversion, record);
-    else if (record->type == RECORD_SWITCH)
+    else if (record->type == RECORD_SWITCH && !cpu_mode_is_guest(record->mode))
         off_cpu_add_switch(&conversion->off_cpu, record,
                            machine_thread(&conversion->machine, record->pid, record->tid),
                            &conversion->sieve, conversion->info, conversion->load);

@@ -116,10 +116,8 @@ static bool sample_passes(struct sieve *sieve, enum filter_kind kind, const stru
     const struct filter *filter = &sieve->filters->of[kind];
     if (kind == FILTER_EVENT)
         return has_event(filter, record->event);
-    if (kind == FILTER_HOST_ONLY || kind == FILTER_GUEST_ONLY) {
-        bool is_guest = record->mode == MODE_GUEST_KERNEL || record->mode == MODE_GUEST_USER;
-        return is_guest == (kind == FILTER_GUEST_ONLY);
-    }
+    if (kind == FILTER_HOST_ONLY || kind == FILTER_GUEST_ONLY)
+        return cpu_mode_is_guest(record->mode) == (kind == FILTER_GUEST_ONLY);
     if (kind != FILTER_DSOS && kind != FILTER_SYMBOLS)
         return task_passes(sieve, kind, record, thread);
     struct location location = code_map_place(sieve->code, thread ? thread->process : NULL,

@@ -31,8 +31,8 @@ static void apply_namespaces(struct machine *machine, const struct record *recor
 void machine_apply(struct machine *machine, const struct record *record)
 {
     // A guest's pids are not the host's.
-    bool is_guest = record->mode == MODE_GUEST_KERNEL || record->mode == MODE_GUEST_USER;
-    if (is_guest && !(record->type == RECORD_MMAP && record->mode == MODE_GUEST_KERNEL))
+    if (cpu_mode_is_guest(record->mode) &&
+        !(record->type == RECORD_MMAP && record->mode == MODE_GUEST_KERNEL))
         return;
     switch (record->type) {
     case RECORD_MMAP:

@@ -19,7 +19,7 @@ struct listed_path {
 // 0 for the host; a guest is known by the pid of its virtual machine.
 static uint32_t machine_of(enum cpu_mode mode, int32_t pid)
 {
-    return mode == MODE_GUEST_KERNEL || mode == MODE_GUEST_USER ? (uint32_t)pid | 1U << 31 : 0;
+    return cpu_mode_is_guest(mode) ? (uint32_t)pid | 1U << 31 : 0;
 }
 
 static bool is_kernel_mode(enum cpu_mode mode)

@@ -10,7 +10,6 @@
 enum {
     MAX_DIRECTORY_FILES = 8192,
     MANY_RUNS = 1 << 19, // from here on, the round markers of a mapped file are heeded too
-    MAX_RUNS = 1 << 22,
 };
 
 static struct scanner *add_scanner(struct merger *merger)
@@ -166,6 +165,10 @@ bool merger_advance(struct merger *merger)
 {
     struct scan *scan = &merger->scan;
     struct scanner *scanner = hindmost(merger);
+    if (!merger->error && scan->queue.heap.count > MAX_RUNS)
+        merger->error = error_new("its records jump back in time more than %d times without a round"
+                                  " marker, which is the limit",
+                                  MAX_RUNS);
     if (!scanner || merger->error)
         return false;
     size_t start = scanner->outer.parsed;
@@ -174,10 +177,6 @@ bool merger_advance(struct merger *merger)
         merger->scanned_size += scanner->outer.parsed - start;
     if (scanner->is_done && scan->fingerprint.is_unordered)
         scan->fingerprint.is_head_done = true;
-    if (!merger->error && scan->queue.heap.count > MAX_RUNS)
-        merger->error = error_new("its records jump back in time more than %d times without a round"
-                                  " marker, which is the limit",
-                                  MAX_RUNS);
     metadata_describe_events(&scan->metadata);
     merger->bound = merger->error ? 0 : next_bound(merger);
     return !merger->error;

@@ -52,14 +52,40 @@ static void drop_first(struct run_queue *queue)
     sink_first(queue);
 }
 
+static inline uint64_t key_of(const struct run_queue *queue, const struct run *run,
+                              const struct raw_record *record)
+{
+    uint64_t time = time_of_record(queue->events, record);
+    return time ? time : run->untimed_key;
+}
+
+// Records can only be walked forwards, so when a backward run's turn comes each becomes a run.
+static void split_first(struct run_queue *queue)
+{
+    struct run rest = queue->heap.items[0];
+    drop_first(queue);
+    for (struct raw_record record; peek(queue, &rest, &record); rest.next += record.size)
+        run_queue_add(queue, &(struct run){key_of(queue, &rest, &record), rest.sequence, rest.next,
+                                           rest.next + record.size, rest.block, rest.untimed_key,
+                                           .is_backward = false});
+}
+
 bool run_queue_next(struct run_queue *queue, uint64_t bound, struct queued_record *record)
 {
-    struct run *run = queue->heap.items;
-    for (;; drop_first(queue)) {
+    struct run *run;
+    for (;;) {
+        run = queue->heap.items;
         if (!queue->heap.count || run->key >= bound)
             return false;
-        if (LIKELY(peek(queue, run, &record->raw)))
+        if (UNLIKELY(run->is_backward)) {
+            if (queue->heap.count > MAX_RUNS)
+                return false;
+            split_first(queue);
+        } else if (LIKELY(peek(queue, run, &record->raw))) {
             break;
+        } else {
+            drop_first(queue);
+        }
     }
     record->block = run->block;
     block_note_read(run->block, run->next, record->raw.size);
@@ -70,8 +96,7 @@ bool run_queue_next(struct run_queue *queue, uint64_t bound, struct queued_recor
     struct raw_record following;
     if (LIKELY(peek(queue, run, &following))) {
         __builtin_prefetch(run->next + 4 * (size_t)following.size);
-        uint64_t time = time_of_record(queue->events, &following);
-        run->key = time ? time : run->untimed_key;
+        run->key = key_of(queue, run, &following);
         sink_first(queue);
     } else {
         drop_first(queue);

@@ -33,6 +33,11 @@ static void stop_at_damage(struct scanner *scanner, const char *cause, const cha
     scanner->is_done = true;
 }
 
+static bool has_one_record(const struct run *run, bool swapped)
+{
+    return raw_record_at(run->next, swapped).size == run->end - run->next;
+}
+
 static inline void queue_record(struct scanner *scanner, struct block *block,
                                 const struct raw_record *record)
 {
@@ -47,9 +52,17 @@ static inline void queue_record(struct scanner *scanner, struct block *block,
     // As in perf, a record without a time goes before all that no round has released yet.
     uint64_t untimed_key = scanner->is_one_ring_buffer ? 0 : scanner->safe_time;
     uint64_t key = time ? time : untimed_key;
-    if (UNLIKELY(run->block != block || run->end != record->bytes || key < scanner->last_key)) {
-        end_run(scanner);
-        *run = (struct run){key, run->sequence + 1, record->bytes, NULL, block, untimed_key};
+    bool is_adjacent = run->block == block && run->end == record->bytes;
+    bool falls = key < scanner->last_key;
+    if (UNLIKELY(!is_adjacent || falls || run->is_backward)) {
+        if (is_adjacent && falls && (run->is_backward || has_one_record(run, record->swapped))) {
+            run->is_backward = true;
+            run->key = key;
+        } else {
+            end_run(scanner);
+            *run = (struct run){key,   run->sequence + 1, record->bytes, NULL,
+                                block, untimed_key,       false};
+        }
     }
     run->end = record->bytes + record->size;
     scanner->last_key = key;

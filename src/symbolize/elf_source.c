@@ -91,7 +91,7 @@ static void explain_missing_dwarf(struct elf_source *source, const struct elf_fi
     const char *download = finder_download_problem(source->query->finder);
     source->problem.size = 0;
     buffer_append_text(&source->problem,
-                       has_names ? PROBLEM_OF_LINES_ONLY
+                       has_names ? PROBLEM_NO_DEBUG_INFO
                                  : "it is stripped and no debug file was found, so only its "
                                    "exported functions have names");
     if (download)

@@ -32,8 +32,9 @@ struct symbol_report {
     const char *source, *path, *problem, *remedy;
 };
 
-// How a problem starts that does not explain a missing name.
-#define PROBLEM_OF_LINES_ONLY "no debug info was found, so there are no lines"
+// How the problems start that explain missing lines, but no missing name.
+#define PROBLEM_NO_DEBUG_INFO "no debug info was found, so there are no lines"
+#define PROBLEM_ONLY_KALLSYMS "only kallsyms was found, which has no lines"
 
 struct symbolizer;
 // One profile's use of one dso. It belongs to one thread, and what it gives lasts until it closes.

@@ -275,3 +275,14 @@ def test_off_cpu_samples_of_perf_belong_to_the_task_that_waited(tmp_path):
     ]
     assert db.stacks("dso")[1:] == [["waiter"] * 2] * 2
     assert db.value("select duration_ns from profiles") == 1_000_000
+
+
+def test_switches_of_a_guest_are_not_those_of_the_host_task_with_its_pid(tmp_path):
+    recording = w.Recording()
+    recording.comm("host")
+    recording.side_band(14, b"", w.GUEST_KERNEL | 1 << 13)
+    recording.side_band(14, b"", w.GUEST_KERNEL)
+    recording.switch(out=True, time=5_000_000)
+    recording.switch(out=False)
+    db = convert(recording.write(tmp_path / "data"))
+    assert db.column("select start_ns from off_cpu_intervals") == [5_000_000]

@@ -18,6 +18,12 @@ ROWS = (
 
 pytestmark = pytest.mark.skipif(not ROWS, reason="PERF2DB_CORPUS names no folder of recordings")
 
+# Of each member of the group, the last reading in the raw records, summed over its counters.
+FINAL_COUNTER_READINGS = {
+    "hotspot/perf.data.PerfFormatLost": [7221496, 6379415],
+    "simpleperf/perf_with_add_counter.data": [2034455, 2048526],
+}
+
 DEEPEST_STACK = """
     with recursive depths(id, depth) as (
         select id, 1 from stacks where parent_id is null
@@ -37,6 +43,8 @@ def test_counts_match(row):
     if row["group_read"] == "1":
         counts = db.column("select count(*) from samples group by event_id")
         assert counts == [int(row["samples"])] * 2
+        sums = db.column("select sum(period) from samples group by event_id order by event_id")
+        assert sums == FINAL_COUNTER_READINGS[row["file"]]
     else:
         totals = db.rows("select count(*), coalesce(sum(period), 0) from samples")
         assert totals == [(int(row["samples"]), int(row["period_sum"]))]

@@ -1,5 +1,6 @@
 """Damaged, cut and foreign input: what is intact is kept, and the rest is named."""
 
+import array
 import gzip
 import io
 import os
@@ -418,3 +419,35 @@ def test_directory_with_too_many_files_is_refused(tmp_path):
     path = numbered().write_directory(tmp_path / "many", [[], []])
     (path / "data.8192").touch()
     assert "more than 8192 data files" in perf2db(path, "-o", tmp_path / "db", status=1).stderr
+
+
+def test_whole_pipes_that_begin_alike_are_both_stored(tmp_path):
+    shorter, longer = numbered(70), numbered(70)
+    for recording, count in ((shorter, 20), (longer, 40)):
+        for _ in range(count):
+            recording.sample(period=count)
+    db = convert(shorter.write(tmp_path / "a", pipe=True), longer.write(tmp_path / "b", pipe=True))
+    assert db.column("select sample_count from profiles order by id") == [90, 110]
+
+
+def falling(times):
+    """A recording of bare samples at these times."""
+    recording = w.Recording()
+    recording.event("cpu-clock", w.TIME, write_backward=True)
+    words = array.array("Q", recording.encode(9, bytes(8), w.USER) * len(times))
+    words[1::2] = times
+    recording.records = [words.tobytes()]
+    return recording
+
+
+def test_records_written_backwards_are_not_limited_as_jumps(tmp_path):
+    count = 4_300_000
+    path = falling(array.array("Q", range(count, 0, -1))).write(tmp_path / "data")
+    db = convert(path, "--time", "0.004,0.00405")
+    assert db.column("select time_ns from samples order by id") == [*range(4_000_000, 4_050_001)]
+    assert db.diagnostics()["samples_read"] == count and "late_records" not in db.diagnostics()
+
+
+def test_endless_backward_stretches_over_one_time_are_refused(tmp_path):
+    path = falling(array.array("Q", range(1000, 0, -1)) * 4600).write(tmp_path / "data")
+    assert "which is the limit" in perf2db(path, "-o", tmp_path / "db", status=1).stderr

@@ -98,6 +98,12 @@ static void a_part_is_its_recording_and_a_look_alike_is_not(void **state)
     assert_false(lineage_same_recording(&whole, &ends_sooner));
     assert_false(lineage_same_recording(&whole, &ends_otherwise));
     assert_false(lineage_same_recording(&whole, &other_part));
+    for (uint64_t count = 1; count < 100; count++) {
+        part = lineage_of(count, 0, false);
+        other_part = lineage_of(count, count - count / 9, false);
+        assert_true(lineage_same_recording(&whole, &part));
+        assert_false(lineage_same_recording(&whole, &other_part));
+    }
 }
 
 static void a_file_that_shrinks_reads_as_zeros(void **state)

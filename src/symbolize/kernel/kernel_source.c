@@ -284,8 +284,7 @@ static void *open_source(const struct dso_query *query)
     if (!search.symbols->source)
         kernel_symbols_drop_table(search.symbols);
     else if (search.symbols->table_path)
-        kernel_symbols_refuse(search.symbols,
-                              error_new("only kallsyms was found, which has no lines"),
+        kernel_symbols_refuse(search.symbols, error_new(PROBLEM_ONLY_KALLSYMS),
                               "pass --vmlinux, or install the kernel's debug package");
     return search.symbols;
 }

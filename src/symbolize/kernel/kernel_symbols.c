@@ -142,7 +142,7 @@ struct symbol_report kernel_symbols_report(void *source)
     struct kernel_symbols *symbols = source;
     const struct elf_file *file = symbols->debug ? symbols->debug : symbols->runtime;
     const struct symbol_report no_dwarf = {
-        .problem = PROBLEM_OF_LINES_ONLY,
+        .problem = PROBLEM_NO_DEBUG_INFO,
         .remedy = "install the kernel's debug package, or pass it unpacked as --debug-dir"};
     struct symbol_report report = {.problem = symbols->problem, .remedy = symbols->remedy};
     if (!report.problem && symbols->resolver)

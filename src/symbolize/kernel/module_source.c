@@ -182,7 +182,7 @@ static void *open_source(const struct dso_query *query)
         symbols->problem = symbols->remedy = NULL;
     } else if (find_table(symbols)) {
         kernel_symbols_refuse(
-            symbols, error_new("only kallsyms was found, which has no lines"),
+            symbols, error_new(PROBLEM_ONLY_KALLSYMS),
             "pass --symfs with a folder that holds the module and its debug file");
     } else {
         kernel_symbols_drop_table(symbols);
