@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 from support.known_code import Library
-from support.perf_writer import BASIC, CALLCHAIN, USER_CONTEXT, Recording
+from support.perf_writer import BASIC, CALLCHAIN, KERNEL_START, USER_CONTEXT, Recording
 from support.product import convert, perf2db
 from support.programs import build, record, run
 
@@ -146,3 +146,29 @@ def test_it_finds_a_binary_whose_path_is_not_utf8(tmp_path):
     shutil.move(library.path, path)
     perf2db("symbolize", late)
     assert late.stacks() == [["alpha"]] and contents(late) == contents(convert(data))
+
+
+def test_kernel_module_perf_map_and_debug_file_come_out_as_in_a_fresh_import(tmp_path):
+    module, late = 0xFFFFFFFFC0000000, tmp_path / "late"
+    late.mkdir()
+    library = Library(tmp_path / "one.so", "alpha")
+    run("objcopy", "--only-keep-debug", library.path, late / "one.debug")
+    library.path.unlink()
+    (late / "perf-100.map").write_text("10000 100 compiled\n")
+    (late / "kallsyms").write_text(
+        f"{KERNEL_START:x} T _text\n{KERNEL_START + 64:x} T core\n{module:x} t driver\t[disk]\n"
+    )
+    recording = Recording()
+    recording.kernel_mmap()
+    recording.kernel_mmap(module, 0x1000, "/lib/modules/6.1.0-test/disk.ko")
+    recording.mmap(0x10000, 0x1000, "//anon")
+    recording.mmap(BASE + 0x1000, 0x1000, library.path, 0x1000, build_id=library.build_id)
+    for address in (KERNEL_START + 70, module + 4, 0x10004, library.at(BASE, "alpha")):
+        recording.sample(address)
+    data = recording.write(tmp_path / "perf.data")
+    options = "--debug-dir", late, "--kallsyms", late / "kallsyms"
+    db = convert(data)
+    assert db.stacks() == [[None]] * 4
+    perf2db("symbolize", db, *options)
+    assert db.stacks() == [["core"], ["driver"], ["compiled"], ["alpha"]]
+    assert contents(db) == contents(convert(data, *options))
