@@ -2,9 +2,10 @@
 // Stacks that end for different reasons have different roots. Zero-initialised is empty.
 #pragma once
 
-#include "base/hash_map.h"
 #include "base/vector.h"
 #include "unwind/stack_ending.h"
+
+#include <stdint.h>
 
 struct stack {
     VECTOR(uint32_t) locations; // ids, innermost first
@@ -18,6 +19,15 @@ struct call_node {
 
 struct path_step {
     uint32_t location_id, node_id;
+    uint32_t hash; // of the ending and the locations from the root to here
+};
+
+// A node's place in the index follows from the hash of its path, not from its parent's id. So all
+// the slots that a stack needs can be fetched at once, before the first of them is read.
+struct call_slot {
+    struct call_node node;
+    uint32_t hash;
+    uint32_t id; // 0 marks a free slot
 };
 
 // A stack that was interned lately, from its root.
@@ -33,7 +43,8 @@ enum {
 struct call_tree {
     VECTOR(struct call_node) nodes; // node `id` is item `id - 1`
     VECTOR(uint8_t) endings;        // each node's enum stack_ending
-    struct hash_map ids;
+    struct call_slot *slots;
+    size_t slot_count; // a power of two
     struct recent_path recent[RECENT_PATH_COUNT];
 };
 
