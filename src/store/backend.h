@@ -13,6 +13,7 @@ struct store {
     void (*on_wait)(const char *name);
     atomic_bool has_schema;
     atomic_bool has_written;
+    _Atomic int64_t rows_written[TABLE_COUNT];
 
     pthread_mutex_t mutex; // guards what follows
     pthread_cond_t changed;

@@ -44,8 +44,10 @@ static struct error *reserve_ids(struct load *load)
 static struct error *write_table(struct load *load, enum table table)
 {
     struct row_decoder *rows = &load->decoders[table];
+    int64_t earlier_count = rows->row_count;
     struct error *error =
         row_decoder_has_row(rows) ? load->store->backend->write_rows(load->connection, rows) : NULL;
+    load->store->rows_written[table] += rows->row_count - earlier_count;
     error = error_first(rows->error, error);
     rows->error = NULL;
     return error;

@@ -167,18 +167,20 @@ struct error *profile_set_labels(struct connection *connection, int64_t profile_
                                     stored_text(&value, labels[i].value)};
         TRY(statement_run(connection, "DELETE FROM labels WHERE profile_id = $1 AND key = $2", row,
                           2, NULL));
-        TRY(statement_run(connection, "INSERT INTO labels VALUES ($1, $2, $3)", row, 3, NULL));
+        TRY(statement_run(connection,
+                          "INSERT INTO labels (profile_id, key, value) VALUES ($1, $2, $3)", row, 3,
+                          NULL));
     }
     return NULL;
 }
 
 struct error *profile_inherit_labels(struct connection *connection, int64_t to, int64_t from)
 {
-    return statement_run(
-        connection,
-        "INSERT INTO labels SELECT $1, key, value FROM labels WHERE profile_id = $2"
-        " AND key NOT IN (SELECT key FROM labels WHERE profile_id = $1)",
-        PARAMETERS(integer_value(to), integer_value(from)), NULL);
+    return statement_run(connection,
+                         "INSERT INTO labels (profile_id, key, value)"
+                         " SELECT $1, key, value FROM labels WHERE profile_id = $2"
+                         " AND key NOT IN (SELECT key FROM labels WHERE profile_id = $1)",
+                         PARAMETERS(integer_value(to), integer_value(from)), NULL);
 }
 
 struct error *store_read_table(struct store *store, int64_t profile_id, enum table table,

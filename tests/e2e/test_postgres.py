@@ -1,12 +1,13 @@
 """What only PostgreSQL has: schemas, comments, libpq's settings and passwords."""
 
 import os
+import re
 
 import pytest
 from support.contents import TABLES, VIEWS, contents
 from support.perf_writer import Recording
 from support.postgres import PostgresDatabase, Server
-from support.product import perf2db
+from support.product import ROOT, perf2db
 
 
 @pytest.fixture
@@ -43,6 +44,51 @@ def test_the_right_to_create_tables_in_one_schema_is_enough(data, postgres_serve
     assert "permission denied" in perf2db(data, "-o", uri, status=1).stderr
     perf2db(data, "-o", uri, "--schema", "granted")
     assert perf2db(data, "-o", f"{uri}?options=-csearch_path%3Dgranted").stdout == "1\n"
+
+
+def test_a_schema_that_would_vanish_is_refused(data, postgres):
+    done = perf2db(data, "-o", postgres, "--schema=pg_temp", status=1)
+    assert "start with pg_" in done.stderr and not done.stdout
+
+
+def test_other_roles_load_and_read_with_the_documented_grants(data, postgres, postgres_server):
+    postgres_server.admin.run("create role second login; create role reader login")
+    second, reader = (
+        [str(postgres).replace("loader@", f"{role}@"), "--schema=perf"]
+        for role in ("second", "reader")
+    )
+    perf2db(data, "-o", postgres, "--schema=perf")
+    for command in ([data, "-o", *second], ["list", *reader]):
+        assert "GRANT USAGE" in perf2db(*command, status=1).stderr
+    manual = (ROOT / "docs/postgresql.md").read_text()
+    postgres.run("\n".join(re.findall(r"^ +GRANT .*;$", manual, re.M)))
+    assert perf2db(data, "--replace", "-o", *second).stdout == "2\n"
+    assert "perf.data" in perf2db("list", *reader).stdout
+    assert "cpu-clock" in perf2db("query", *reader, "select event from function_costs").stdout
+    assert "cpu-clock" in perf2db("flamegraph", *reader, "-o", "/dev/stdout").stdout
+    assert "permission denied" in perf2db("delete", *reader, "--profile=2", status=1).stderr
+
+
+def test_text_is_kept_or_refused_in_other_encodings(data, postgres_server):
+    def database(encoding):
+        options = f"owner loader encoding '{encoding}' template template0"
+        postgres_server.admin.run(f"create database {encoding} {options}")
+        return PostgresDatabase(postgres_server.uri(encoding))
+
+    any_bytes, latin = database("sql_ascii"), database("latin1")
+    assert "ENCODING 'UTF8'" in perf2db(data, "--name=日本", "-o", latin, status=1).stderr
+    for target, name in ((any_bytes, "日本"), (latin, "é")):
+        perf2db(data, "--name", name, "-o", target)
+        assert target.column("select name from profiles") == [name]
+
+
+def test_the_planner_knows_a_profile_as_soon_as_it_is_imported(tmp_path, postgres):
+    recording = Recording()
+    for _ in range(500):
+        recording.sample()
+    perf2db(recording.write(tmp_path / "large.data"), "-o", postgres)
+    assert postgres.value("select reltuples from pg_class where relname = 'samples'") == 500
+    assert postgres.value("select count(*) from pg_stats where attname = 'table_name'") == 1
 
 
 def test_foreign_tables_and_newer_versions_are_refused(data, postgres):

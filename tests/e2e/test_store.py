@@ -1,15 +1,17 @@
 """What is stored, in both databases: equality, duplicates, copies, list, label and delete."""
 
 import json
+import os
 import random
 import re
 import sqlite3
+import subprocess
 import time
 from contextlib import closing
 
 import pytest
 from support.contents import TABLES, VIEWS, contents, read
-from support.product import ROOT, Database, convert, perf2db
+from support.product import PERF2DB, ROOT, Database, convert, perf2db
 from support.programs import build, record, run
 from support.varied import LONG_NAME, varied, varied_library
 
@@ -230,6 +232,38 @@ def test_an_edited_input_database_is_refused(write, tmp_path, edit):
     change(local, edit)
     done = perf2db(local, "-o", tmp_path / "new.db", status=1)
     assert "another program has changed" in done.stderr and not (tmp_path / "new.db").exists()
+
+
+def test_what_a_user_adds_to_a_database_is_kept_and_in_nobodys_way(write, target):
+    perf2db(write(1), "--label=old=1", "-o", target)
+    run_script = getattr(target, "run", lambda sql: change(target, sql))
+    run_script(
+        "create table notes (note text); insert into notes values ('mine');"
+        "create index by_stack on samples (stack_id); create view mine as select id from samples;"
+        "alter table labels add column note text; alter table samples add column note text"
+    )
+    perf2db(write(1), "--replace", "--label=new=2", "-o", target)
+    assert labels(target) == [(2, "new", "2"), (2, "old", "1")]
+    assert target.value("select count(*) from mine") == 70
+    perf2db("delete", target, "--profile=2")
+    assert target.rows("select note, (select count(*) from mine) from notes") == [("mine", 0)]
+
+
+def test_a_read_only_folder_serves_a_file_or_the_remedy_is_named(write, tmp_path):
+    (tmp_path / "shelf").mkdir()
+    database = convert(write(1), write(2), target=tmp_path / "shelf/perf.db")
+    as_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+
+    def listed():
+        database.path.parent.chmod(0o500)
+        command = [*as_user, PERF2DB, "list", database.path]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        database.path.parent.chmod(0o700)
+        return done.stdout + done.stderr
+
+    assert "2.data" in listed()
+    change(database, "pragma journal_mode = wal")
+    assert "PRAGMA journal_mode = DELETE" in listed()
 
 
 def test_list_and_label(write, target):

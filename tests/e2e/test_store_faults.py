@@ -202,6 +202,20 @@ def test_the_server_stops_in_mid_copy(kit):
         assert contents(database) == contents(rehearsal)
 
 
+def test_an_error_of_the_server_in_mid_copy_leaves_nothing(kit, postgres):
+    """A trigger stands in for the server's full disk."""
+    before = contents(convert(kit / "0.data", target=postgres))
+    postgres.run(
+        "create function fail() returns trigger language plpgsql as"
+        " 'begin raise disk_full using message = ''No space left''; end';"
+        "create trigger disk before insert on samples for each row when (new.id = 3000)"
+        " execute function fail()"
+    )
+    done = perf2db(kit / "large.data", kit / "1.data", "--jobs=1", "-o", postgres, status=1)
+    assert "large.data" in done.stderr and "No space left" in done.stderr
+    assert contents(postgres) == before + contents(convert(kit / "1.data"))
+
+
 def test_readers_go_on_and_see_whole_profiles_while_a_loader_writes(kit, target):
     scene = Scene(kit, target, "append")
     scene.reset()
@@ -248,6 +262,26 @@ def test_racing_loaders_store_each_recording_once(kit, target):
     alone = convert(*inputs, *(f"--label=loader{n}=x" for n in (0, 1, 2, 4, 6)))
     by_fingerprint = {"key": lambda profile: profile["profiles"]}
     assert sorted(contents(target), **by_fingerprint) == sorted(contents(alone), **by_fingerprint)
+
+
+@pytest.mark.parametrize("options", [[], ["--replace"], ["--strict=99"]], ids=str)
+def test_racing_batches_with_bad_files_fill_their_shards_once(kit, target, tmp_path, options):
+    """Each loader starts elsewhere in the list, so they take the shards in different orders."""
+    (tmp_path / "bad.data").write_text("no recording")
+    (tmp_path / "cut.data").write_bytes((kit / "large.data").read_bytes()[:200_000])
+    whole = [kit / "large.data", *(kit / f"{seed}.data" for seed in range(SMALL_COUNT))]
+    inputs = [*whole, tmp_path / "bad.data", tmp_path / "cut.data", kit / "0.data"]
+    other = Database(tmp_path / "other.db")
+    options = [*options, "--jobs=4", "--debug-dir", kit / "debug", "-o", target, "-o", other]
+    loaders = [start(kit, [*inputs[n:], *inputs[:n], *options]) for n in (0, 3, 8)]
+    stored = len(inputs) - 1 - ("--strict=99" in options)
+    for status, output, messages in map(finish, loaders):
+        assert (status, len(output.split())) == (1, stored), messages
+    counts = [
+        x for shard in (target, other) for x in shard.column("select sample_count from profiles")
+    ]
+    assert sorted(counts) == [70] * SMALL_COUNT + [6030]
+    assert len(contents(target) + contents(other)) == len(whole)
 
 
 def test_rows_wait_in_an_unnamed_file_when_memory_is_not_enough(kit, tmp_path):

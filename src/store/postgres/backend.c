@@ -1,6 +1,8 @@
 // Connects to PostgreSQL, checks and creates the schema, and keeps loaders out of each other's way.
 #include "store/postgres/postgres.h"
 
+#include "base/text.h"
+
 #include <inttypes.h>
 
 // The first keys of perf2db's advisory locks: "p2dS", "p2dI" and "p2dF".
@@ -79,6 +81,22 @@ static struct error *refuse_taken_names(struct connection *connection)
     return error_first(statement_finish(query), error);
 }
 
+// The server passes over such a schema as if it did not exist.
+static struct error *refuse_closed_schema(struct connection *connection)
+{
+    const char *schema = connection->store->schema;
+    int64_t is_closed = false;
+    if (schema)
+        TRY(statement_run(connection,
+                          "SELECT NOT has_schema_privilege(oid, 'USAGE') FROM pg_namespace"
+                          " WHERE nspname = $1",
+                          PARAMETERS(text_value(schema)), &is_closed));
+    if (is_closed)
+        return error_new("this role may not use the schema %s: its owner can GRANT USAGE on it",
+                         schema);
+    return NULL;
+}
+
 static struct error *check_schema(struct connection *connection, bool *has_schema)
 {
     int64_t found, version;
@@ -87,8 +105,10 @@ static struct error *check_schema(struct connection *connection, bool *has_schem
                       " WHERE proname = 'perf2db_format_version' AND nspname = current_schema()",
                       NULL, 0, &found));
     *has_schema = found;
-    if (!found)
+    if (!found) {
+        TRY(refuse_closed_schema(connection));
         return refuse_taken_names(connection);
+    }
     TRY(statement_run(connection, "SELECT perf2db_format_version()", NULL, 0, &version));
     return check_format_version(version);
 }
@@ -98,18 +118,17 @@ static struct error *open_store(struct store *store)
     TRY(postgres_name_uri(store->target, &store->name));
     if (store->schema && (!store->schema[0] || strlen(store->schema) > 63))
         return error_new("a schema's name has 1 to 63 bytes");
+    // Tables in pg_temp would vanish with the connection.
+    if (store->schema && text_starts_with(store->schema, "pg_"))
+        return error_new("schemas whose names start with pg_ are the server's: choose another");
     return store_check_schema(store);
 }
 
-// Autovacuum ignores a table of a few rows, and the views' plans rest on the number of events.
 // Each commit was durable, so nothing here can fail the command.
 static struct error *close_store(struct store *store)
 {
     if (store->has_written && store->idle.count)
-        error_free(postgres_run(store->idle.items[0],
-                                "DO $$ BEGIN IF (SELECT reltuples < 200 FROM pg_class"
-                                " WHERE oid = 'events'::regclass)"
-                                " THEN ANALYZE (SKIP_LOCKED) events; END IF; END $$"));
+        error_free(postgres_update_statistics(store->idle.items[0]));
     return NULL;
 }
 

@@ -33,3 +33,5 @@ void postgres_end_query(struct query *query);
 
 MUST_CHECK struct error *postgres_write_rows(struct connection *connection,
                                              struct row_decoder *rows);
+// Analyses the tables that this store has made much larger, if its role owns them.
+MUST_CHECK struct error *postgres_update_statistics(struct connection *connection);

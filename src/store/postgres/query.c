@@ -5,6 +5,8 @@
 
 #include <ctype.h>
 
+#define UNTRANSLATABLE_CHARACTER "22P05" // an SQLSTATE
+
 // From the server's pg_type; these never change.
 enum type_id {
     TYPE_INFERRED = 0,
@@ -38,6 +40,9 @@ struct error *postgres_error(struct connection *connection, const PGresult *resu
             buffer_append_char(&line, *message);
         else if (message[1] && !isspace((unsigned char)message[1]))
             buffer_append_char(&line, ' ');
+    const char *state = libpq.resultErrorField(result, PG_DIAG_SQLSTATE);
+    if (state && strcmp(state, UNTRANSLATABLE_CHARACTER) == 0)
+        buffer_append_text(&line, ": use a database that was created with ENCODING 'UTF8'");
     return error_new("%s", buffer_text(&line));
 }
 

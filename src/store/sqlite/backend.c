@@ -42,6 +42,12 @@ struct error *sqlite_error(struct sqlite_connection *connection)
     const char *message = sqlite3_errmsg(connection->database);
     int cause = connection->draft ? draft_errno(connection->draft)
                                   : sqlite3_system_errno(connection->database);
+    if (sqlite3_extended_errcode(connection->database) == SQLITE_READONLY_DIRECTORY)
+        return error_new("its folder is read-only, and SQLite needs a journal there%s",
+                         connection->base.store->access == STORE_READ
+                             ? " while the file is in WAL mode: copy it, or have its owner run"
+                               " PRAGMA journal_mode = DELETE"
+                             : "");
     if (cause && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN))
         return error_new("%s: %s", message, strerror(cause));
     return error_new("%s", message);
