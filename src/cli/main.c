@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/crash_backtrace.h"
 #include "cli/message.h"
+#include "store/store.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -32,13 +33,25 @@ static bool is_one_slip_from(const char *word, const char *name)
            (word[0] == name[1] && word[1] == name[0] && strcmp(word + 2, name + 2) == 0);
 }
 
-// Else the word would count as a missing INPUT, and the TARGET after it would be imported.
-static const struct command *find_mistyped_command(const char *word)
+// Else a wrong command would count as a missing INPUT, and the TARGET after it would be imported.
+// `next_word` may be NULL.
+static bool refuse_wrong_command(const char *word, const char *next_word)
 {
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (is_one_slip_from(word, commands[i]->name) && access(word, F_OK) != 0)
-            return commands[i];
-    return NULL;
+    if (word[strspn(word, "abcdefghijklmnopqrstuvwxyz")] || access(word, F_OK) == 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (is_one_slip_from(word, commands[i]->name)) {
+            message_error("'%s' is neither a command nor a file: did you mean '%s'?", word,
+                          commands[i]->name);
+            return true;
+        }
+    }
+    bool has_target =
+        next_word && (store_target_is_remote(next_word) || store_is_sqlite_file(next_word));
+    if (!has_target && strcmp(word, "help") != 0)
+        return false;
+    message_error("'%s' is neither a command nor a file: perf2db --help lists the commands", word);
+    return true;
 }
 
 static void print_overview(void)
@@ -65,12 +78,8 @@ static enum exit_status run(int argc, char **argv)
         return EXIT_DONE;
     }
     const struct command *named = argc > 1 ? find_command(argv[1]) : NULL;
-    const struct command *meant = argc > 1 && !named ? find_mistyped_command(argv[1]) : NULL;
-    if (meant) {
-        message_error("'%s' is neither a command nor a file: did you mean '%s'? See perf2db --help",
-                      argv[1], meant->name);
+    if (argc > 1 && !named && refuse_wrong_command(argv[1], argv[2]))
         return EXIT_WRONG_USAGE;
-    }
     const struct command *command = named ? named : &import_command;
     int skipped = named ? 1 : 0;
 

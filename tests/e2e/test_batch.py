@@ -156,3 +156,10 @@ def test_a_database_more_readable_than_its_new_input_is_pointed_out(tmp_path, db
     convert(write(tmp_path / "old.data", 1), target=db).path.chmod(mode)
     write(tmp_path / "new.data", 2).chmod(0o600)
     assert ("read by all users" in perf2db(tmp_path / "new.data", "-o", db).stderr) == is_told
+
+
+@pytest.mark.parametrize("words", [["show", "old.db"], ["ls", "postgresql:///x"], ["help"]])
+def test_an_unknown_command_points_to_the_help(tmp_path, words):
+    convert(write(tmp_path / "data", 1), target=tmp_path / "old.db")
+    assert "--help lists the commands" in perf2db(*words, cwd=tmp_path, status=2).stderr
+    assert not (tmp_path / "perf.db").exists()

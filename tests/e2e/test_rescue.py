@@ -294,6 +294,12 @@ def with_events(count, sample_type=w.BASIC):
     return recording.to_bytes(pipe=True) + attr * (count - 1)
 
 
+def with_huge_formats():
+    recording = w.Recording()
+    recording.add(66, recording.pack("I4x", 64 << 20))
+    return recording.to_bytes(pipe=True)
+
+
 def bomb():
     """A zstd frame with a hardware trace that goes on in blocks of one repeated byte."""
     recording = w.Recording()
@@ -314,6 +320,7 @@ REFUSED = {
     "describes no event": lambda: numbered().to_bytes(pipe=True)[:16],
     "needs a newer perf2db": lambda: with_events(1, 1 << 40),
     "more than 65536 events": lambda: with_events(65537),
+    "limit of 64 MiB": with_huge_formats,
     "over 10000 times its size": bomb,
 }
 
@@ -451,3 +458,24 @@ def test_records_written_backwards_are_not_limited_as_jumps(tmp_path):
 def test_endless_backward_stretches_over_one_time_are_refused(tmp_path):
     path = falling(array.array("Q", range(1000, 0, -1)) * 4600).write(tmp_path / "data")
     assert "which is the limit" in perf2db(path, "-o", tmp_path / "db", status=1).stderr
+
+
+def test_too_many_counters_are_refused(tmp_path):
+    recording = w.Recording()
+    attr = recording.event().attr
+    for first in range(0, 4_200_000, 8000):
+        recording.add(64, attr + array.array("Q", range(first, first + 8000)).tobytes())
+    done = perf2db(recording.write(tmp_path / "data", pipe=True), "-o", tmp_path / "db", status=1)
+    assert "more than 4194304 counters" in done.stderr
+
+
+@pytest.mark.parametrize("between, unjoined", [(2**20 - 1, 0), (2**20, 1)])
+def test_deferred_callchain_is_awaited_up_to_its_limit(between, unjoined, tmp_path):
+    recording = w.Recording()
+    recording.event("cpu-clock", w.IP | w.TID | w.TIME | w.CALLCHAIN)
+    recording.sample(callchain=[w.KERNEL_CONTEXT, w.KERNEL_START, w.DEFERRED_CONTEXT, 7])
+    recording.exit(pid=5)
+    recording.records[-1] *= between
+    recording.deferred_callchain(7, [0x1000])
+    db = convert(recording.write(tmp_path / "data"))
+    assert db.diagnostics().get("unjoined_callchains", 0) == unjoined
