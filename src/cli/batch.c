@@ -146,6 +146,8 @@ static struct error *import_database(struct job *job)
     if (filters.size || job->batch->options->strict_percent >= 0)
         return error_new("%s: a database is copied as it is, so%s cannot apply", job->path,
                          filters.size ? buffer_text(&filters) : " --strict");
+    for (size_t i = 0; i < job->batch->options->store_count; i++)
+        TRY(load_prepare_copying(job->batch->options->stores[i]));
     struct store *source;
     TRY(store_open(&(struct store_options){.target = job->path, .access = STORE_READ}, &source));
     SCOPED(profile_ids_deinit) struct profile_ids profiles = {0};

@@ -1,11 +1,11 @@
 #include "object/host.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
 
 #include <stdio.h>
 #include <sys/utsname.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -30,13 +30,6 @@ bool origin_is_this_machine(const struct dso_origin *origin)
 {
     return origin->hostname && origin->hostname[0] && origin->kernel_release &&
            origin->kernel_release[0] && !origin_is_another_machine(origin);
-}
-
-static int64_t clock_ns(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
 
 static bool ended_before(const struct dso_origin *origin, int64_t ns_since_boot)

@@ -34,15 +34,15 @@ static bool settle_code_symbol(const struct elf_file *file, struct elf_symbol *s
            (is_function || (symbol->section->flags & SHF_EXECINSTR));
 }
 
-void symbol_table_add_elf(struct symbol_table *table, const struct elf_file *file)
+void symbol_table_add_elf(struct symbol_table *table, const struct elf_file *file, bool has_locals)
 {
     struct elf_symbols symbols = elf_symbols_of(file);
     for (size_t i = 1; i < symbols.count; i++) {
         struct elf_symbol symbol = elf_symbols_get(&symbols, i);
         if (!settle_code_symbol(file, &symbol))
             continue;
-        uint64_t end = symbol.size ? symbol.address + symbol.size
-                                   : symbol.section->address + symbol.section->size;
+        uint64_t end = symbol.size || !has_locals ? symbol.address + MAX_OF(symbol.size, 1U)
+                                                  : symbol.section->address + symbol.section->size;
         if (symbol.address < end)
             symbol_table_add(table, (struct symbol){.start = symbol.address,
                                                     .end = end,

@@ -23,7 +23,9 @@ static inline void symbol_table_add(struct symbol_table *table, struct symbol sy
 }
 
 // Adds the code symbols of .symtab, or else of .dynsym. The names point into the file.
-void symbol_table_add_elf(struct symbol_table *table, const struct elf_file *file);
+// Unless the table `has_locals`, the next function may have no symbol, so that one without a size
+// can name only its first address.
+void symbol_table_add_elf(struct symbol_table *table, const struct elf_file *file, bool has_locals);
 // Sorts the symbols and ends the unsized ones.
 void symbol_table_finish(struct symbol_table *table);
 

@@ -67,6 +67,9 @@ MUST_CHECK struct error *load_claim_duplicate(struct store *store, const struct 
                                               const struct profiles_row *profile,
                                               int64_t *profile_id);
 
+// Call it before opening a database to copy from. A SQLite file cannot be made ready while it is
+// read, so two programs that copy in opposite directions would wait for each other.
+MUST_CHECK struct error *load_prepare_copying(struct store *store);
 // Loads a profile of another database, with its labels and the plan's. `name` may be NULL.
 MUST_CHECK struct error *load_copy_profile(struct store *store, const struct load_plan *plan,
                                            struct store *source, int64_t source_profile_id,

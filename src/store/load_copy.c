@@ -93,6 +93,16 @@ struct error *load_copy_from(struct store *store, const struct load_plan *plan,
     return load_commit(load, &copy.profile, result);
 }
 
+struct error *load_prepare_copying(struct store *store)
+{
+    if (!store->backend->has_one_writer || !store->has_schema)
+        return NULL;
+    struct connection *connection;
+    TRY(error_wrap(transaction_begin(store, NULL, &connection), "%s", store->name));
+    transaction_abandon(connection);
+    return NULL;
+}
+
 struct error *load_copy_profile(struct store *store, const struct load_plan *plan,
                                 struct store *source, int64_t source_profile_id, const char *name,
                                 struct load_result *result)

@@ -30,13 +30,14 @@ static void read_symbols(struct elf_resolver *resolver)
     bool debug_has_all = debug && elf_file_has_symtab(debug);
     if (runtime && !runtime_has_all && !debug_has_all)
         resolver->mini_debug_info = open_mini_debug_info(runtime);
+    bool has_locals = runtime_has_all || debug_has_all || resolver->mini_debug_info;
     if (resolver->mini_debug_info)
-        symbol_table_add_elf(&resolver->symbols, resolver->mini_debug_info);
+        symbol_table_add_elf(&resolver->symbols, resolver->mini_debug_info, has_locals);
     if (debug_has_all)
-        symbol_table_add_elf(&resolver->symbols, debug);
+        symbol_table_add_elf(&resolver->symbols, debug, has_locals);
     // A PowerPC debug file lacks the descriptors that its symbols point to.
     if (runtime && (!debug_has_all || elf_file_section(runtime, ".opd")))
-        symbol_table_add_elf(&resolver->symbols, runtime);
+        symbol_table_add_elf(&resolver->symbols, runtime, has_locals);
     symbol_table_finish(&resolver->symbols);
 }
 
@@ -99,10 +100,15 @@ static const struct symbol *find_stub(struct elf_resolver *resolver, uint64_t ad
 static const char *name_of(const struct elf_resolver *resolver, struct lane *lane,
                            const char *symbol)
 {
-    // In Go, main.cold is a function of its own.
-    if (resolver->is_go && !symbol_is_mangled(symbol) && !text_ends_with(symbol, ".abi0"))
-        return symbol;
+    // In Go, main.cold is a function of its own, and so is the runtime.clone of runtime.clone.abi0.
+    static const char assembly_mark[] = ".abi0";
     lane->scratch.size = 0;
+    if (resolver->is_go && !symbol_is_mangled(symbol)) {
+        if (!text_ends_with(symbol, assembly_mark))
+            return symbol;
+        buffer_append(&lane->scratch, symbol, strlen(symbol) - strlen(assembly_mark));
+        return interner_keep(&lane->strings, buffer_text(&lane->scratch));
+    }
     if (resolver->is_jit && jit_name_append(&lane->scratch, symbol))
         return interner_keep(&lane->strings, buffer_text(&lane->scratch));
     return lane_function_name(lane, symbol);

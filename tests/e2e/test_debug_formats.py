@@ -123,6 +123,8 @@ def test_go(tmp_path):
     assert [("main.(*counter).add", 6), ("main.cold", 12)] in chains(binary, addresses=addresses)
     run("objcopy", "--strip-debug", binary)
     assert chains(binary, addresses=[start]) == [[("main.cold", 0)]]
+    clone = address_of(binary, "runtime.clone.abi0")
+    assert chains(binary, addresses=[clone]) == [[("runtime.clone", 0)]]
 
 
 def test_zstd_sections(program, tmp_path):
@@ -252,6 +254,20 @@ def test_a_dwp_file_is_used_or_said_to_need_a_newer_library(tmp_path, monkeypatc
         binary, code_addresses(binary)
     )
     assert ([("outer", KNOWN_CHAIN[0][1])] if is_too_old else KNOWN_CHAIN) in chains(binary)
+
+
+def test_a_symbol_without_a_size_does_not_name_the_stripped_function_after_it(tmp_path):
+    (tmp_path / "bare.s").write_text(".globl exported\nexported: .zero 8\nhidden: .zero 8\n")
+    library = build(tmp_path / "bare.so", tmp_path / "bare.s", *FREESTANDING.split())
+    start = int(re.search(r"(\w+) T exported", run("nm", library))[1], 16)
+    addresses = [start, start + 4, start + 8]
+
+    def names():
+        return [name for ((name, _),) in chains(library, addresses=addresses)]
+
+    assert names() == ["exported", "exported", "hidden"]
+    run("strip", library)
+    assert names() == ["exported", None, None]
 
 
 def test_mini_debug_info(program, tmp_path):

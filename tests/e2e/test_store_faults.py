@@ -284,6 +284,19 @@ def test_racing_batches_with_bad_files_fill_their_shards_once(kit, target, tmp_p
     assert len(contents(target) + contents(other)) == len(whole)
 
 
+def test_two_files_are_copied_into_each_other_at_once(kit):
+    """A reader of both holds the loaders back until each has come to its first write."""
+    one, other = convert(kit / "0.data"), convert(kit / "1.data")
+    with closing(sqlite3.connect(one.path, isolation_level=None)) as reader:
+        reader.execute("attach ? as other", [str(other)])
+        reader.executescript("begin; select * from main.profiles, other.profiles")
+        loaders = [start(kit, [a, "-o", b]) for a, b in ((one, other), (other, one))]
+        for loader in loaders:
+            assert "wait" in loader.stderr.readline().lower()
+    assert [finish(loader)[0] for loader in loaders] == [0, 0]
+    assert len(contents(one)) == len(contents(other)) == 2
+
+
 def test_rows_wait_in_an_unnamed_file_when_memory_is_not_enough(kit, tmp_path):
     recording = Recording()
     recording.event("cpu-clock", BASIC | CALLCHAIN)
