@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/message.h"
+#include "store/store.h"
 
 #include <getopt.h>
 #include <inttypes.h>
@@ -58,6 +59,14 @@ static struct error *refuse_option(const spec_vector *specs, const char *word)
     return error_new("unknown or ambiguous option %.*s", (int)strcspn(word, "="), word);
 }
 
+// After an unset shell variable, an option takes the target for its value, password and all.
+static struct error *refuse_misplaced_uri(const struct option_spec *spec, const char *value)
+{
+    if (!spec->value_name || strcmp(spec->value_name, "TARGET") == 0 || !store_is_uri(value))
+        return NULL;
+    return error_new("--%s takes %s, not a PostgreSQL URI", spec->name, spec->value_name);
+}
+
 struct error *arguments_parse(struct arguments *arguments, const struct command *command, int argc,
                               char **argv)
 {
@@ -81,8 +90,7 @@ struct error *arguments_parse(struct arguments *arguments, const struct command 
         const struct option_spec *spec = option_of_code(&specs, code);
         if (spec)
             vector_push(&arguments->options, (struct given_option){spec, optarg ? optarg : ""});
-        else
-            error = refuse_option(&specs, argv[optind - 1]);
+        error = spec ? refuse_misplaced_uri(spec, optarg) : refuse_option(&specs, argv[optind - 1]);
     }
     for (int i = optind; i < argc; i++)
         vector_push(&arguments->operands, argv[i]);

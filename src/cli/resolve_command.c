@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/message.h"
 #include "cli/symbol_options.h"
+#include "store/store.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -141,6 +142,8 @@ static struct error *resolve_with_options(struct resolve_job *job,
     SCOPED(symbol_options_deinit) struct symbolizer_options options;
     TRY(symbol_options_init(&options, arguments));
     const char *path = arguments->operands.items[0];
+    if (store_is_uri(path))
+        return error_new("resolve takes a binary; `perf2db symbolize` takes a database");
     job->symbolizer = symbolizer_new(&options);
     job->module = module_open_file(job->symbolizer, path);
     struct error *error = resolve_in(job, path);

@@ -19,14 +19,30 @@ static const char *keep_text(struct selection *selection, const struct value *va
     return value->type == VALUE_TEXT ? interner_keep(&selection->texts, value->text) : NULL;
 }
 
+// Profiles that are chosen by id cost the same however many others are stored.
+static void append_id_condition(const struct selection_request *request, struct buffer *sql)
+{
+    if (!request->filters[SIDE_CHOSEN].ids.count ||
+        (request->compares && !request->filters[SIDE_BASE].ids.count))
+        return;
+    // Any one profile tells a wrong id from an empty database.
+    buffer_append_text(sql, " WHERE p.id IN ((SELECT min(id) FROM profiles)");
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        vector_each (id, &request->filters[side].ids)
+            buffer_printf(sql, ", %" PRId64, *id);
+    buffer_append_char(sql, ')');
+}
+
 static struct error *read_candidates(struct selection *selection, struct store *store)
 {
+    SCOPED(buffer_deinit) struct buffer sql = {0};
+    buffer_append_text(
+        &sql, "SELECT p.id, coalesce(e.id, 0), coalesce(e.sample_count, 0), p.name, e.name,"
+              " e.unit FROM profiles p LEFT JOIN events e ON e.profile_id = p.id");
+    append_id_condition(selection->request, &sql);
+    buffer_append_text(&sql, " ORDER BY p.id, e.id");
     struct query *query;
-    TRY(query_start(store,
-                    "SELECT p.id, coalesce(e.id, 0), coalesce(e.sample_count, 0), p.name, e.name,"
-                    " e.unit FROM profiles p LEFT JOIN events e ON e.profile_id = p.id"
-                    " ORDER BY p.id, e.id",
-                    NULL, 0, &query));
+    TRY(query_start(store, buffer_text(&sql), NULL, 0, &query));
     for (const struct value *row; (row = query_next(query));)
         vector_push(&selection->candidates, (struct candidate){
                                                 .profile_id = row[0].integer,

@@ -29,6 +29,11 @@ struct error *store_check_schema(struct store *store)
                          : "");
 }
 
+bool store_is_uri(const char *text)
+{
+    return text_starts_with(text, "postgresql://") || text_starts_with(text, "postgres://");
+}
+
 bool store_target_is_remote(const char *target)
 {
     const char *password = strcasestr(target, "password"), *colon = strchr(target, ':');

@@ -48,6 +48,8 @@ MUST_CHECK struct error *store_close(struct store *store);
 enum store_dialect store_dialect(const struct store *store);
 // The target, for messages: without any password.
 const char *store_name(const struct store *store);
+// Whether `text` starts as a PostgreSQL URI must.
+bool store_is_uri(const char *text);
 // Whether `target` looks like a URI or connection string, valid or not. Never print such text: it
 // may hold a password.
 bool store_target_is_remote(const char *target);

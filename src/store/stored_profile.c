@@ -55,6 +55,9 @@ static void append_rows_of(struct buffer *sql, const struct id_ranges *ranges, e
     buffer_printf(sql, " FROM %s WHERE %s BETWEEN %" PRId64 " AND %" PRId64, description->name,
                   description->columns[0].name, ranges->offset[key] + 1,
                   ranges->offset[key] + ranges->count[key]);
+    // If a user has deleted the newest rows by hand, SQLite has given their ids to another profile.
+    if (key != TABLE_PROFILES)
+        buffer_printf(sql, " AND profile_id = %" PRId64, id_ranges_profile(ranges));
 }
 
 // Fails for what perf2db cannot have stored.

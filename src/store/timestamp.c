@@ -1,5 +1,7 @@
 #include "store/timestamp.h"
 
+#include "base/clock.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <time.h>
@@ -34,7 +36,5 @@ bool timestamp_parse(const char *text, int64_t *microseconds)
 
 int64_t timestamp_now(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (int64_t)now.tv_sec * MICROSECONDS + now.tv_nsec / 1000;
+    return clock_ns(CLOCK_REALTIME) / 1000;
 }

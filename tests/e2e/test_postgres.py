@@ -171,3 +171,15 @@ def test_no_message_shows_a_password(data, tmp_path, uri):
         assert "SEC" not in message.replace(tmp_path.name, "") and "RET" not in message
         assert message.count("\n") == 1
     assert "SEC" not in perf2db("label", "x.db", "--profile=1", uri, status=None).stderr
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["delete --profile", "delete --older-than", "list --format", "query --event", "resolve"]
+    + ["--jobs", "--name", "--debug-dir", "export perf.db -o"],
+)
+def test_a_uri_in_the_wrong_place_is_neither_shown_nor_stored(data, tmp_path, words):
+    perf2db(data, cwd=tmp_path)
+    uri = "postgresql://me:SECRET@" + str(tmp_path / "home").replace("/", "%2F")
+    done = perf2db(*words.split(), uri, status=None, cwd=tmp_path)
+    assert done.returncode in (1, 2) and "SECRET" not in done.stdout + done.stderr

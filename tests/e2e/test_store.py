@@ -249,6 +249,18 @@ def test_what_a_user_adds_to_a_database_is_kept_and_in_nobodys_way(write, target
     assert target.rows("select note, (select count(*) from mine) from notes") == [("mine", 0)]
 
 
+def test_deleting_a_profile_that_was_pruned_by_hand_spares_later_ones(write):
+    database, later = convert(write(1)), write(2)
+    change(
+        database,
+        "delete from samples; delete from sample_memory; delete from sample_cgroups;"
+        "delete from sample_tracepoints",
+    )
+    perf2db(later, "-o", database)
+    perf2db("delete", database, "--profile=1")
+    assert contents(database) == contents(convert(later))
+
+
 def test_a_read_only_folder_serves_a_file_or_the_remedy_is_named(write, tmp_path):
     (tmp_path / "shelf").mkdir()
     database = convert(write(1), write(2), target=tmp_path / "shelf/perf.db")

@@ -284,6 +284,20 @@ def test_racing_batches_with_bad_files_fill_their_shards_once(kit, target, tmp_p
     assert len(contents(target) + contents(other)) == len(whole)
 
 
+def test_a_printed_id_outlives_a_kill_and_the_log_is_as_private_as_the_file(kit, tmp_path):
+    """The batch stands still at its last input, a FIFO that nobody writes to."""
+    database = convert(kit / "0.data")
+    database.path.chmod(0o600)
+    os.mkfifo(tmp_path / "fifo")
+    loader = start(kit, [kit / "1.data", tmp_path / "fifo", "--jobs=1", "-o", database])
+    printed = loader.stdout.readline()
+    loader.kill()
+    assert (printed, finish(loader)[0]) == ("2\n", -signal.SIGKILL)
+    files = database.path.parent.glob(f"{database.path.name}*")
+    assert [path.stat().st_mode & 0o777 for path in files] == [0o600] * 3
+    assert len(contents(database)) == 2
+
+
 def test_two_files_are_copied_into_each_other_at_once(kit):
     """A reader of both holds the loaders back until each has come to its first write."""
     one, other = convert(kit / "0.data"), convert(kit / "1.data")

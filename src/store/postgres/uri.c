@@ -2,8 +2,6 @@
 // port or database, which later errors name. So such URIs are refused here, without quoting them.
 #include "store/postgres/postgres.h"
 
-#include "base/text.h"
-
 static bool has_misplaced_at_sign(const char *uri)
 {
     const char *rest = strstr(uri, "://") + strlen("://");
@@ -44,7 +42,7 @@ static char *name_of(const PQconninfoOption *options)
 
 struct error *postgres_name_uri(const char *uri, char **name)
 {
-    if (!text_starts_with(uri, "postgresql://") && !text_starts_with(uri, "postgres://"))
+    if (!store_is_uri(uri))
         return error_new("a database is a SQLite file, or a URI that starts with postgresql://");
     TRY(libpq_load());
     PQconninfoOption *options = has_misplaced_at_sign(uri) ? NULL : libpq.conninfoParse(uri, NULL);
