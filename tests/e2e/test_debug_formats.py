@@ -355,6 +355,16 @@ def test_damaged_dwarf_is_reported_and_leaves_the_symbols(tmp_path, section, fla
     assert chains(binary, addresses=[outer])[0][-1][0] == "outer"
 
 
+def test_damage_within_an_inlined_call_is_reported(program):
+    """A reader skips such a call by its sibling, until an address lies in it."""
+    call = r"inlined_subroutine\)\n(?:    .*\n)*    .*DW_AT_sibling.*\n <\d+><(\w+)>"
+    first_child = int(re.search(call, run("readelf", "-wi", program))[1], 16)
+    addresses, content = code_addresses(program), bytearray(program.read_bytes())
+    content[section_extent(program, ".debug_info")[0] + first_child] = 0x7F  # no abbreviation
+    program.write_bytes(content)
+    assert "damaged" in remarks(program, addresses)
+
+
 def test_libbfd_prints_nothing_of_a_damaged_file(tmp_path):
     program = build(tmp_path / "program", "inlines.c", "-O2")
     (stub,) = re.findall(r"(\w+) <strlen@plt>:", run("objdump", "-d", program))

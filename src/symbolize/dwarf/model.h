@@ -95,7 +95,7 @@ struct debug_info {
     pthread_mutex_t ranges_lock;
     atomic_bool has_all_ranges; // the units themselves are asked after the first miss
     struct range_index all_ranges;
-    bool has_unreadable_unit;
+    atomic_bool has_unreadable_unit;
     struct internal_symbols internal_symbols;
     unsigned reader_count;
     struct reader readers[];

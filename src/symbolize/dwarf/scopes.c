@@ -104,6 +104,8 @@ static void collect_inlined_calls(struct expansion *expansion, Dwarf_Die *parent
             call->call_line = (uint32_t)die_number(&die, DW_AT_call_line);
         }
     }
+    if (end < 0)
+        expansion->reader->info->has_unreadable_unit = true;
 }
 
 static void expand(struct reader *reader, struct unit *unit, struct scope *scope)
