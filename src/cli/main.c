@@ -4,9 +4,14 @@
 #include "cli/message.h"
 #include "store/store.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+enum {
+    HEAP_STEP = 16 << 20,
+};
 
 static const struct command *const commands[] = {
     &import_command, &list_command,       &label_command,  &delete_command,  &symbolize_command,
@@ -101,6 +106,8 @@ static enum exit_status run(int argc, char **argv)
 int main(int argc, char **argv)
 {
     crash_backtrace_install();
+    // Each time a heap grows or shrinks, every thread's page faults wait. So do it in large steps.
+    mallopt(M_TOP_PAD, HEAP_STEP);
     memory_set_exhaustion_handler(exit_out_of_memory);
     enum exit_status status = run(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout))

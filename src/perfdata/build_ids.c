@@ -13,7 +13,7 @@ struct listed_path {
     uint64_t inode, generation;
     // As the kernel reports it, and as /proc does: on overlayfs and btrfs the two differ.
     uint64_t device, synthesized_device;
-    bool is_ambiguous;
+    bool is_ambiguous, is_given;
 };
 
 // 0 for the host; a guest is known by the pid of its virtual machine.
@@ -95,6 +95,12 @@ bool build_id_table_add_section(struct build_id_table *table, struct cursor sect
     return true;
 }
 
+static bool is_doubtful(const struct listed_path *entry)
+{
+    return entry->is_ambiguous ||
+           (entry->mapped.size && !build_id_matches(&entry->mapped, &entry->listed));
+}
+
 void build_id_table_note_mapping(struct build_id_table *table, const struct record *mmap)
 {
     const struct mmap_record *map = &mmap->mmap;
@@ -107,10 +113,11 @@ void build_id_table_note_mapping(struct build_id_table *table, const struct reco
     agree_on_number(entry, mmap->time ? &entry->device : &entry->synthesized_device, map->device);
     if (mmap->time)
         agree_on_number(entry, &entry->generation, map->inode_generation);
+    table->has_given_too_soon |= entry->is_given && is_doubtful(entry);
 }
 
-static const struct listed_path *find(const struct build_id_table *table, const char *path,
-                                      const struct record *mmap)
+static struct listed_path *find(const struct build_id_table *table, const char *path,
+                                const struct record *mmap)
 {
     uint32_t number = hash_map_get(&table->numbers, interner_find(&table->paths, path),
                                    machine_of(mmap->mode, mmap->pid));
@@ -137,15 +144,15 @@ static const char *listed_name(const struct build_id_table *table, const struct 
 void build_id_table_complete(struct build_id_table *table, struct record *mmap)
 {
     const char *name = listed_name(table, mmap);
-    const struct listed_path *entry = find(table, name, mmap);
+    struct listed_path *entry = find(table, name, mmap);
     if (mmap->mmap.build_id.size || !entry)
         return;
-    if (entry->is_ambiguous ||
-        (entry->mapped.size && !build_id_matches(&entry->mapped, &entry->listed))) {
+    if (is_doubtful(entry)) {
         if (!table->withheld_count++)
             table->first_withheld = interner_keep(&table->paths, name);
         return;
     }
+    entry->is_given = true;
     mmap->mmap.build_id = entry->listed;
 }
 

@@ -199,12 +199,13 @@ void symbolizer_resolve(struct symbolizer *symbolizer, struct lookup *lookups, s
     for (size_t i = 0; i < count; i++)
         if (source_of(lookups[i].module) && (!i || lookups[i].module != lookups[i - 1].module))
             shared_source_flush(source_of(lookups[i].module));
-    work_pool_help(symbolizer->setting.pool);
+    work_pool_begin_wait(symbolizer->setting.pool);
     for (size_t i = 0; i < count; i++) {
         struct shared_source *source = source_of(lookups[i].module);
         lookups[i].result =
             source ? shared_source_answer(source, lookups[i].file_offset) : (struct resolution){0};
     }
+    work_pool_end_wait(symbolizer->setting.pool);
 }
 
 struct symbol_report module_report(struct module *module)

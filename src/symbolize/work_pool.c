@@ -24,7 +24,8 @@ struct work_pool {
     pthread_cond_t has_work, job_finished;
     TAILQ_HEAD(, job) jobs;
     size_t waiting_calls;
-    unsigned thread_count, started_threads, idle_threads;
+    unsigned thread_count, started_threads, busy_threads;
+    unsigned waiter_count;
     bool is_ending;
     pthread_t threads[];
 };
@@ -71,14 +72,21 @@ static void run_waiting(struct work_pool *pool)
     }
 }
 
+static unsigned allowed_threads(const struct work_pool *pool)
+{
+    return pool->thread_count - (pool->thread_count > 1 && !pool->waiter_count);
+}
+
 static void *work(void *context)
 {
     struct work_pool *pool = context;
     pthread_mutex_lock(&pool->lock);
     for (;;) {
-        pool->idle_threads--;
-        run_waiting(pool);
-        pool->idle_threads++;
+        if (pool->busy_threads < allowed_threads(pool)) {
+            pool->busy_threads++;
+            run_waiting(pool);
+            pool->busy_threads--;
+        }
         if (pool->is_ending)
             break;
         pthread_cond_wait(&pool->has_work, &pool->lock);
@@ -90,8 +98,10 @@ static void *work(void *context)
 static void wake_workers(struct work_pool *pool, size_t new_calls)
 {
     pool->waiting_calls += new_calls;
-    while (pool->idle_threads < pool->waiting_calls && pool->started_threads < pool->thread_count &&
-           !pool->is_ending) {
+    if (!pool->waiting_calls || pool->busy_threads >= allowed_threads(pool))
+        return;
+    size_t wanted = MIN_OF(pool->busy_threads + pool->waiting_calls, allowed_threads(pool));
+    while (pool->started_threads < wanted && !pool->is_ending) {
         pthread_attr_t attributes;
         pthread_attr_init(&attributes);
         pthread_attr_setstacksize(&attributes, STACK_SIZE);
@@ -103,9 +113,8 @@ static void wake_workers(struct work_pool *pool, size_t new_calls)
         if (failure)
             break;
         pool->started_threads++;
-        pool->idle_threads++;
     }
-    (new_calls > 1 ? pthread_cond_broadcast : pthread_cond_signal)(&pool->has_work);
+    (pool->waiting_calls > 1 ? pthread_cond_broadcast : pthread_cond_signal)(&pool->has_work);
 }
 
 void work_pool_submit(struct work_pool *pool, void (*run)(void *context), void *context)
@@ -118,10 +127,19 @@ void work_pool_submit(struct work_pool *pool, void (*run)(void *context), void *
     pthread_mutex_unlock(&pool->lock);
 }
 
-void work_pool_help(struct work_pool *pool)
+void work_pool_begin_wait(struct work_pool *pool)
 {
     pthread_mutex_lock(&pool->lock);
+    pool->waiter_count++;
+    wake_workers(pool, 0);
     run_waiting(pool);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void work_pool_end_wait(struct work_pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    pool->waiter_count--;
     pthread_mutex_unlock(&pool->lock);
 }
 

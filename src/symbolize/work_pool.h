@@ -1,4 +1,6 @@
-// Worker threads, which start when there is work for them.
+// Worker threads, which start when there is work for them. One of them rests unless somebody is
+// waiting for results: its processor is then the one that reads the recording, which nothing can
+// make up for.
 #pragma once
 
 #include <stddef.h>
@@ -12,8 +14,9 @@ unsigned work_pool_thread_count(const struct work_pool *pool);
 
 // Has `run(context)` called soon, after the tasks before it have started.
 void work_pool_submit(struct work_pool *pool, void (*run)(void *context), void *context);
-// Runs waiting tasks on the calling thread until there are none.
-void work_pool_help(struct work_pool *pool);
+// Between these the caller only waits for results. The first also runs tasks until none is queued.
+void work_pool_begin_wait(struct work_pool *pool);
+void work_pool_end_wait(struct work_pool *pool);
 
 // Calls `run` for each index below `count`, in that order, on the calling thread and any free
 // workers, and returns when all are done. A task may call it.
