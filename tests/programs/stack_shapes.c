@@ -113,11 +113,18 @@ SEPARATE void *repeat(void *work)
     return NULL;
 }
 
+// Set anew after each signal: under an emulator the handler can take longer than this.
+static void set_signal_timer(void)
+{
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value = {0, 2000}}, NULL);
+}
+
 SEPARATE void handler(int number)
 {
     signal_return_address = __builtin_return_address(0);
     for (int i = 0; i < 30000; i++)
         saves_registers(number, i, i);
+    set_signal_timer();
     KEEP(0);
 }
 
@@ -125,7 +132,7 @@ static void start_signals(int flags)
 {
     struct sigaction action = {.sa_handler = handler, .sa_flags = flags};
     sigaction(SIGVTALRM, &action, NULL);
-    setitimer(ITIMER_VIRTUAL, &(struct itimerval){{0, 4000}, {0, 4000}}, NULL);
+    set_signal_timer();
 }
 
 static void generate(const unsigned char *code, size_t size)

@@ -13,7 +13,7 @@ PROGRAMS = Path(__file__).resolve().parents[1] / "programs"
 
 def run(*command, **options):
     """Runs a tool that must succeed, and returns its standard output."""
-    options = {"capture_output": True, "text": True, "timeout": 300, **options}
+    options = {"capture_output": True, "text": True, "timeout": 120, **options}
     done = subprocess.run([str(word) for word in command], check=False, **options)
     assert done.returncode == 0, f"{command}: {done.stderr}"
     return done.stdout
