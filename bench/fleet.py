@@ -22,6 +22,7 @@ ONE_PROFILE = {
     "function_costs by event_id": TOP_FUNCTIONS.format("event_id = {event}"),
     "sample_details by profile_id": "select comm, function, sum(period) from sample_details"
     " where profile_id = {profile} group by 1, 2",
+    "samples by profile_id": "select sum(period) from samples where profile_id = {profile}",
     "stack_frames by stack_id": "select * from stack_frames where stack_id = {stack}",
 }
 ALL_PROFILES = {

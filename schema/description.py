@@ -81,8 +81,9 @@ def read_tables() -> list[Table]:
     ]
 
 
-def read_indexes() -> list[str]:
-    return re.findall(r"^CREATE (?:UNIQUE )?INDEX .+;$", read("tables.sql"), re.M)
+def read_indexes(by_profile: bool = False) -> list[str]:
+    indexes = re.findall(r"^CREATE (?:UNIQUE )?INDEX .+;$", read("tables.sql"), re.M)
+    return [index for index in indexes if ("IF NOT EXISTS" in index) == by_profile]
 
 
 def closing_parenthesis(text: str, start: int) -> int:

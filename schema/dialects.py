@@ -62,6 +62,14 @@ def sqlite() -> str:
     return "\n".join([*tables, *read_indexes(), SQLITE_STATISTICS, *views])
 
 
+def sqlite_profile_indexes() -> str:
+    """The statistics say that a profile has many rows, so that any other key is preferred."""
+    indexes = read_indexes(by_profile=True)
+    names = [index.split()[5:8:2] for index in indexes]
+    rows = ", ".join(f"('{table}', '{index}', '1000000 500000')" for index, table in names)
+    return "\n".join([*indexes, f"INSERT INTO sqlite_stat1 VALUES {rows};"])
+
+
 def comment(kind: str, name: str, text: str) -> str:
     quoted = text.replace("'", "''")
     return f"COMMENT ON {kind} {name} IS '{quoted}';"
@@ -96,4 +104,6 @@ def postgresql_view(view: View) -> list[str]:
 def postgresql() -> str:
     tables = [line for table in read_tables() for line in postgresql_table(table)]
     views = [line for view in read_views("postgresql") for line in postgresql_view(view)]
-    return "\n".join(tables + read_indexes() + views)
+    brin = "USING brin (profile_id) WITH (pages_per_range = 16, autosummarize = on)"
+    by_profile = [index.replace("(profile_id)", brin) for index in read_indexes(by_profile=True)]
+    return "\n".join(tables + read_indexes() + by_profile + views)

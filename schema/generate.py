@@ -50,6 +50,7 @@ def source() -> str:
         lines.append(f"(const struct column[]){{{columns}}}}},")
     lines.append("};")
     lines.append(c_text("sqlite_schema", dialects.sqlite()))
+    lines.append(c_text("sqlite_profile_indexes", dialects.sqlite_profile_indexes()))
     lines.append(c_text("postgresql_schema", dialects.postgresql()))
     return "\n".join(lines)
 

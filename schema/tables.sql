@@ -407,3 +407,16 @@ CREATE INDEX labels_by_profile ON labels (profile_id);
 CREATE INDEX events_by_profile ON events (profile_id);
 CREATE UNIQUE INDEX id_ranges_by_profile ON id_ranges (profile_id, table_name);
 CREATE UNIQUE INDEX frames_by_location ON frames (location_id, inline_depth);
+
+-- For a plain WHERE profile_id = N. SQLite gets these with its second profile, so that a single
+-- recording does not pay for them. In PostgreSQL they are BRIN indexes, which cost a load little.
+CREATE INDEX IF NOT EXISTS processes_by_profile ON processes (profile_id);
+CREATE INDEX IF NOT EXISTS threads_by_profile ON threads (profile_id);
+CREATE INDEX IF NOT EXISTS dsos_by_profile ON dsos (profile_id);
+CREATE INDEX IF NOT EXISTS files_by_profile ON files (profile_id);
+CREATE INDEX IF NOT EXISTS functions_by_profile ON functions (profile_id);
+CREATE INDEX IF NOT EXISTS locations_by_profile ON locations (profile_id);
+CREATE INDEX IF NOT EXISTS frames_by_profile ON frames (profile_id);
+CREATE INDEX IF NOT EXISTS stacks_by_profile ON stacks (profile_id);
+CREATE INDEX IF NOT EXISTS samples_by_profile ON samples (profile_id);
+CREATE INDEX IF NOT EXISTS diagnostics_by_profile ON diagnostics (profile_id);

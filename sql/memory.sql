@@ -14,9 +14,9 @@ chosen AS ( -- The events to add up: the newest profile's main one.
 whole AS (
     SELECT nullif(sum(total_period), 0) AS period, min(unit) AS unit FROM chosen
 ),
--- One sample stands for all with its stack, so that names are looked up once.
+-- Added up first, so that names are looked up once a stack.
 by_stack AS MATERIALIZED (
-    SELECT min(sample_id) AS sample_id, count(*) AS samples, sum(period) AS period,
+    SELECT stack_id, operation, level, is_hit, count(*) AS samples, sum(period) AS period,
         sum(weight) AS weight, count(weight) AS weighed
     FROM chosen CROSS JOIN id_ranges r CROSS JOIN sample_memory m CROSS JOIN samples s
     WHERE r.profile_id = chosen.profile_id AND r.table_name = 'samples'
@@ -25,14 +25,18 @@ by_stack AS MATERIALIZED (
     GROUP BY stack_id, operation, level, is_hit
 )
 SELECT round(100.0 * sum(b.period) / (SELECT period FROM whole), 2) AS pct,
-    sum(samples) AS samples, function, line, operation,
+    sum(samples) AS samples, fn.name AS function, f.line, operation,
     level || CASE WHEN is_hit THEN ' hit' WHEN NOT is_hit THEN ' miss' ELSE '' END AS source,
     round(1.0 * sum(b.weight) / nullif(sum(weighed), 0), 1) AS mean_weight,
-    sum(b.weight) AS weight, file, dso, sum(b.period) AS period
-FROM by_stack b CROSS JOIN memory_details m, params
-WHERE m.sample_id = b.sample_id AND m.event_id IN (SELECT id FROM chosen)
-    AND (dso_name IS NULL OR dso = dso_name)
-    AND (function_name IS NULL OR function = function_name)
-GROUP BY function, line, operation, level, is_hit, file, dso
-ORDER BY sum(b.weight) DESC NULLS LAST, sum(b.period) DESC, function NULLS LAST, line NULLS LAST
+    sum(b.weight) AS weight, fi.path AS file, d.name AS dso, sum(b.period) AS period
+FROM params CROSS JOIN by_stack b
+LEFT JOIN stacks k ON k.id = b.stack_id
+LEFT JOIN locations l ON l.id = k.location_id
+LEFT JOIN dsos d ON d.id = l.dso_id
+LEFT JOIN frames f ON f.location_id = l.id AND f.inline_depth = 0
+LEFT JOIN functions fn ON fn.id = f.function_id
+LEFT JOIN files fi ON fi.id = f.file_id
+WHERE (dso_name IS NULL OR d.name = dso_name) AND (function_name IS NULL OR fn.name = function_name)
+GROUP BY fn.name, f.line, operation, level, is_hit, fi.path, d.name
+ORDER BY sum(b.weight) DESC NULLS LAST, sum(b.period) DESC, fn.name NULLS LAST, f.line NULLS LAST
 LIMIT (SELECT row_limit FROM params);

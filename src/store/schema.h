@@ -36,7 +36,7 @@ struct table_description {
 };
 
 extern const struct table_description table_descriptions[TABLE_COUNT];
-extern const char sqlite_schema[], postgresql_schema[];
+extern const char sqlite_schema[], sqlite_profile_indexes[], postgresql_schema[];
 
 static inline bool table_has_ids(enum table table)
 {

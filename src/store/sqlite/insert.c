@@ -166,5 +166,6 @@ struct error *sqlite_reserve_ids(struct connection *connection, const bool wante
             buffer_printf(&sql, "SELECT max(id) FROM %s", table_descriptions[table].name);
         TRY(statement_run(connection, buffer_text(&sql), NULL, 0, &ranges->offset[table]));
     }
-    return NULL;
+    bool is_second_profile = wanted[TABLE_PROFILES] && ranges->offset[TABLE_PROFILES] == 1;
+    return is_second_profile ? sqlite_run(as_sqlite(connection), sqlite_profile_indexes) : NULL;
 }
