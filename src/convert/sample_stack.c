@@ -74,7 +74,7 @@ static void add_leaf_caller(struct stack_builder *builder, const struct record *
 
 // POWER kernels follow a context's first address with the link register and the return address that
 // was saved last, either of which may be stale. `position` is that of `entry` in its context.
-static bool is_redundant_on_power(struct stack_builder *builder, const uint64_t *entry,
+static bool is_redundant_on_power(struct stack_builder *builder, const unaligned_u64 *entry,
                                   size_t position, enum cpu_mode mode)
 {
     if (position != 1 && position != 2)
