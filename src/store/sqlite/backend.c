@@ -12,7 +12,6 @@
 enum {
     APPLICATION_ID = 0x70326462, // "p2db"
     PAGE_SIZE = 16384,
-    ATTEMPTS_TO_LEAVE_WAL = 4,
 };
 
 static bool starts_with_bytes(const char *path, const char *magic, size_t size)
@@ -162,7 +161,24 @@ static struct error *open_store(struct store *store)
     return error;
 }
 
-// Two loaders that close at once can each keep the other from leaving WAL mode, hence the retries.
+// Any other connection keeps the file in WAL mode, so loaders that end together would each stop the
+// other. They take turns, by a lock on a byte that SQLite never locks, and the last one succeeds.
+// A failure leaves the file in WAL mode, and whole.
+static void leave_wal_in_turn(struct store *store)
+{
+    int descriptor = open(store->target, O_RDWR | O_CLOEXEC);
+    if (descriptor < 0)
+        return;
+    fcntl(descriptor, F_OFD_SETLKW, &(struct flock){.l_type = F_WRLCK, .l_len = 1});
+    struct connection *connection;
+    error_free(connect_to_file(store, &connection));
+    if (connection) {
+        sqlite_leave_wal(as_sqlite(connection));
+        disconnect(connection);
+    }
+    close(descriptor);
+}
+
 static struct error *close_store(struct store *store)
 {
     if (!store->has_written)
@@ -171,15 +187,10 @@ static struct error *close_store(struct store *store)
     TRY(connection_take(store, &connection));
     store_disconnect_idle(store);
     struct error *error = sqlite_sync_wal(as_sqlite(connection));
-    for (int attempt = 1; connection; attempt++) {
-        bool is_done = sqlite_leave_wal(as_sqlite(connection)) || attempt == ATTEMPTS_TO_LEAVE_WAL;
-        disconnect(connection);
-        connection = NULL;
-        if (!is_done) {
-            usleep((unsigned)(timestamp_now() % 1000 * 4));
-            error_free(connect_to_file(store, &connection));
-        }
-    }
+    bool has_left = sqlite_leave_wal(as_sqlite(connection));
+    disconnect(connection);
+    if (!has_left)
+        leave_wal_in_turn(store);
     return error;
 }
 
