@@ -67,11 +67,14 @@ def test_node_with_a_perf_map(tmp_path):
 
 
 def test_node_with_a_jitdump_and_injected(tmp_path):
-    command = ["node", "--perf-prof", PROGRAMS / "hot.js"]
+    # Node.js 18 and 20 keep only the length of a script's path, which none of theirs may share.
+    script = tmp_path / f"{'hot' * 30}.js"
+    script.write_bytes((PROGRAMS / "hot.js").read_bytes())
+    command = ["node", "--perf-prof", script]
     data = record(tmp_path / "perf.data", "-N -k mono", *command, cwd=tmp_path)
     db = convert(data)
     places = db.rows("select distinct file, line from sample_details where function = 'fib'")
-    assert {file for file, _ in places} == {str(PROGRAMS / "hot.js")}
+    assert {file for file, _ in places} == {str(script)}
     assert {2} <= {line for _, line in places} <= {1, 2, 3, None}
 
     injected = tmp_path / "injected.data"
