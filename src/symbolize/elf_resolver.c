@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "object/debug_search.h"
+#include "object/go_functions.h"
 #include "object/plt.h"
 #include "symbolize/dwarf/debug_info.h"
 #include "symbolize/function_name.h"
@@ -38,6 +39,8 @@ static void read_symbols(struct elf_resolver *resolver)
     // A PowerPC debug file lacks the descriptors that its symbols point to.
     if (runtime && (!debug_has_all || elf_file_section(runtime, ".opd")))
         symbol_table_add_elf(&resolver->symbols, runtime, has_locals);
+    if (runtime && !has_locals)
+        symbol_table_add_go_functions(&resolver->symbols, runtime);
     symbol_table_finish(&resolver->symbols);
 }
 

@@ -87,7 +87,8 @@ static void resolve_offset(void *state, struct lane *lane, uint64_t file_offset)
 static void explain_missing_dwarf(struct elf_source *source, const struct elf_file *file,
                                   struct symbol_report *report)
 {
-    bool has_names = elf_file_has_symtab(file) || elf_file_section(file, ".gnu_debugdata");
+    bool has_names = elf_file_has_symtab(file) || elf_file_section(file, ".gnu_debugdata") ||
+                     elf_file_section(file, ".gopclntab");
     const char *download = finder_download_problem(source->query->finder);
     source->problem.size = 0;
     buffer_append_text(&source->problem,

@@ -127,6 +127,19 @@ def test_go(tmp_path):
     assert chains(binary, addresses=[clone]) == [[("runtime.clone", 0)]]
 
 
+@pytest.mark.parametrize("mode", ["exe", "pie"])
+def test_stripped_go_has_the_names_of_its_symbol_table(tmp_path, mode):
+    whole, stripped = tmp_path / "whole", tmp_path / "stripped"
+    run("go", "build", f"-buildmode={mode}", "-o", whole, PROGRAMS / "inlines.go", cwd=tmp_path)
+    run("strip", whole, "-o", stripped)
+    symbols = [line.split(None, 3) for line in run("nm", "-S", whole).splitlines()]
+    wanted = [s for s in symbols if s[-1].startswith(("main.", "runtime.gc")) and s[2] in "tT"]
+    last_bytes = [int(start, 16) + int(size, 16) - 1 for start, size, _, _ in wanted]
+    assert len(wanted) > 50
+    expected = [[(name.removesuffix(".abi0"), 0)] for *_, name in wanted]
+    assert chains(stripped, addresses=last_bytes) == expected
+
+
 def test_zstd_sections(program, tmp_path):
     run("objcopy", "--compress-debug-sections=zstd", program, tmp_path / "packed")
     assert "ZSTD" in run("readelf", "-t", tmp_path / "packed")

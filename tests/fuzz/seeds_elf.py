@@ -35,6 +35,13 @@ def with_enormous_plt(binary):
     return content
 
 
+def go_function_table(binary):
+    """Go's table for two functions of 16 bytes at the start of a 64-bit binary's code."""
+    text = int(re.search(r"\.text +PROGBITS +(\w+)", run("readelf", "-SW", binary))[1], 16)
+    header = struct.pack("<I4B8Q", 0xFFFFFFF0, 0, 0, 1, 8, 2, 0, text, 72, 0, 0, 0, 80)
+    return header + b"one\0two\0" + struct.pack("<9I", 0, 20, 16, 28, 32, 0, 0, 16, 4)
+
+
 def seeds(folder):
     for number, (compiler, source, flags) in enumerate(FORMS):
         build(folder / str(number), source, *SMALL, *flags, compiler=compiler)
@@ -43,6 +50,8 @@ def seeds(folder):
     (folder / "enormous-plt").write_bytes(with_enormous_plt(folder / "9"))
     run("xz", "--keep", folder / "0")
     run("objcopy", f"--add-section=.gnu_debugdata={folder}/0.xz", folder / "8", folder / "mini")
+    (folder / "table").write_bytes(go_function_table(folder / "8"))
+    run("objcopy", f"--add-section=.gopclntab={folder}/table", folder / "8", folder / "go")
     run("cp", folder / "12", folder / "dwz")
     run("cp", folder / "12", folder / "twin")
     run("dwz", "-m", folder / "common", folder / "dwz", folder / "twin")
