@@ -96,7 +96,9 @@ def test_signal_frames(tmp_path, arch):
     stacks = symbol_stacks(unwound(tmp_path, arch, CFI, "siginfo"))
     check_calls(stacks)
     handled = [stack for stack in stacks if "handler" in stack]
-    assert len(handled) > 20 and share(handled, lambda stack: "main" in stack) > 0.9
+    # A signal may interrupt the C library, which for RISC-V is built without CFI.
+    assert sum("main" in stack for stack in handled) > 20
+    assert arch == "riscv64" or share(handled, lambda stack: "main" in stack) > 0.9
 
 
 @pytest.mark.parametrize("arch", ["aarch64", "riscv64"])
@@ -111,7 +113,8 @@ def test_stacks_end_at_a_signal_return_that_is_not_found(tmp_path, arch):
 def test_aarch64_plt_stubs_have_no_cfi(tmp_path):
     db = unwound(tmp_path, "aarch64", CFI, "plt")
     stacks = symbol_stacks(db)
-    assert share(stacks, lambda stack: "calls_stub" in stack and stack[-1] == "_start") > 0.95
+    assert share(stacks, lambda stack: "calls_stub" in stack) > 0.8
+    assert all(stack[-1] == "_start" for stack in stacks if "calls_stub" in stack)
     assert "stacks_by_frame_pointer" not in db.diagnostics()
 
 

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <stdint.h>
 #include <string.h>
-#include <sys/time.h>
+#include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -21,12 +21,16 @@ static struct {
 enum {
     SAMPLE_COUNT = 600,
     DUMP_SIZE = 16384,
+    INTERVAL_US = 200,
+    START_UP_US = 100000, // an emulator is slow to translate what runs once
 };
 
+static timer_t timer;
+
 // Set anew after each sample, so that the program gets to run however slow the emulator is.
-static void set_timer(void)
+static void set_timer(long microseconds)
 {
-    setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 200}}, NULL);
+    timer_settime(timer, 0, &(struct itimerspec){.it_value = {0, microseconds * 1000}}, NULL);
 }
 
 // Returns the stack pointer.
@@ -55,6 +59,9 @@ static uint64_t copy_registers(const mcontext_t *context)
 static void take_sample(int number, siginfo_t *info, void *context)
 {
     (void)number, (void)info;
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
     size_t size =
         (uintptr_t)environ - (uintptr_t)copy_registers(&((ucontext_t *)context)->uc_mcontext);
     sample.stack_size = size < DUMP_SIZE ? size : DUMP_SIZE;
@@ -67,7 +74,7 @@ static void take_sample(int number, siginfo_t *info, void *context)
     static int count;
     if (++count == SAMPLE_COUNT)
         _exit(0);
-    set_timer();
+    set_timer(INTERVAL_US);
 }
 
 __attribute__((constructor)) static void start_sampling(void)
@@ -76,6 +83,10 @@ __attribute__((constructor)) static void start_sampling(void)
     sigaltstack(&(stack_t){.ss_sp = own_stack, .ss_size = sizeof own_stack}, NULL);
     struct sigaction action = {.sa_sigaction = take_sample, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     sigfillset(&action.sa_mask);
-    sigaction(SIGALRM, &action, NULL);
-    set_timer();
+    // qemu ignores that mask on RISC-V. With a higher number than the program's own signal, ours is
+    // delivered second when both wait, so the program's handler does not run inside ours.
+    sigaction(SIGIO, &action, NULL);
+    timer_create(CLOCK_MONOTONIC,
+                 &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGIO}, &timer);
+    set_timer(START_UP_US);
 }
