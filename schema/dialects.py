@@ -104,6 +104,13 @@ def postgresql_view(view: View) -> list[str]:
 def postgresql() -> str:
     tables = [line for table in read_tables() for line in postgresql_table(table)]
     views = [line for view in read_views("postgresql") for line in postgresql_view(view)]
+    return "\n".join(tables + read_indexes() + views)
+
+
+def postgresql_profile_indexes() -> str:
+    """Waits only briefly for other loaders' locks: a later import tries again."""
     brin = "USING brin (profile_id) WITH (pages_per_range = 16, autosummarize = on)"
-    by_profile = [index.replace("(profile_id)", brin) for index in read_indexes(by_profile=True)]
-    return "\n".join(tables + read_indexes() + by_profile + views)
+    indexes = [index.replace("(profile_id)", brin) for index in read_indexes(by_profile=True)]
+    is_due = "to_regclass('samples_by_profile') IS NULL AND EXISTS (SELECT FROM profiles OFFSET 1)"
+    start = f"DO $$ BEGIN IF {is_due} THEN SET LOCAL lock_timeout = 100;"
+    return "\n".join([start, *indexes, "END IF; END $$"])

@@ -52,6 +52,7 @@ def source() -> str:
     lines.append(c_text("sqlite_schema", dialects.sqlite()))
     lines.append(c_text("sqlite_profile_indexes", dialects.sqlite_profile_indexes()))
     lines.append(c_text("postgresql_schema", dialects.postgresql()))
+    lines.append(c_text("postgresql_profile_indexes", dialects.postgresql_profile_indexes()))
     return "\n".join(lines)
 
 

@@ -408,8 +408,8 @@ CREATE INDEX events_by_profile ON events (profile_id);
 CREATE UNIQUE INDEX id_ranges_by_profile ON id_ranges (profile_id, table_name);
 CREATE UNIQUE INDEX frames_by_location ON frames (location_id, inline_depth);
 
--- For a plain WHERE profile_id = N. SQLite gets these with its second profile, so that a single
--- recording does not pay for them. In PostgreSQL they are BRIN indexes, which cost a load little.
+-- For a plain WHERE profile_id = N. A database gets these with its second profile, so that a
+-- single recording does not pay for them. In PostgreSQL they are BRIN indexes, which cost little.
 CREATE INDEX IF NOT EXISTS processes_by_profile ON processes (profile_id);
 CREATE INDEX IF NOT EXISTS threads_by_profile ON threads (profile_id);
 CREATE INDEX IF NOT EXISTS dsos_by_profile ON dsos (profile_id);

@@ -1,9 +1,16 @@
 #include "convert/call_tree.h"
 
+#include <stdbool.h>
+
+static inline bool is_crowded(size_t node_count, size_t slot_count)
+{
+    return node_count * 4 > slot_count * 3;
+}
+
 static void make_room(struct call_tree *tree, size_t node_count)
 {
     size_t slot_count = MAX_OF(tree->slot_count, (size_t)256);
-    while (node_count * 2 > slot_count)
+    while (is_crowded(node_count, slot_count))
         slot_count *= 2;
     struct call_slot *slots = xcalloc(slot_count, sizeof *slots);
     for (size_t i = 0; i < tree->slot_count; i++) {
@@ -49,7 +56,7 @@ uint32_t call_tree_intern(struct call_tree *tree, const struct stack *stack, uin
     size_t count = stack->locations.count;
     size_t comparable = recent->ending == stack->ending ? MIN_OF(count, recent->steps.count) : 0;
     vector_reserve(&recent->steps, count);
-    if (UNLIKELY((tree->nodes.count + count) * 2 > tree->slot_count))
+    if (UNLIKELY(is_crowded(tree->nodes.count + count, tree->slot_count)))
         make_room(tree, tree->nodes.count + count);
     struct path_step *steps = recent->steps.items;
     const uint32_t *locations = stack->locations.items;

@@ -57,6 +57,7 @@ static struct error *stream_rows(struct load *load)
 {
     TRY(load_begin_transaction(load));
     TRY(reserve_ids(load));
+    spool_set_drained(&load->spool, load->store->backend->has_one_writer);
     for (enum table table; (table = spool_wait(&load->spool, load->is_streamed)) != TABLE_COUNT &&
                            !load->is_cancelled;)
         TRY(write_table(load, table));
@@ -67,6 +68,7 @@ static void *run_writer(void *argument)
 {
     struct load *load = argument;
     load->write_error = stream_rows(load);
+    spool_set_drained(&load->spool, false);
     if (load->write_error)
         load->is_cancelled = true;
     return NULL;

@@ -36,7 +36,8 @@ struct table_description {
 };
 
 extern const struct table_description table_descriptions[TABLE_COUNT];
-extern const char sqlite_schema[], sqlite_profile_indexes[], postgresql_schema[];
+extern const char sqlite_schema[], sqlite_profile_indexes[];
+extern const char postgresql_schema[], postgresql_profile_indexes[];
 
 static inline bool table_has_ids(enum table table)
 {

@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 enum {
-    MEMORY_LIMIT = 16 << 20
+    MEMORY_LIMIT = 16 << 20,
+    DRAINED_LIMIT = 3 << 20, // enough to keep the writer busy while symbols are resolved
 };
 
 struct spooled_batch {
@@ -50,6 +51,8 @@ struct error *spool_put(struct spool *spool, enum table table, struct buffer *ba
 {
     struct spooled_batch spooled = {.content = *batch};
     pthread_mutex_lock(&spool->mutex);
+    while (spool->is_drained && spool->memory_size > DRAINED_LIMIT)
+        pthread_cond_wait(&spool->changed, &spool->mutex);
     bool is_full = spool->memory_size > MEMORY_LIMIT;
     pthread_mutex_unlock(&spool->mutex);
     struct error *error = is_full ? move_to_file(spool, &spooled) : NULL;
@@ -89,6 +92,7 @@ struct error *spool_take(struct spool *spool, enum table table, struct buffer *b
     if (oldest) {
         spool->queues[table].first = oldest->next;
         spool->memory_size -= oldest->content.bytes ? oldest->content.size : 0;
+        pthread_cond_signal(&spool->changed);
     }
     pthread_mutex_unlock(&spool->mutex);
 
@@ -118,6 +122,14 @@ enum table spool_wait(struct spool *spool, const bool wanted[TABLE_COUNT])
     }
     pthread_mutex_unlock(&spool->mutex);
     return found;
+}
+
+void spool_set_drained(struct spool *spool, bool is_drained)
+{
+    pthread_mutex_lock(&spool->mutex);
+    spool->is_drained = is_drained;
+    pthread_cond_signal(&spool->changed);
+    pthread_mutex_unlock(&spool->mutex);
 }
 
 void spool_end(struct spool *spool)

@@ -15,7 +15,7 @@ struct spool {
         struct spooled_batch *first, *last;
     } queues[TABLE_COUNT];
     size_t memory_size;
-    bool is_ended;
+    bool is_drained, is_ended;
     int file; // this and the size belong to the thread that puts
     off_t file_size;
 };
@@ -32,3 +32,7 @@ MUST_CHECK struct error *spool_take(struct spool *spool, enum table table, struc
 enum table spool_wait(struct spool *spool, const bool wanted[TABLE_COUNT]);
 // Ends the waiting. Batches can still be put and taken.
 void spool_end(struct spool *spool);
+
+// Says whether the reader is taking the batches of every table. If so, spool_put waits for it
+// instead of piling them up.
+void spool_set_drained(struct spool *spool, bool is_drained);

@@ -165,11 +165,10 @@ def test_an_unknown_command_points_to_the_help(tmp_path, words):
     assert not (tmp_path / "perf.db").exists()
 
 
-def test_a_second_profile_brings_the_indexes_that_tell_them_apart(tmp_path, db):
-    def plan():
-        return db.rows("explain query plan select period from samples where profile_id = 1")[0][-1]
-
-    convert(write(tmp_path / "1.data", 1), target=db.path)
-    assert plan().startswith("SCAN")
-    convert(write(tmp_path / "2.data", 2), target=db.path)
-    assert "USING INDEX samples_by_profile" in plan()
+def test_a_second_profile_brings_the_indexes_that_tell_them_apart(tmp_path, target):
+    is_sqlite = type(target) is Database
+    names = "select name from sqlite_schema" if is_sqlite else "select relname from pg_class"
+    convert(write(tmp_path / "1.data", 1), target=target)
+    assert "samples_by_profile" not in target.column(names)
+    convert(write(tmp_path / "2.data", 2), target=target)
+    assert "samples_by_profile" in target.column(names)

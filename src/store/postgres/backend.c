@@ -127,8 +127,10 @@ static struct error *open_store(struct store *store)
 // Each commit was durable, so nothing here can fail the command.
 static struct error *close_store(struct store *store)
 {
-    if (store->has_written && store->idle.count)
+    if (store->has_written && store->idle.count) {
+        error_free(postgres_run(store->idle.items[0], postgresql_profile_indexes));
         error_free(postgres_update_statistics(store->idle.items[0]));
+    }
     return NULL;
 }
 
