@@ -48,6 +48,8 @@ ELFUTILS_GOAL ?= check
 NEW_ELFUTILS := $(abspath build/conda/elfutils)
 check-elfutils:
 	micromamba create -y -q -p $(NEW_ELFUTILS) -c conda-forge elfutils zlib
+	@# conda-forge's libdebuginfod is a stub that finds nothing, so the system's serves.
+	rm -f $(NEW_ELFUTILS)/lib/libdebuginfod*
 	@$(NEW_ELFUTILS)/bin/eu-readelf --version | head -n 1
 	+$(MAKE) BUILD=build/elfutils WERROR=-Werror CPPFLAGS='-isystem $(NEW_ELFUTILS)/include' \
 	    LDFLAGS='-L$(NEW_ELFUTILS)/lib -Wl,-rpath,$(NEW_ELFUTILS)/lib' $(ELFUTILS_GOAL)
