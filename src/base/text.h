@@ -20,6 +20,12 @@ static inline bool text_starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+// How many bytes at the start are a UTF-8 byte order mark: 3 or 0.
+static inline size_t text_byte_order_mark_size(const char *text, size_t size)
+{
+    return size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+}
+
 bool text_ends_with(const char *text, const char *suffix);
 bool text_equal(const char *a, const char *b); // NULL equals only NULL
 const char *path_last_part(const char *path);

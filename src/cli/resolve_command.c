@@ -16,7 +16,6 @@ enum {
 };
 
 static const char separators[] = " \t\r\n,";
-static const char byte_order_mark[] = "\xef\xbb\xbf";
 
 struct resolve_job {
     struct symbolizer *symbolizer;
@@ -27,8 +26,7 @@ struct resolve_job {
 
 static struct error *add_number(struct resolve_job *job, const char *word)
 {
-    if (text_starts_with(word, byte_order_mark))
-        word += strlen(byte_order_mark);
+    word += text_byte_order_mark_size(word, strlen(word));
     char *end;
     errno = 0;
     uint64_t number = strtoull(word, &end, 16);

@@ -36,7 +36,6 @@ static struct span trimmed(const char *text, size_t size)
 // One name a line.
 static struct error *add_names_of_file(struct filter *filter, const char *path)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     SCOPED(mapped_file_close) struct mapped_file file;
     TRY(mapped_file_open(&file, path));
     if (!file.content.size)
@@ -44,7 +43,7 @@ static struct error *add_names_of_file(struct filter *filter, const char *path)
     if (memchr(file.content.bytes, 0, file.content.size))
         return error_new("%s: not UTF-8 text; save it as that, with one name a line", path);
     char *text = xstrndup((const char *)file.content.bytes, file.content.size);
-    char *rest = text + (text_starts_with(text, byte_order_mark) ? strlen(byte_order_mark) : 0);
+    char *rest = text + text_byte_order_mark_size(text, file.content.size);
     for (const char *line; (line = strsep(&rest, "\r\n"));) {
         struct span name = trimmed(line, strlen(line));
         if (name.size)

@@ -4,6 +4,7 @@
 
 #include "base/cursor.h"
 #include "base/interner.h"
+#include "base/text.h"
 
 #include <endian.h>
 
@@ -16,7 +17,7 @@ struct text_range {
 static inline struct text_range text_range_of(struct span span)
 {
     const char *text = span.size ? (const char *)span.bytes : "";
-    size_t skipped = span.size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    size_t skipped = text_byte_order_mark_size(text, span.size);
     return (struct text_range){text + skipped, text + span.size};
 }
 
