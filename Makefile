@@ -47,7 +47,7 @@ $(BUILD)/generated/schema.inc: $(wildcard schema/*.py schema/*.sql)
 	$(PYTHON) -B schema/generate.py source > $@
 
 # Files that are built into the program.
-$(BUILD)/src/report/named_query.o: $(wildcard sql/*.sql)
+$(BUILD)/src/report/query/named_query.o: $(wildcard sql/*.sql)
 $(addprefix $(BUILD)/src/report/flame/,html.o svg.o): $(wildcard $(addprefix src/report/flame/*.,html js))
 
 clean:

@@ -7,9 +7,11 @@ from pathlib import Path
 LAYERS = [
     ["generated"],
     ["base"],
-    ["perfdata", "object"],
+    ["elf"],
+    ["perfdata", "search"],
     ["machine", "unwind", "symbolize", "store"],
-    ["convert", "report"],
+    ["profile"],
+    ["import", "report"],
     ["cli"],
 ]
 HEIGHTS = {folder: height for height, folders in enumerate(LAYERS) for folder in folders}

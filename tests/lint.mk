@@ -13,8 +13,8 @@ lint: lint-quick $(TIDY_STAMPS)
 lint-quick: $(addprefix build/lint/,format layers shell python types)
 
 format:
-	clang-format -i $(C_FILES)
-	black -q $(PYTHON_FILES)
+	@clang-format -i $(C_FILES)
+	@black -q $(PYTHON_FILES)
 
 build/lint/format: $(C_FILES) .clang-format
 	@echo clang-format

@@ -46,4 +46,4 @@ test-asan:
 # gcc 12's ThreadSanitizer cannot start under the wide address randomization of newer kernels.
 test-tsan:
 	+@$(MAKE) BUILD=build/tsan CFLAGS='-O1 -g' SANITIZE=-fsanitize=thread all
-	PERF2DB=build/tsan/perf2db setarch -R $(PYTHON) -m pytest tests/e2e/test_threads.py
+	PERF2DB=build/tsan/perf2db setarch -R $(PYTHON) -m pytest tests/e2e/import/test_threads.py

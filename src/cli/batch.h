@@ -4,7 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/inputs.h"
-#include "convert/import.h"
+#include "import/import.h"
 
 enum exit_status batch_run(const struct import_options *options, const struct inputs *inputs,
                            size_t job_count);

@@ -1,5 +1,5 @@
 #include "base/version.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/crash_backtrace.h"
 #include "cli/message.h"
 #include "store/store.h"

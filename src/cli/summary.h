@@ -1,7 +1,7 @@
 // The closing summary of a profile, on standard error.
 #pragma once
 
-#include "convert/coverage.h"
+#include "import/coverage.h"
 
 // `heading` starts the first line. `diagnostics` may be NULL.
 void summary_print(const char *heading, const struct coverage *coverage,

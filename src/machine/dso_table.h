@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/interner.h"
-#include "object/identity.h"
+#include "search/identity.h"
 
 struct dso {
     uint32_t id; // from 1, in order of appearance

@@ -2,8 +2,8 @@
 // writes only when it finishes comes last, and how the records are compressed does not count.
 #pragma once
 
-#include "base/lineage.h"
 #include "perfdata/format.h"
+#include "perfdata/lineage.h"
 
 #include <xxhash.h>
 

@@ -1,8 +1,8 @@
 // The numbers of the file format that the kernel's header lacks, and the framing of a record.
 #pragma once
 
-#include "base/cpu.h"
 #include "base/cursor.h"
+#include "perfdata/cpu_mode.h"
 
 #include <linux/perf_event.h>
 

@@ -1,9 +1,10 @@
 // The records of a recording, decoded: host byte order, and no trace of perf's many layouts.
 #pragma once
 
-#include "base/build_id.h"
-#include "base/cpu.h"
 #include "base/cursor.h"
+#include "elf/arch.h"
+#include "elf/build_id.h"
+#include "perfdata/cpu_mode.h"
 
 #include <linux/perf_event.h>
 
@@ -51,7 +52,7 @@ struct sample {
     size_t branch_count;
 
     uint64_t register_abi;               // PERF_SAMPLE_REGS_ABI_*
-    const unaligned_u64 *user_registers; // packed by attr.sample_regs_user; NULL with ABI 0
+    const unaligned_u64 *user_registers; // compressed by attr.sample_regs_user; NULL with ABI 0
     struct span user_stack;              // the valid bytes from SP up, in the recorded byte order
     size_t user_stack_capacity;          // what the dump had room for
 

@@ -1,8 +1,8 @@
 #include "perfdata/recording.h"
 
-#include "perfdata/counters.h"
-#include "perfdata/lookahead.h"
-#include "perfdata/side_band.h"
+#include "perfdata/decode/counters.h"
+#include "perfdata/decode/side_band.h"
+#include "perfdata/order/lookahead.h"
 
 #include <inttypes.h>
 
@@ -57,10 +57,11 @@ static bool skip_damaged(struct recording *recording, const struct queued_record
                          const char *cause)
 {
     const struct block *block = queued->block;
-    tally_damage(&recording->merger.scan.tally, block->part,
-                 block_offset_of(block, queued->raw.bytes), "%sa record of type %" PRIu32 " %s",
-                 block->is_unpacked ? "or in the compressed data after it, " : "", queued->raw.type,
-                 cause);
+    read_stats_add_damage(&recording->merger.scan.stats, block->part,
+                          block_offset_of(block, queued->raw.bytes),
+                          "%sa record of type %" PRIu32 " %s",
+                          block->is_decompressed ? "or in the compressed data after it, " : "",
+                          queued->raw.type, cause);
     return false;
 }
 
@@ -77,7 +78,7 @@ static inline bool count_period(struct recording *recording, const struct queued
 static bool next_counter(struct recording *recording)
 {
     struct scan *scan = &recording->merger.scan;
-    while (counters_next(&recording->counters, &scan->metadata.events, &scan->tally,
+    while (counters_next(&recording->counters, &scan->metadata.events, &scan->stats,
                          &recording->record))
         if (count_period(recording, &recording->group_read))
             return true;
@@ -94,7 +95,7 @@ static bool take_sample(struct recording *recording, const struct queued_record 
         return skip_damaged(recording, queued, "belongs to no recorded event");
     if (UNLIKELY(!sample_decode(&recording->decoder, event, &queued->raw, record)))
         return skip_damaged(recording, queued, "is malformed");
-    scan->tally.sample_records++;
+    scan->stats.sample_records++;
     if (UNLIKELY(has_deferred_callchain(&record->sample)))
         lookahead_join(&recording->lookahead, &recording->merger, queued->block, record);
     if (LIKELY(!(record->sample.fields & PERF_SAMPLE_READ)))
@@ -114,7 +115,7 @@ static bool take_side_band(struct recording *recording, const struct queued_reco
         return skip_damaged(recording, queued, "is malformed");
     if (record->type == RECORD_MMAP) {
         build_id_table_complete(&scan->metadata.build_ids, record);
-        scan->tally.cut_map_lists += !!(queued->raw.misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT);
+        scan->stats.cut_map_lists += !!(queued->raw.misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT);
     }
     return true;
 }
@@ -162,15 +163,15 @@ struct error *recording_finish(struct recording *recording, struct diagnostics *
     if (merger->error)
         return error_new("%s: %s", recording->name, merger->error->message);
     merger_finish(merger);
-    merger->scan.tally.aux_bytes += recording->decoder.aux_bytes;
-    tally_report(&scan->tally, diagnostics);
+    merger->scan.stats.aux_bytes += recording->decoder.aux_bytes;
+    read_stats_report(&scan->stats, diagnostics);
     const struct build_id_table *build_ids = &scan->metadata.build_ids;
     diagnostics_add(diagnostics, SEVERITY_WARNING, "ambiguous_build_ids", build_ids->withheld_count,
                     "mappings have no build id because their path, such as %s, meant several files:"
                     " record with `perf record --buildid-mmap`",
                     build_ids->first_withheld);
-    *is_complete = tally_is_complete(&scan->tally);
+    *is_complete = read_stats_is_complete(&scan->stats);
     *lineage = fingerprint_lineage(&scan->fingerprint, *is_complete && !merger->is_pipe);
-    lineage->is_garbled = scan->tally.damage_count > scan->tally.cut_count;
+    lineage->is_garbled = scan->stats.damage_count > scan->stats.cut_count;
     return NULL;
 }

@@ -3,7 +3,7 @@
 
 #include "base/diagnostics.h"
 #include "base/error.h"
-#include "base/lineage.h"
+#include "perfdata/lineage.h"
 #include "perfdata/record.h"
 
 // What a recording says of itself. Text is NULL and numbers are 0 where it does not say. A pipe can

@@ -2,7 +2,7 @@
 // samples are read only for a condition or to tell threads apart.
 #pragma once
 
-#include "base/cost.h"
+#include "profile/cost.h"
 #include "report/selection.h"
 #include "report/stack_table.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/vector.h"
-#include "store/row_codec.h"
+#include "store/load/row_codec.h"
 
 struct store {
     const struct backend *backend;

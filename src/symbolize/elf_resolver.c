@@ -1,9 +1,9 @@
 #include "symbolize/elf_resolver.h"
 
 #include "base/text.h"
-#include "object/debug_search.h"
-#include "object/go_functions.h"
-#include "object/plt.h"
+#include "elf/go_functions.h"
+#include "elf/plt.h"
+#include "search/debug_search.h"
 #include "symbolize/dwarf/debug_info.h"
 #include "symbolize/function_name.h"
 #include "symbolize/jit/jit_name.h"
@@ -100,36 +100,37 @@ static const struct symbol *find_stub(struct elf_resolver *resolver, uint64_t ad
     return symbol_table_find(&resolver->stubs, address);
 }
 
-static const char *name_of(const struct elf_resolver *resolver, struct lane *lane,
+static const char *name_of(const struct elf_resolver *resolver, struct workspace *workspace,
                            const char *symbol)
 {
     // In Go, main.cold is a function of its own, and so is the runtime.clone of runtime.clone.abi0.
     static const char assembly_mark[] = ".abi0";
-    lane->scratch.size = 0;
+    workspace->scratch.size = 0;
     if (resolver->is_go && !symbol_is_mangled(symbol)) {
         if (!text_ends_with(symbol, assembly_mark))
             return symbol;
-        buffer_append(&lane->scratch, symbol, strlen(symbol) - strlen(assembly_mark));
-        return interner_keep(&lane->strings, buffer_text(&lane->scratch));
+        buffer_append(&workspace->scratch, symbol, strlen(symbol) - strlen(assembly_mark));
+        return interner_keep(&workspace->strings, buffer_text(&workspace->scratch));
     }
-    if (resolver->is_jit && jit_name_append(&lane->scratch, symbol))
-        return interner_keep(&lane->strings, buffer_text(&lane->scratch));
-    return lane_function_name(lane, symbol);
+    if (resolver->is_jit && jit_name_append(&workspace->scratch, symbol))
+        return interner_keep(&workspace->strings, buffer_text(&workspace->scratch));
+    return workspace_function_name(workspace, symbol);
 }
 
-void elf_resolver_resolve(struct elf_resolver *resolver, struct lane *lane, uint64_t address)
+void elf_resolver_resolve(struct elf_resolver *resolver, struct workspace *workspace,
+                          uint64_t address)
 {
     if (resolver->dwarf)
-        debug_info_resolve(resolver->dwarf, lane, address);
-    if (lane->frames.count && lane->frames.items[lane->frames.count - 1].name)
+        debug_info_resolve(resolver->dwarf, workspace, address);
+    if (workspace->frames.count && workspace->frames.items[workspace->frames.count - 1].name)
         return;
     const struct symbol *symbol = symbol_table_find(&resolver->symbols, address);
     if (!symbol && !(symbol = find_stub(resolver, address)))
         return;
-    if (!lane->frames.count)
-        vector_push(&lane->frames, (struct source_frame){0});
-    struct source_frame *outermost = &lane->frames.items[lane->frames.count - 1];
-    outermost->name = name_of(resolver, lane, symbol->name);
+    if (!workspace->frames.count)
+        vector_push(&workspace->frames, (struct source_frame){0});
+    struct source_frame *outermost = &workspace->frames.items[workspace->frames.count - 1];
+    outermost->name = name_of(resolver, workspace, symbol->name);
     outermost->linkage_name = symbol->name;
 }
 

@@ -2,18 +2,20 @@
 // vmlinux, or a kernel module whose sections have been placed (see elf_section.address).
 #pragma once
 
-#include "symbolize/source.h"
+#include "symbolize/provider.h"
 
 struct elf_resolver;
 
 // `runtime` is the file that ran and `debug` a separate debug file. Either may be NULL, and both
-// must outlive the resolver. Call it from a source's `load`: it inflates the DWARF on the pool.
+// must outlive the resolver. Call it from a provider's `load`: it inflates the DWARF on the pool.
 struct elf_resolver *elf_resolver_new(const struct dso_query *query, const struct elf_file *runtime,
                                       const struct elf_file *debug, struct work_pool *pool);
 void elf_resolver_free(struct elf_resolver *resolver); // takes NULL too
 
-// Adds the frames at `address` to the lane, which has none yet. Lanes may call it at once.
-void elf_resolver_resolve(struct elf_resolver *resolver, struct lane *lane, uint64_t address);
+// Adds the frames at `address` to the workspace, which has none yet. Workspaces may call it at
+// once.
+void elf_resolver_resolve(struct elf_resolver *resolver, struct workspace *workspace,
+                          uint64_t address);
 
 // What kept the DWARF from being read in full, and the remedy; NULL if nothing did.
 struct symbol_report elf_resolver_report(struct elf_resolver *resolver);

@@ -2,7 +2,7 @@
 // sample's address is turned into the offset of that code in the dump, which never changes.
 #pragma once
 
-#include "object/identity.h"
+#include "search/identity.h"
 
 // The recording's clock, to compare the dump's times with.
 struct jit_clock {

@@ -1,7 +1,7 @@
-// Hands each module the source that its key names, and keeps unused sources within the budget.
+// Hands each symbols the provider that its key names, and keeps unused providers within the budget.
 #include "symbolize/symbolizer.h"
 
-#include "symbolize/shared_source.h"
+#include "symbolize/shared_provider.h"
 #include "symbolize/work_pool.h"
 
 #include <pthread.h>
@@ -9,11 +9,11 @@
 
 enum {
     // Each holds a few memory mappings, of which the kernel allows a process only 65,530.
-    MAX_UNUSED_SOURCES = 4096
+    MAX_UNUSED_PROVIDERS = 4096
 };
 
 struct cache_entry {
-    struct shared_source *source;
+    struct shared_provider *provider;
     uint32_t key_id; // 0 if it is not shared
     size_t user_count;
     size_t size; // while it is unused
@@ -22,7 +22,7 @@ struct cache_entry {
 
 struct symbolizer {
     struct symbolizer_options options;
-    struct source_setting setting;
+    struct provider_setting setting;
 
     pthread_mutex_t lock; // for the rest
     struct interner keys;
@@ -31,7 +31,7 @@ struct symbolizer {
     size_t unused_count, unused_size;
 };
 
-struct module {
+struct dso_symbols {
     struct symbolizer *symbolizer;
     struct cache_entry *entry; // NULL for code that has no names
     struct arena strings;
@@ -42,7 +42,7 @@ struct symbolizer *symbolizer_new(const struct symbolizer_options *options)
 {
     struct symbolizer *symbolizer = xcalloc(1, sizeof *symbolizer);
     symbolizer->options = *options;
-    symbolizer->setting = (struct source_setting){
+    symbolizer->setting = (struct provider_setting){
         .pool = work_pool_new(MAX_OF(options->thread_count, 1U)),
         .finder = finder_new(&symbolizer->options.search),
         .options = &symbolizer->options,
@@ -54,7 +54,7 @@ struct symbolizer *symbolizer_new(const struct symbolizer_options *options)
 
 static void free_entry(struct cache_entry *entry)
 {
-    shared_source_free(entry->source);
+    shared_provider_free(entry->provider);
     free(entry);
 }
 
@@ -80,7 +80,8 @@ static void remove_from_unused(struct symbolizer *symbolizer, struct cache_entry
     symbolizer->unused_size -= entry->size;
 }
 
-static struct cache_entry *use_entry(struct symbolizer *symbolizer, const struct source_type *type,
+static struct cache_entry *use_entry(struct symbolizer *symbolizer,
+                                     const struct provider_type *type,
                                      const struct dso_query *query)
 {
     SCOPED(buffer_deinit) struct buffer key = {0};
@@ -98,8 +99,8 @@ static struct cache_entry *use_entry(struct symbolizer *symbolizer, const struct
         remove_from_unused(symbolizer, entry);
     if (!entry) {
         entry = xcalloc(1, sizeof *entry);
-        entry->source =
-            shared_source_new(&symbolizer->setting, type, query->origin, query->identity);
+        entry->provider =
+            shared_provider_new(&symbolizer->setting, type, query->origin, query->identity);
         entry->key_id = key_id;
         if (key_id)
             symbolizer->entries.items[key_id - 1] = entry;
@@ -109,28 +110,29 @@ static struct cache_entry *use_entry(struct symbolizer *symbolizer, const struct
     return entry;
 }
 
-static struct module *open_with(struct symbolizer *symbolizer, const struct source_type *type,
-                                const struct dso_origin *origin,
-                                const struct dso_identity *identity)
+static struct dso_symbols *open_with(struct symbolizer *symbolizer,
+                                     const struct provider_type *type,
+                                     const struct dso_origin *origin,
+                                     const struct dso_identity *identity)
 {
     struct dso_query query = {symbolizer->setting.finder, &symbolizer->options.search, origin,
                               identity};
-    struct module *module = xcalloc(1, sizeof *module);
-    module->symbolizer = symbolizer;
-    module->entry = type ? use_entry(symbolizer, type, &query) : NULL;
-    module->waits_for_end = type && type->waits_for_end && !origin->ended_at_ns;
-    return module;
+    struct dso_symbols *symbols = xcalloc(1, sizeof *symbols);
+    symbols->symbolizer = symbolizer;
+    symbols->entry = type ? use_entry(symbolizer, type, &query) : NULL;
+    symbols->waits_for_end = type && type->waits_for_end && !origin->ended_at_ns;
+    return symbols;
 }
 
-struct module *module_open(struct symbolizer *symbolizer, const struct dso_origin *origin,
-                           const struct dso_identity *identity)
+struct dso_symbols *dso_symbols_open(struct symbolizer *symbolizer, const struct dso_origin *origin,
+                                     const struct dso_identity *identity)
 {
-    return open_with(symbolizer, source_type_of(identity->kind), origin, identity);
+    return open_with(symbolizer, provider_type_of(identity->kind), origin, identity);
 }
 
-struct module *module_open_file(struct symbolizer *symbolizer, const char *path)
+struct dso_symbols *dso_symbols_open_file(struct symbolizer *symbolizer, const char *path)
 {
-    return open_with(symbolizer, &named_file_source_type, &(struct dso_origin){0},
+    return open_with(symbolizer, &named_file_provider_type, &(struct dso_origin){0},
                      &(struct dso_identity){.kind = DSO_FILE, .path = path});
 }
 
@@ -140,7 +142,7 @@ static struct cache_entry *evict(struct symbolizer *symbolizer)
     struct cache_entry *entry = NULL;
     pthread_mutex_lock(&symbolizer->lock);
     if (symbolizer->unused_size > symbolizer->options.memory_budget ||
-        symbolizer->unused_count > MAX_UNUSED_SOURCES) {
+        symbolizer->unused_count > MAX_UNUSED_PROVIDERS) {
         entry = TAILQ_FIRST(&symbolizer->unused);
         remove_from_unused(symbolizer, entry);
         symbolizer->entries.items[entry->key_id - 1] = NULL;
@@ -151,7 +153,7 @@ static struct cache_entry *evict(struct symbolizer *symbolizer)
 
 static void release_shared(struct symbolizer *symbolizer, struct cache_entry *entry)
 {
-    size_t size = shared_source_memory_size(entry->source);
+    size_t size = shared_provider_memory_size(entry->provider);
     pthread_mutex_lock(&symbolizer->lock);
     if (--entry->user_count == 0) {
         entry->size = size;
@@ -168,53 +170,54 @@ static void release_shared(struct symbolizer *symbolizer, struct cache_entry *en
         free_entry(entry);
 }
 
-void module_close(struct module *module)
+void dso_symbols_close(struct dso_symbols *symbols)
 {
-    if (!module)
+    if (!symbols)
         return;
-    if (module->entry && module->entry->key_id)
-        release_shared(module->symbolizer, module->entry);
-    else if (module->entry)
-        free_entry(module->entry);
-    arena_deinit(&module->strings);
-    free(module);
+    if (symbols->entry && symbols->entry->key_id)
+        release_shared(symbols->symbolizer, symbols->entry);
+    else if (symbols->entry)
+        free_entry(symbols->entry);
+    arena_deinit(&symbols->strings);
+    free(symbols);
 }
 
-static struct shared_source *source_of(const struct module *module)
+static struct shared_provider *provider_of(const struct dso_symbols *symbols)
 {
-    return module && module->entry ? module->entry->source : NULL;
+    return symbols && symbols->entry ? symbols->entry->provider : NULL;
 }
 
-void module_expect(struct module *module, uint64_t file_offset)
+void dso_symbols_expect(struct dso_symbols *symbols, uint64_t file_offset)
 {
-    if (source_of(module) && !module->waits_for_end)
-        shared_source_expect(source_of(module), file_offset);
+    if (provider_of(symbols) && !symbols->waits_for_end)
+        shared_provider_expect(provider_of(symbols), file_offset);
 }
 
 void symbolizer_resolve(struct symbolizer *symbolizer, struct lookup *lookups, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (source_of(lookups[i].module))
-            shared_source_expect(source_of(lookups[i].module), lookups[i].file_offset);
+        if (provider_of(lookups[i].symbols))
+            shared_provider_expect(provider_of(lookups[i].symbols), lookups[i].file_offset);
     for (size_t i = 0; i < count; i++)
-        if (source_of(lookups[i].module) && (!i || lookups[i].module != lookups[i - 1].module))
-            shared_source_flush(source_of(lookups[i].module));
+        if (provider_of(lookups[i].symbols) && (!i || lookups[i].symbols != lookups[i - 1].symbols))
+            shared_provider_flush(provider_of(lookups[i].symbols));
     work_pool_begin_wait(symbolizer->setting.pool);
     for (size_t i = 0; i < count; i++) {
-        struct shared_source *source = source_of(lookups[i].module);
-        lookups[i].result =
-            source ? shared_source_answer(source, lookups[i].file_offset) : (struct resolution){0};
+        struct shared_provider *provider = provider_of(lookups[i].symbols);
+        lookups[i].result = provider ? shared_provider_answer(provider, lookups[i].file_offset)
+                                     : (struct resolution){0};
     }
     work_pool_end_wait(symbolizer->setting.pool);
 }
 
-struct symbol_report module_report(struct module *module)
+struct symbol_report dso_symbols_report(struct dso_symbols *symbols)
 {
-    struct shared_source *source = source_of(module);
-    return source ? shared_source_report(source, &module->strings) : (struct symbol_report){0};
+    struct shared_provider *provider = provider_of(symbols);
+    return provider ? shared_provider_report(provider, &symbols->strings)
+                    : (struct symbol_report){0};
 }
 
-struct binary *module_binary(struct module *module)
+struct binary *dso_symbols_binary(struct dso_symbols *symbols)
 {
-    return source_of(module) ? shared_source_binary(source_of(module)) : NULL;
+    return provider_of(symbols) ? shared_provider_binary(provider_of(symbols)) : NULL;
 }

@@ -2,8 +2,8 @@
 // run, from any thread, so that a binary's debug info is read once. Each address is resolved once.
 #pragma once
 
-#include "object/binary.h"
-#include "object/identity.h"
+#include "search/binary.h"
+#include "search/identity.h"
 
 struct symbolizer_options {
     struct search_options search; // its strings must outlive the symbolizer
@@ -27,7 +27,7 @@ struct resolution {
     uint64_t address;
 };
 
-// How a module's symbols were found, or why not: the columns of `dsos`. All may be NULL.
+// How a symbols's symbols were found, or why not: the columns of `dsos`. All may be NULL.
 struct symbol_report {
     const char *source, *path, *problem, *remedy;
 };
@@ -38,10 +38,10 @@ struct symbol_report {
 
 struct symbolizer;
 // One profile's use of one dso. It belongs to one thread, and what it gives lasts until it closes.
-struct module;
+struct dso_symbols;
 
 struct lookup {
-    struct module *module; // NULL resolves to nothing
+    struct dso_symbols *symbols; // NULL resolves to nothing
     uint64_t file_offset;
     struct resolution result;
 };
@@ -50,20 +50,20 @@ struct symbolizer *symbolizer_new(const struct symbolizer_options *options);
 void symbolizer_free(struct symbolizer *symbolizer);
 
 // Copies its arguments and returns at once; workers start to find and index the files.
-struct module *module_open(struct symbolizer *symbolizer, const struct dso_origin *origin,
-                           const struct dso_identity *identity);
+struct dso_symbols *dso_symbols_open(struct symbolizer *symbolizer, const struct dso_origin *origin,
+                                     const struct dso_identity *identity);
 // A binary or debug file that the user named. Its lookups take ELF addresses for file offsets.
-struct module *module_open_file(struct symbolizer *symbolizer, const char *path);
-void module_close(struct module *module); // takes NULL too
+struct dso_symbols *dso_symbols_open_file(struct symbolizer *symbolizer, const char *path);
+void dso_symbols_close(struct dso_symbols *symbols); // takes NULL too
 
 // Says that this offset will be looked up, so that workers can start on it. Cheap, and optional.
-void module_expect(struct module *module, uint64_t file_offset);
+void dso_symbols_expect(struct dso_symbols *symbols, uint64_t file_offset);
 
 // Fills in every result, on all the workers and the calling thread.
 void symbolizer_resolve(struct symbolizer *symbolizer, struct lookup *lookups, size_t count);
 
-// Whole once the module's lookups are resolved.
-struct symbol_report module_report(struct module *module);
+// Whole once the symbols's lookups are resolved.
+struct symbol_report dso_symbols_report(struct dso_symbols *symbols);
 
 // For unwinding. Waits for the search but not for the debug info. NULL if no ELF file was found.
-struct binary *module_binary(struct module *module);
+struct binary *dso_symbols_binary(struct dso_symbols *symbols);

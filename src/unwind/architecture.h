@@ -1,8 +1,8 @@
 // All that unwinding knows of a processor. Registers go by their DWARF numbers.
 #pragma once
 
-#include "base/cpu.h"
 #include "base/cursor.h"
+#include "elf/arch.h"
 
 enum {
     REGISTER_LIMIT = 33,

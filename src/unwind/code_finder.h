@@ -1,7 +1,7 @@
 // How unwinding learns what a process has mapped at a run-time address.
 #pragma once
 
-#include "object/binary.h"
+#include "search/binary.h"
 
 struct code_finder {
     void *context;

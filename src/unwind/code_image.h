@@ -2,7 +2,7 @@
 // It belongs to one thread, since libdw fills its caches without locks.
 #pragma once
 
-#include "object/binary.h"
+#include "search/binary.h"
 #include "unwind/frame_rule.h"
 
 struct code_image;

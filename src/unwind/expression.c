@@ -9,7 +9,7 @@ enum {
 
 // Like a cursor, it goes on after a fault, which is checked for once a step.
 struct evaluation {
-    struct frame *frame;
+    struct unwind_frame *frame;
     const uint64_t *cfa;
     unsigned word_bits;
     uint64_t stack[STACK_LIMIT];
@@ -175,7 +175,7 @@ static size_t branch_target(struct evaluation *evaluation, const Dwarf_Op *opera
     return count;
 }
 
-bool expression_evaluate(struct frame *frame, const Dwarf_Op *operations, size_t count,
+bool expression_evaluate(struct unwind_frame *frame, const Dwarf_Op *operations, size_t count,
                          const uint64_t *cfa, uint64_t *result)
 {
     struct evaluation evaluation = {

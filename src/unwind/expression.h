@@ -4,5 +4,5 @@
 #include "unwind/frame.h"
 
 // `cfa` is NULL while the CFA itself is sought. A failure sets the frame's `ending`.
-bool expression_evaluate(struct frame *frame, const Dwarf_Op *operations, size_t count,
+bool expression_evaluate(struct unwind_frame *frame, const Dwarf_Op *operations, size_t count,
                          const uint64_t *cfa, uint64_t *result);

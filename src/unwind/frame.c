@@ -6,8 +6,8 @@ enum {
     LARGEST_STACK = 8 << 20, // the usual limit: what lies further up is on another stack
 };
 
-void frame_init(struct frame *frame, const struct architecture *arch, const struct sample *sample,
-                uint64_t sampled, bool is_swapped)
+void frame_init(struct unwind_frame *frame, const struct architecture *arch,
+                const struct sample *sample, uint64_t sampled, bool is_swapped)
 {
     uint8_t positions[64], count = 0;
     for (uint64_t left = sampled; left; left &= left - 1)
@@ -33,7 +33,7 @@ void frame_init(struct frame *frame, const struct architecture *arch, const stru
     frame->is_dump_full = has_dump && size >= sample->user_stack_capacity;
 }
 
-bool frame_miss(struct frame *frame, uint64_t address)
+bool frame_miss(struct unwind_frame *frame, uint64_t address)
 {
     bool is_further_up = address - frame->dump_address < LARGEST_STACK;
     return frame_fail(frame, is_further_up && frame->is_dump_full ? ENDING_DUMP_TOO_SMALL
@@ -41,8 +41,9 @@ bool frame_miss(struct frame *frame, uint64_t address)
 }
 
 // `cfa` is NULL while the CFA itself is sought, whose rule is REGISTER_PLUS or EXPRESSION.
-__attribute__((always_inline)) static inline bool
-evaluate(struct frame *frame, const struct value_rule *rule, const uint64_t *cfa, uint64_t *value)
+__attribute__((always_inline)) static inline bool evaluate(struct unwind_frame *frame,
+                                                           const struct value_rule *rule,
+                                                           const uint64_t *cfa, uint64_t *value)
 {
     if (rule->source == REGISTER_PLUS) {
         if (!frame_register(frame, rule->base, value))
@@ -62,7 +63,8 @@ evaluate(struct frame *frame, const struct value_rule *rule, const uint64_t *cfa
 
 // For a frame whose stack pointer is only a lower bound. Its frame pointer points at the place
 // where its rule says that the caller's frame pointer is saved.
-static bool find_cfa_by_record(struct frame *frame, const struct frame_rule *rule, uint64_t *cfa)
+static bool find_cfa_by_record(struct unwind_frame *frame, const struct frame_rule *rule,
+                               uint64_t *cfa)
 {
     for (size_t i = 0; i < rule->register_count; i++) {
         const struct value_rule *saved = &rule->registers[i];
@@ -75,7 +77,8 @@ static bool find_cfa_by_record(struct frame *frame, const struct frame_rule *rul
 }
 
 // The usual case, which needs no copy of the old registers.
-static inline void restore_saved(struct frame *frame, const struct frame_rule *rule, uint64_t cfa)
+static inline void restore_saved(struct unwind_frame *frame, const struct frame_rule *rule,
+                                 uint64_t cfa)
 {
     uint64_t old_sp = frame->registers[frame->arch->sp];
     frame->registers[frame->arch->sp] = cfa;
@@ -93,7 +96,7 @@ static inline void restore_saved(struct frame *frame, const struct frame_rule *r
 
 // GCC leaves rules of the form "saved at the frame pointer" in force after an epilogue has popped
 // the frame pointer, and they then point outside the frame.
-static bool is_popped(struct frame *frame, const struct value_rule *rule, uint64_t cfa)
+static bool is_popped(struct unwind_frame *frame, const struct value_rule *rule, uint64_t cfa)
 {
     uint64_t address = cfa + (uint64_t)rule->offset, sp = frame->registers[frame->arch->sp];
     if (rule->source == SAVED_AT_CFA)
@@ -103,9 +106,9 @@ static bool is_popped(struct frame *frame, const struct value_rule *rule, uint64
            (address < sp || address >= cfa);
 }
 
-static void restore_any(struct frame *frame, const struct frame_rule *rule, uint64_t cfa)
+static void restore_any(struct unwind_frame *frame, const struct frame_rule *rule, uint64_t cfa)
 {
-    struct frame old = *frame;
+    struct unwind_frame old = *frame;
     frame->registers[frame->arch->sp] = cfa;
     for (size_t i = 0; i < rule->register_count; i++) {
         const struct value_rule *restored = &rule->registers[i];
@@ -119,7 +122,7 @@ static void restore_any(struct frame *frame, const struct frame_rule *rule, uint
     }
 }
 
-bool frame_step(struct frame *frame, const struct frame_rule *rule)
+bool frame_step(struct unwind_frame *frame, const struct frame_rule *rule)
 {
     const struct architecture *arch = frame->arch;
     uint64_t old_sp, cfa, return_address;

@@ -5,7 +5,7 @@
 #include "unwind/frame_rule.h"
 #include "unwind/stack_ending.h"
 
-struct frame {
+struct unwind_frame {
     const struct architecture *arch;
     uint64_t known; // a bit for each register that has a value
     uint64_t registers[REGISTER_LIMIT];
@@ -23,27 +23,27 @@ struct frame {
 };
 
 // The innermost user frame of a sample that has user registers. `sampled` is sample_regs_user.
-void frame_init(struct frame *frame, const struct architecture *arch, const struct sample *sample,
-                uint64_t sampled, bool is_swapped);
+void frame_init(struct unwind_frame *frame, const struct architecture *arch,
+                const struct sample *sample, uint64_t sampled, bool is_swapped);
 
 // Becomes its caller. If there is none to be found, returns false and is of no more use.
-bool frame_step(struct frame *frame, const struct frame_rule *rule);
+bool frame_step(struct unwind_frame *frame, const struct frame_rule *rule);
 
 // For the functions below: sets `ending` for a read outside the dump, and returns false.
-bool frame_miss(struct frame *frame, uint64_t address);
+bool frame_miss(struct unwind_frame *frame, uint64_t address);
 
-static inline bool frame_fail(struct frame *frame, enum stack_ending ending)
+static inline bool frame_fail(struct unwind_frame *frame, enum stack_ending ending)
 {
     frame->ending = ending;
     return false;
 }
 
-static inline bool frame_has(const struct frame *frame, uint64_t number)
+static inline bool frame_has(const struct unwind_frame *frame, uint64_t number)
 {
     return number < REGISTER_LIMIT && (frame->known >> number & 1);
 }
 
-static inline bool frame_register(struct frame *frame, uint64_t number, uint64_t *value)
+static inline bool frame_register(struct unwind_frame *frame, uint64_t number, uint64_t *value)
 {
     if (UNLIKELY(!frame_has(frame, number)))
         return frame_fail(frame, ENDING_BAD_FRAME);
@@ -51,14 +51,14 @@ static inline bool frame_register(struct frame *frame, uint64_t number, uint64_t
     return true;
 }
 
-static inline void frame_set(struct frame *frame, unsigned number, uint64_t value)
+static inline void frame_set(struct unwind_frame *frame, unsigned number, uint64_t value)
 {
     frame->registers[number] = value;
     frame->known |= 1ULL << number;
 }
 
 // Reads a word of the stack.
-static inline bool frame_read(struct frame *frame, uint64_t address, uint64_t *value)
+static inline bool frame_read(struct unwind_frame *frame, uint64_t address, uint64_t *value)
 {
     uint64_t offset = address - frame->dump_address;
     if (UNLIKELY(offset >= frame->readable))

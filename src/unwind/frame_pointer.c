@@ -41,7 +41,7 @@ static enum return_site examine(struct code_image *image, uint64_t last_byte)
 
 // Also removes a signature from `return_address`.
 static enum return_site classify(const struct checker *checker, uint64_t *return_address,
-                                 struct code_place *place)
+                                 struct unwind_place *place)
 {
     for (const uint8_t *bits = checker->rules->arch->address_bits; *bits; bits++) {
         uint64_t address = low_bits(*return_address, *bits);
@@ -59,7 +59,7 @@ static enum return_site classify(const struct checker *checker, uint64_t *return
 }
 
 // Reads the place where a call leaves its return address.
-static bool read_as_on_entry(struct frame *frame, uint64_t *value)
+static bool read_as_on_entry(struct unwind_frame *frame, uint64_t *value)
 {
     const struct architecture *arch = frame->arch;
     if (!frame->is_interrupted)
@@ -70,21 +70,22 @@ static bool read_as_on_entry(struct frame *frame, uint64_t *value)
 
 // Whether the call leads to just before `pc`, as in a prologue, or in glibc's clone, whose CFI
 // stops short of its system call.
-static bool calls_just_before(const struct code_place *place, uint64_t return_address, uint64_t pc)
+static bool calls_just_before(const struct unwind_place *place, uint64_t return_address,
+                              uint64_t pc)
 {
     struct call_site call;
     return code_image_call_at(place->image, place->address, &call) && call.kind == CALL_DIRECT &&
            pc - (return_address + (uint64_t)call.displacement) < SMALL_FUNCTION_SIZE;
 }
 
-static bool leave_frameless(struct frame *frame)
+static bool leave_frameless(struct unwind_frame *frame)
 {
     struct frame_rule rule;
     frame_rule_at_entry(frame->arch, &rule);
     return frame_step(frame, &rule);
 }
 
-static bool read_saved(struct frame *frame, uint32_t context_offset, uint8_t number,
+static bool read_saved(struct unwind_frame *frame, uint32_t context_offset, uint8_t number,
                        uint64_t *value)
 {
     const struct architecture *arch = frame->arch;
@@ -95,12 +96,12 @@ static bool read_saved(struct frame *frame, uint32_t context_offset, uint8_t num
 
 // Whether the stack holds the registers of interrupted code, as it does where a signal handler
 // returns to. The frame record is then that code's, or on AArch64 one that leads to it.
-static bool has_signal_context(struct frame *frame, const struct checker *checker, uint32_t offset,
-                               uint64_t caller_fp)
+static bool has_signal_context(struct unwind_frame *frame, const struct checker *checker,
+                               uint32_t offset, uint64_t caller_fp)
 {
     const struct architecture *arch = frame->arch;
     uint64_t fp = 0, sp = 0, pc = 0;
-    struct code_place place;
+    struct unwind_place place;
     return offset && read_saved(frame, offset, arch->fp, &fp) &&
            (fp == frame->registers[arch->fp] || fp == caller_fp) &&
            read_saved(frame, offset, arch->sp, &sp) && sp > frame->registers[arch->sp] + offset &&
@@ -108,7 +109,8 @@ static bool has_signal_context(struct frame *frame, const struct checker *checke
            rule_cache_place(checker->rules, checker->finder, pc, &place);
 }
 
-static bool leave_by_record(struct frame *frame, const struct checker *checker, uint64_t rival)
+static bool leave_by_record(struct unwind_frame *frame, const struct checker *checker,
+                            uint64_t rival)
 {
     const struct architecture *arch = frame->arch;
     uint64_t record, caller_fp = 0, return_address = 0;
@@ -129,7 +131,7 @@ static bool leave_by_record(struct frame *frame, const struct checker *checker, 
         has_signal_context(frame, checker, signal->old_context_offset, caller_fp))
         return frame_fail(frame, ENDING_NO_CFI);
 
-    struct code_place place;
+    struct unwind_place place;
     enum return_site site = classify(checker, &return_address, &place);
     if ((site != SITE_UNSEEN && site != SITE_PLAUSIBLE) || (rival && rival != return_address))
         return frame_fail(frame, ENDING_NO_CFI);
@@ -143,7 +145,7 @@ static bool leave_by_record(struct frame *frame, const struct checker *checker, 
     return true;
 }
 
-bool frame_step_without_cfi(struct frame *frame, struct rule_cache *rules,
+bool frame_step_without_cfi(struct unwind_frame *frame, struct rule_cache *rules,
                             struct return_site_cache *sites, const struct code_finder *finder)
 {
     const struct architecture *arch = frame->arch;
@@ -154,7 +156,7 @@ bool frame_step_without_cfi(struct frame *frame, struct rule_cache *rules,
     // An interrupted function may have made no frame record. Its return address is then where the
     // call left it, and the record is its caller's: following that would skip the caller.
     uint64_t rival = 0;
-    struct code_place place;
+    struct unwind_place place;
     enum return_site site =
         read_as_on_entry(frame, &rival) ? classify(&checker, &rival, &place) : SITE_NO_CALL;
     // With a link register, nothing shows that the stack pointer too is as it was on entry.

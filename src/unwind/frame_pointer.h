@@ -11,7 +11,7 @@ struct return_site_cache {
 };
 
 // As frame_step.
-bool frame_step_without_cfi(struct frame *frame, struct rule_cache *rules,
+bool frame_step_without_cfi(struct unwind_frame *frame, struct rule_cache *rules,
                             struct return_site_cache *sites, const struct code_finder *finder);
 
 void return_site_cache_deinit(struct return_site_cache *sites);

@@ -1,9 +1,9 @@
 #include "unwind/rule_cache.h"
 
 bool rule_cache_place(struct rule_cache *cache, const struct code_finder *finder, uint64_t address,
-                      struct code_place *place)
+                      struct unwind_place *place)
 {
-    *place = (struct code_place){0};
+    *place = (struct unwind_place){0};
     struct binary *binary;
     uint64_t file_offset;
     if (!finder->inspect(finder->context, address, &binary, &file_offset))
@@ -21,7 +21,7 @@ const struct frame_rule *rule_cache_fill(struct rule_cache *cache, const struct 
                                          uint32_t location, uint64_t address)
 {
     struct frame_rule rule = {.kind = RULE_MISSING};
-    struct code_place place;
+    struct unwind_place place;
     if (rule_cache_place(cache, finder, address, &place) && place.image)
         code_image_rule(place.image, place.address, &rule);
 

@@ -15,7 +15,7 @@ struct rule_cache {
 };
 
 // Where a run-time address lies.
-struct code_place {
+struct unwind_place {
     struct code_image *image; // NULL without an ELF file
     uint32_t image_number;
     uint64_t address; // in the image
@@ -23,7 +23,7 @@ struct code_place {
 
 // False if no code is mapped at `address`.
 bool rule_cache_place(struct rule_cache *cache, const struct code_finder *finder, uint64_t address,
-                      struct code_place *place);
+                      struct unwind_place *place);
 
 const struct frame_rule *rule_cache_fill(struct rule_cache *cache, const struct code_finder *finder,
                                          uint32_t location, uint64_t address);

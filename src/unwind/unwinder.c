@@ -62,7 +62,7 @@ void unwinder_free(struct unwinder *unwinder)
 
 // NULL if the task's architecture has no table.
 static struct task_code *begin(struct unwinder *unwinder, const struct record *record,
-                               struct frame *frame)
+                               struct unwind_frame *frame)
 {
     bool is_wide = record->sample.register_abi == PERF_SAMPLE_REGS_ABI_64;
     struct task_code *code = is_wide ? &unwinder->wide : &unwinder->narrow;
@@ -89,8 +89,8 @@ static inline uint32_t locate(const struct architecture *arch, const struct code
 }
 
 // The location and rule of `frame`. False if no code is mapped there.
-static bool identify(struct task_code *code, const struct code_finder *finder, struct frame *frame,
-                     struct seen_frame *seen)
+static bool identify(struct task_code *code, const struct code_finder *finder,
+                     struct unwind_frame *frame, struct seen_frame *seen)
 {
     uint64_t *pc = &frame->registers[frame->arch->pc], adjustment = !frame->is_interrupted;
     uint64_t signed_address = *pc - adjustment;
@@ -109,7 +109,7 @@ static bool identify(struct task_code *code, const struct code_finder *finder, s
 }
 
 static enum stack_ending walk(struct task_code *code, const struct code_finder *finder,
-                              struct frame *frame, uint32_t *locations, size_t limit,
+                              struct unwind_frame *frame, uint32_t *locations, size_t limit,
                               struct unwound_stack *stack)
 {
     const uint64_t *pc = &frame->registers[frame->arch->pc];
@@ -140,7 +140,7 @@ static enum stack_ending walk(struct task_code *code, const struct code_finder *
 
 // A dump is in no cache, and each read of a walk depends on the one before. So the part that the
 // walk will cross is fetched at once, and in such a way that it evicts little.
-static void prefetch_dump(const struct frame *frame, uint64_t stack_top)
+static void prefetch_dump(const struct unwind_frame *frame, uint64_t stack_top)
 {
     if (stack_top - frame->dump_address >= 2 * frame->readable)
         return; // that was another stack
@@ -152,7 +152,7 @@ static void prefetch_dump(const struct frame *frame, uint64_t stack_top)
 bool unwinder_walk(struct unwinder *unwinder, const struct record *record,
                    const struct code_finder *finder, size_t max_depth, struct unwound_stack *stack)
 {
-    struct frame frame;
+    struct unwind_frame frame;
     struct task_code *code = begin(unwinder, record, &frame);
     if (!code || !frame_has(&frame, frame.arch->pc))
         return false;
@@ -175,7 +175,7 @@ enum leaf_caller unwinder_leaf_caller(struct unwinder *unwinder, const struct re
                                       const struct code_finder *finder, uint64_t leaf,
                                       uint64_t next, uint64_t *caller)
 {
-    struct frame frame;
+    struct unwind_frame frame;
     struct task_code *code = begin(unwinder, record, &frame);
     // RISC-V kernels put the link register into the chain themselves.
     if (!code || frame.arch != &architecture_aarch64 || !frame_has(&frame, frame.arch->link))

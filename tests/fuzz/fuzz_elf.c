@@ -1,6 +1,6 @@
 // Takes the input for a binary or a debug file, and names addresses all over its code.
-#include "object/debug_image.h"
-#include "object/placement.h"
+#include "elf/debug_image.h"
+#include "search/placement.h"
 #include "symbolize/elf_resolver.h"
 #include "symbolize/work_pool.h"
 
@@ -11,9 +11,9 @@ enum {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void check_frames(const struct lane *lane)
+static void check_frames(const struct workspace *workspace)
 {
-    vector_each (frame, &lane->frames) {
+    vector_each (frame, &workspace->frames) {
         const char *texts[] = {frame->name, frame->linkage_name, frame->file};
         for (size_t i = 0; i < COUNT_OF(texts); i++)
             if (texts[i] && strlen(texts[i]) > INT32_MAX)
@@ -25,7 +25,7 @@ static void check_frames(const struct lane *lane)
 
 static void probe_code(struct elf_resolver *resolver, const struct elf_file *file)
 {
-    SCOPED(lane_deinit) struct lane lane = {0};
+    SCOPED(workspace_deinit) struct workspace workspace = {0};
     size_t probes = 0;
     vector_each (section, &file->sections) {
         for (uint64_t i = 0;
@@ -34,9 +34,9 @@ static void probe_code(struct elf_resolver *resolver, const struct elf_file *fil
             uint64_t step = section->size * i / PROBES_PER_SECTION, address;
             if (!address_of_offset(file, section->offset + step, &address))
                 address = section->address + step;
-            lane.frames.count = 0;
-            elf_resolver_resolve(resolver, &lane, address);
-            check_frames(&lane);
+            workspace.frames.count = 0;
+            elf_resolver_resolve(resolver, &workspace, address);
+            check_frames(&workspace);
         }
     }
 }

@@ -54,11 +54,11 @@ static size_t add_steps(struct buffer *out, struct cursor steps)
 static void add_compressed(struct buffer *out, const struct buffer *records, size_t chunk_size)
 {
     size_t capacity = ZSTD_compressBound(records->size);
-    char *packed = xmalloc(capacity);
-    size_t size = ZSTD_compress(packed, capacity, records->bytes, records->size, 1);
+    char *compressed = xmalloc(capacity);
+    size_t size = ZSTD_compress(compressed, capacity, records->bytes, records->size, 1);
     for (size_t done = 0; done < size; done += chunk_size)
-        add_record(out, TYPE_COMPRESSED, packed + done, MIN_OF(chunk_size, size - done));
-    free(packed);
+        add_record(out, TYPE_COMPRESSED, compressed + done, MIN_OF(chunk_size, size - done));
+    free(compressed);
 }
 
 static void check(struct recording *recording, size_t sample_count, bool is_compressed)

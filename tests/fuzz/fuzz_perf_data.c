@@ -1,5 +1,5 @@
 // Reads any bytes as a recording, and touches everything that the records point to.
-#include "convert/field_plan.h"
+#include "import/tables/field_plan.h"
 #include "recording_checks.h"
 
 #include <xxhash.h>

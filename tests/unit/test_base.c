@@ -1,7 +1,7 @@
 #include "base/interner.h"
-#include "base/lineage.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
+#include "perfdata/lineage.h"
 
 #include <setjmp.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 #include "base/arena.h"
-#include "object/symbol_table.h"
+#include "elf/symbol_table.h"
 #include "symbolize/function_name.h"
 #include "symbolize/symbolizer.h"
 #include "symbolize/work_pool.h"
@@ -143,42 +143,43 @@ static void the_range_index_agrees_with_a_scan(void **state)
     }
 }
 
-struct tally {
+struct read_stats {
     struct work_pool *pool;
     atomic_size_t sum;
 };
 
 static void add_index(void *context, size_t index)
 {
-    ((struct tally *)context)->sum += index;
+    ((struct read_stats *)context)->sum += index;
 }
 
 static void add_up_to_ten(void *context)
 {
-    work_pool_run_all(((struct tally *)context)->pool, add_index, context, 11);
+    work_pool_run_all(((struct read_stats *)context)->pool, add_index, context, 11);
 }
 
 static void tasks_can_spread_their_work(void **state)
 {
     (void)state;
     for (unsigned threads = 1; threads <= 4; threads++) {
-        struct tally tally = {.pool = work_pool_new(threads)};
+        struct read_stats stats = {.pool = work_pool_new(threads)};
         for (int i = 0; i < 100; i++)
-            work_pool_submit(tally.pool, add_up_to_ten, &tally);
-        work_pool_free(tally.pool);
-        assert_int_equal(tally.sum, 100 * 55);
+            work_pool_submit(stats.pool, add_up_to_ten, &stats);
+        work_pool_free(stats.pool);
+        assert_int_equal(stats.sum, 100 * 55);
     }
 }
 
 static const char *name_through(struct symbolizer *symbolizer, const struct dso_identity *identity,
                                 uint64_t file_offset, struct arena *names)
 {
-    struct lookup lookup = {.module = module_open(symbolizer, &(struct dso_origin){0}, identity),
+    struct lookup lookup = {.symbols =
+                                dso_symbols_open(symbolizer, &(struct dso_origin){0}, identity),
                             .file_offset = file_offset};
     symbolizer_resolve(symbolizer, &lookup, 1);
     uint32_t count = lookup.result.frame_count;
     const char *name = count ? arena_strdup(names, lookup.result.frames[count - 1].name) : "none";
-    module_close(lookup.module);
+    dso_symbols_close(lookup.symbols);
     return name;
 }
 

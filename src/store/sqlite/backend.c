@@ -2,7 +2,7 @@
 #include "store/sqlite/sqlite.h"
 
 #include "base/mapped_file.h"
-#include "store/sqlite/draft.h"
+#include "store/sqlite/tmpfile_vfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -39,8 +39,8 @@ struct error *sqlite_error(struct sqlite_connection *connection)
 {
     int code = sqlite3_errcode(connection->database) & 0xff;
     const char *message = sqlite3_errmsg(connection->database);
-    int cause = connection->draft ? draft_errno(connection->draft)
-                                  : sqlite3_system_errno(connection->database);
+    int cause = connection->tmpfile ? tmpfile_vfs_errno(connection->tmpfile)
+                                    : sqlite3_system_errno(connection->database);
     if (sqlite3_extended_errcode(connection->database) == SQLITE_READONLY_DIRECTORY)
         return error_new("its folder is read-only, and SQLite needs a journal there%s",
                          connection->base.store->access == STORE_READ
@@ -64,7 +64,7 @@ static void disconnect(struct connection *base)
     for (enum table table = 0; table < TABLE_COUNT; table++)
         sqlite3_finalize(connection->inserts[table]);
     sqlite3_close(connection->database);
-    draft_free(connection->draft);
+    tmpfile_vfs_free(connection->tmpfile);
     free(connection);
 }
 
@@ -75,8 +75,9 @@ static struct error *open_database(struct sqlite_connection *connection)
     // With a folder in front, ":memory:" and "file:x" are file names like any other.
     char *path = xasprintf("%s%s", store->target[0] == '/' ? "" : "./", store->target);
     int flags = SQLITE_OPEN_NOMUTEX | (is_reader ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE);
-    int status = sqlite3_open_v2(path, &connection->database, flags,
-                                 connection->draft ? draft_vfs_name(connection->draft) : NULL);
+    int status =
+        sqlite3_open_v2(path, &connection->database, flags,
+                        connection->tmpfile ? tmpfile_vfs_name(connection->tmpfile) : NULL);
     free(path);
     if (status != SQLITE_OK)
         return sqlite_error(connection);
@@ -87,12 +88,12 @@ static struct error *open_database(struct sqlite_connection *connection)
     return sqlite_add_row_source(connection);
 }
 
-static struct error *connect_to(struct store *store, struct draft *draft,
+static struct error *connect_to(struct store *store, struct tmpfile_vfs *tmpfile,
                                 struct connection **connected)
 {
     struct sqlite_connection *connection = xcalloc(1, sizeof *connection);
-    connection->base = (struct connection){.store = store, .is_spent = draft != NULL};
-    connection->draft = draft;
+    connection->base = (struct connection){.store = store, .is_spent = tmpfile != NULL};
+    connection->tmpfile = tmpfile;
     struct error *error = open_database(connection);
     if (error)
         disconnect(&connection->base);
@@ -210,7 +211,7 @@ static struct error *set_page_size(struct sqlite_connection *connection)
     return sqlite_run(connection, buffer_text(&sql));
 }
 
-static struct error *begin_draft(struct sqlite_connection *connection)
+static struct error *begin_in_tmpfile(struct sqlite_connection *connection)
 {
     TRY(set_page_size(connection));
     TRY(sqlite_run(connection, "PRAGMA journal_mode = OFF; BEGIN IMMEDIATE"));
@@ -247,10 +248,11 @@ static struct error *begin(struct store *store, const atomic_bool *is_cancelled,
     if (!store->has_schema && stat(store->target, &status) != 0) {
         mode_t permissions = (store->permissions & 0666) | 0600;
         bool is_dangling_link = lstat(store->target, &status) == 0;
-        struct draft *draft = is_dangling_link ? NULL : draft_create(store->target, permissions);
-        if (draft) {
-            TRY(connect_to(store, draft, connection));
-            return begin_draft(as_sqlite(*connection));
+        struct tmpfile_vfs *tmpfile =
+            is_dangling_link ? NULL : tmpfile_vfs_create(store->target, permissions);
+        if (tmpfile) {
+            TRY(connect_to(store, tmpfile, connection));
+            return begin_in_tmpfile(as_sqlite(*connection));
         }
         int descriptor = open(store->target, O_WRONLY | O_CREAT | O_CLOEXEC, permissions);
         if (descriptor < 0)
@@ -268,8 +270,8 @@ static struct error *commit(struct connection *base)
 {
     struct sqlite_connection *connection = as_sqlite(base);
     TRY(sqlite_run(connection, "COMMIT"));
-    if (connection->draft)
-        TRY(draft_publish(connection->draft, base->store->target, &base->lost_race));
+    if (connection->tmpfile)
+        TRY(tmpfile_vfs_publish(connection->tmpfile, base->store->target, &base->lost_race));
     if (!base->lost_race)
         base->store->has_schema = true;
     return NULL;

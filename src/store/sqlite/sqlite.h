@@ -8,8 +8,8 @@
 struct sqlite_connection {
     struct connection base;
     sqlite3 *database;
-    struct draft *draft;      // if this is a new file that has no name yet
-    struct row_decoder *rows; // what the virtual table shows
+    struct tmpfile_vfs *tmpfile; // if this is a new file that has no name yet
+    struct row_decoder *rows;    // what the virtual table shows
     sqlite3_stmt *inserts[TABLE_COUNT];
     const atomic_bool *is_cancelled; // while it waits for the write lock
     bool has_said_waiting;

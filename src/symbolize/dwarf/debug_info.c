@@ -1,4 +1,4 @@
-#include "object/debug_search.h"
+#include "search/debug_search.h"
 #include "symbolize/dwarf/internal_symbols.h"
 #include "symbolize/dwarf/reader.h"
 #include "symbolize/dwarf/scope_names.h"
@@ -13,12 +13,12 @@ enum {
 };
 
 struct debug_info *debug_info_new(const struct dso_query *query, const struct elf_file *file,
-                                  const struct symbol_table *symbols, unsigned lane_count)
+                                  const struct symbol_table *symbols, unsigned workspace_count)
 {
-    struct debug_info *info = xcalloc(1, sizeof *info + lane_count * sizeof(struct reader));
+    struct debug_info *info = xcalloc(1, sizeof *info + workspace_count * sizeof(struct reader));
     info->symbols = symbols;
-    info->reader_count = lane_count;
-    for (unsigned i = 0; i < lane_count; i++)
+    info->reader_count = workspace_count;
+    for (unsigned i = 0; i < workspace_count; i++)
         info->readers[i].info = info;
     pthread_mutex_init(&info->internal_symbols.lock, NULL);
     pthread_mutex_init(&info->ranges_lock, NULL);
@@ -75,9 +75,10 @@ void debug_info_index(struct debug_info *info)
         reader_close(reader);
 }
 
-static void reverse_frames(struct lane *lane)
+static void reverse_frames(struct workspace *workspace)
 {
-    struct source_frame *first = lane->frames.items, *last = first + lane->frames.count - 1;
+    struct source_frame *first = workspace->frames.items,
+                        *last = first + workspace->frames.count - 1;
     for (; first < last; first++, last--) {
         struct source_frame frame = *first;
         *first = *last;
@@ -92,31 +93,31 @@ static struct source_frame frame_of(struct reader *reader, struct unit *unit,
     return (struct source_frame){.name = names.name, .linkage_name = names.linkage_name};
 }
 
-void debug_info_resolve(struct debug_info *info, struct lane *lane, uint64_t address)
+void debug_info_resolve(struct debug_info *info, struct workspace *workspace, uint64_t address)
 {
-    struct reader *reader = &info->readers[lane->index];
-    reader->lane = lane;
+    struct reader *reader = &info->readers[workspace->index];
+    reader->workspace = workspace;
     struct unit *unit = info->units.count && reader_open(reader) ? unit_at(reader, address) : NULL;
     if (!unit)
         return;
     // The functions that contain an inlined call are at the line of that call.
     struct scope *scope = scope_child_at(reader, unit, &unit->root, address);
     struct source_frame frame = scope ? frame_of(reader, unit, scope) : (struct source_frame){0};
-    while (scope && lane->frames.count < MAX_INLINE_DEPTH &&
+    while (scope && workspace->frames.count < MAX_INLINE_DEPTH &&
            (scope = scope_child_at(reader, unit, scope, address))) {
         frame.file = unit_file_path(reader, unit, scope->call_file);
         frame.line = frame.file ? scope->call_line : 0;
-        vector_push(&lane->frames, frame);
-        if (lane->no_inline)
+        vector_push(&workspace->frames, frame);
+        if (workspace->no_inline)
             return;
         frame = frame_of(reader, unit, scope);
     }
     const struct line_row *row = line_table_find(unit_lines(reader, unit), address);
     frame.file = row ? unit_file_path(reader, unit, row->file) : NULL;
     frame.line = frame.file ? row->line : 0;
-    if (frame.name || frame.file || lane->frames.count) {
-        vector_push(&lane->frames, frame);
-        reverse_frames(lane);
+    if (frame.name || frame.file || workspace->frames.count) {
+        vector_push(&workspace->frames, frame);
+        reverse_frames(workspace);
     }
 }
 

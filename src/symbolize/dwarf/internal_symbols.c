@@ -94,7 +94,8 @@ const char *find_internal_symbol(struct reader *reader, Dwarf_Die *origin)
     for (uint32_t i = 1; i <= MIN_OF(count, (uint32_t)MAX_CANDIDATES); i++) {
         const struct symbol *symbol =
             &table->symbols.items[hash_map_get(&index->members, id, i) - 1];
-        if ((count <= FEW_CANDIDATES || lane_function_name(reader->lane, symbol->name) == name) &&
+        if ((count <= FEW_CANDIDATES ||
+             workspace_function_name(reader->workspace, symbol->name) == name) &&
             is_copy_of(reader, symbol, origin, name))
             return symbol->name;
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "object/debug_image.h"
+#include "elf/debug_image.h"
 
 struct line_file {
     const char *name;      // NULL if unknown

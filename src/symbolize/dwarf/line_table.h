@@ -2,7 +2,7 @@
 // so mix the lines of functions that the linker dropped, which start at 0, into those that it kept.
 #pragma once
 
-#include "object/range_index.h"
+#include "base/range_index.h"
 #include "symbolize/dwarf/line_header.h"
 
 // Holds from its address to the next row's.

@@ -1,5 +1,6 @@
 // What the files of this folder share. libdw's handles may not be shared between threads, so each
-// lane has a reader of its own over the same bytes, while all that was parsed is common to them.
+// workspace has a reader of its own over the same bytes, while all that was parsed is common to
+// them.
 #pragma once
 
 #include "symbolize/dwarf/debug_info.h"
@@ -63,10 +64,10 @@ struct libdw_handle {
 
 struct reader {
     struct debug_info *info;
-    struct lane *lane;
+    struct workspace *workspace;
     struct libdw_handle main, supplement;
 
-    struct hash_map path_ids;     // a unit and file number to its path in the lane's strings
+    struct hash_map path_ids;     // a unit and file number to its path in the workspace's strings
     struct hash_map name_numbers; // a scope, or a function's origin and a unit, to its names
     VECTOR(struct function_names) names;
     struct hash_map family_numbers; // a DIE's address in memory to its part of `child_dies`

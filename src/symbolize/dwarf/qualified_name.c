@@ -68,8 +68,8 @@ static void append_qualified(struct reader *reader, struct buffer *out, Dwarf_Di
 
 const char *qualified_name(struct reader *reader, Dwarf_Die *function)
 {
-    struct lane *lane = reader->lane;
-    lane->scratch.size = 0;
-    append_qualified(reader, &lane->scratch, *function, 0);
-    return interner_keep(&lane->strings, buffer_text(&lane->scratch));
+    struct workspace *workspace = reader->workspace;
+    workspace->scratch.size = 0;
+    append_qualified(reader, &workspace->scratch, *function, 0);
+    return interner_keep(&workspace->strings, buffer_text(&workspace->scratch));
 }

@@ -4,5 +4,5 @@
 #include "symbolize/dwarf/model.h"
 
 // Such as "(anonymous namespace)::Parser::next" or "main::{lambda at line 7}::operator()". The
-// reader's lane keeps it.
+// reader's workspace keeps it.
 const char *qualified_name(struct reader *reader, Dwarf_Die *function);

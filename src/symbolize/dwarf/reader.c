@@ -1,6 +1,6 @@
 #include "symbolize/dwarf/reader.h"
 
-#include "object/debug_search.h"
+#include "search/debug_search.h"
 
 #include <unistd.h>
 
@@ -45,7 +45,7 @@ static bool begin_from_path(struct libdw_handle *handle, const struct elf_file *
 static bool libdw_can_read_file(const struct debug_image *image)
 {
     for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++)
-        if (image->parts[i].packing == PACKING_ZSTD)
+        if (image->parts[i].compression == COMPRESSION_ZSTD)
             return false;
     return image->file->type != ET_REL && !supplement_path(image->file);
 }

@@ -1,4 +1,4 @@
-// A lane's access to the DIEs.
+// A workspace's access to the DIEs.
 #pragma once
 
 #include "symbolize/dwarf/model.h"

@@ -88,15 +88,15 @@ static const char *symbol_of_copies(struct reader *reader, const struct unit *un
 
 static struct function_names from_symbol(struct reader *reader, const char *symbol)
 {
-    return (struct function_names){lane_function_name(reader->lane, symbol), symbol};
+    return (struct function_names){workspace_function_name(reader->workspace, symbol), symbol};
 }
 
 static struct function_names from_mangled(struct reader *reader, const char *linkage_name)
 {
-    struct lane *lane = reader->lane;
-    lane->scratch.size = 0;
-    if (constructor_symbol_append(&lane->scratch, linkage_name))
-        linkage_name = interner_keep(&lane->strings, buffer_text(&lane->scratch));
+    struct workspace *workspace = reader->workspace;
+    workspace->scratch.size = 0;
+    if (constructor_symbol_append(&workspace->scratch, linkage_name))
+        linkage_name = interner_keep(&workspace->strings, buffer_text(&workspace->scratch));
     return from_symbol(reader, linkage_name);
 }
 
@@ -115,9 +115,9 @@ static struct function_names name_origin(struct reader *reader, const struct uni
     declared.is_c = is_c(language);
 
     const char *symbol = symbol_of_copies(reader, unit, origin, &declared);
-    // An assembler label, such as glibc's __GI_read, is no better than the name in the source.
+    // An assembler label, such as glibc's __GI_read, is no better than the name in the provider.
     if (declared.is_c && (!symbol || text_equal(symbol, declared.linkage_name)))
-        return (struct function_names){lane_function_name(reader->lane, declared.name),
+        return (struct function_names){workspace_function_name(reader->workspace, declared.name),
                                        declared.linkage_name ? declared.linkage_name
                                                              : declared.name};
     if (!symbol)

@@ -116,15 +116,15 @@ const struct line_table *unit_lines(struct reader *reader, struct unit *unit)
 
 const char *unit_file_path(struct reader *reader, struct unit *unit, uint32_t file)
 {
-    struct lane *lane = reader->lane;
+    struct workspace *workspace = reader->workspace;
     uint32_t id = hash_map_get(&reader->path_ids, file, unit_number(reader->info, unit));
     Dwarf_Die die;
-    lane->scratch.size = 0;
+    workspace->scratch.size = 0;
     if (!id && dwarf_offdie(reader->main.dwarf, unit->die_offset, &die) &&
         line_header_append_path(&unit_lines(reader, unit)->header, file,
-                                die_text(&die, DW_AT_comp_dir), &lane->scratch)) {
-        id = intern_text(&lane->strings, buffer_text(&lane->scratch));
+                                die_text(&die, DW_AT_comp_dir), &workspace->scratch)) {
+        id = intern_text(&workspace->strings, buffer_text(&workspace->scratch));
         *hash_map_at(&reader->path_ids, file, unit_number(reader->info, unit)) = id;
     }
-    return interner_text(&lane->strings, id);
+    return interner_text(&workspace->strings, id);
 }

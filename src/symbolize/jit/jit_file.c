@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "object/host.h"
+#include "search/host.h"
 
 #include <errno.h>
 #include <unistd.h>

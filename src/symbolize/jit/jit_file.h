@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/mapped_file.h"
-#include "object/identity.h"
+#include "search/identity.h"
 #include "symbolize/jit/jit_dump.h"
 
 struct jit_file {

@@ -1,6 +1,6 @@
 #include "symbolize/kernel/kernel_symbols.h"
 
-#include "object/host.h"
+#include "search/host.h"
 #include "symbolize/kernel/running_kernel.h"
 
 #include <unistd.h>
@@ -114,32 +114,33 @@ void kernel_symbols_share_key(const struct dso_query *query, struct buffer *key)
         buffer_append(key, &origin->ended_at_ns, sizeof origin->ended_at_ns);
 }
 
-void kernel_symbols_load(void *source, struct work_pool *pool)
+void kernel_symbols_load(void *provider, struct work_pool *pool)
 {
-    struct kernel_symbols *symbols = source;
+    struct kernel_symbols *symbols = provider;
     if (symbols->runtime || symbols->debug)
         symbols->resolver =
             elf_resolver_new(symbols->query, symbols->runtime, symbols->debug, pool);
 }
 
-void kernel_symbols_resolve(void *source, struct lane *lane, uint64_t file_offset)
+void kernel_symbols_resolve(void *provider, struct workspace *workspace, uint64_t file_offset)
 {
-    struct kernel_symbols *symbols = source;
+    struct kernel_symbols *symbols = provider;
     uint64_t address = symbols->base + file_offset;
     if (symbols->resolver) {
-        elf_resolver_resolve(symbols->resolver, lane, address);
-        lane->has_address = true;
-        lane->address = address;
+        elf_resolver_resolve(symbols->resolver, workspace, address);
+        workspace->has_address = true;
+        workspace->address = address;
     } else if (symbols->source) {
-        const char *name = text_range_keep(kallsyms_find(&symbols->table, address), &lane->strings);
+        const char *name =
+            text_range_keep(kallsyms_find(&symbols->table, address), &workspace->strings);
         if (name)
-            lane_add_symbol(lane, name);
+            workspace_add_symbol(workspace, name);
     }
 }
 
-struct symbol_report kernel_symbols_report(void *source)
+struct symbol_report kernel_symbols_report(void *provider)
 {
-    struct kernel_symbols *symbols = source;
+    struct kernel_symbols *symbols = provider;
     const struct elf_file *file = symbols->debug ? symbols->debug : symbols->runtime;
     const struct symbol_report no_dwarf = {
         .problem = PROBLEM_NO_DEBUG_INFO,
@@ -152,17 +153,17 @@ struct symbol_report kernel_symbols_report(void *source)
     return report;
 }
 
-size_t kernel_symbols_memory_size(const void *source)
+size_t kernel_symbols_memory_size(const void *provider)
 {
-    const struct kernel_symbols *symbols = source;
+    const struct kernel_symbols *symbols = provider;
     if (symbols->resolver)
         return elf_resolver_memory_size(symbols->resolver);
     return symbols->source ? text_range_length(symbols->table.text) : 0;
 }
 
-void kernel_symbols_close(void *source)
+void kernel_symbols_close(void *provider)
 {
-    struct kernel_symbols *symbols = source;
+    struct kernel_symbols *symbols = provider;
     elf_resolver_free(symbols->resolver);
     elf_file_close(symbols->runtime);
     elf_file_close(symbols->debug);

@@ -1,4 +1,4 @@
-// What the sources for the core kernel and for modules have in common: either ELF files or a
+// What the providers for the core kernel and for modules have in common: either ELF files or a
 // kallsyms table, and the first reason for which a candidate was refused. They differ in the
 // search.
 #pragma once
@@ -32,7 +32,7 @@ void kernel_symbols_refuse(struct kernel_symbols *symbols, struct error *problem
                            const char *remedy);
 
 // Reads a table: /proc/kallsyms if `path` is NULL. False, with a problem kept, if it is unreadable
-// or has no addresses. The caller then accepts it by setting `source`, or tries another.
+// or has no addresses. The caller then accepts it by setting `provider`, or tries another.
 bool kernel_symbols_read_table(struct kernel_symbols *symbols, const char *path);
 void kernel_symbols_drop_table(struct kernel_symbols *symbols);
 
@@ -41,10 +41,10 @@ void kernel_symbols_drop_table(struct kernel_symbols *symbols);
 struct elf_file *kernel_symbols_open_elf(struct kernel_symbols *symbols, const char *path,
                                          const struct build_id *wanted);
 
-// The functions of a source_type.
+// The functions of a provider_type.
 void kernel_symbols_share_key(const struct dso_query *query, struct buffer *key);
 void kernel_symbols_load(void *source, struct work_pool *pool);
-void kernel_symbols_resolve(void *source, struct lane *lane, uint64_t file_offset);
+void kernel_symbols_resolve(void *source, struct workspace *workspace, uint64_t file_offset);
 struct symbol_report kernel_symbols_report(void *source);
 size_t kernel_symbols_memory_size(const void *source);
 void kernel_symbols_close(void *source);

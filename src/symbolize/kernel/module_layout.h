@@ -2,7 +2,7 @@
 // code sections one after another from there, which is repeated here.
 #pragma once
 
-#include "object/elf_file.h"
+#include "elf/elf_file.h"
 
 // Where the code starts in a placed file. Not 0, which DWARF uses for discarded code.
 static const uint64_t module_code_address = 0x10000000;

@@ -1,9 +1,9 @@
 // What the kernel that runs here tells of itself. Any thread may ask.
 #pragma once
 
-#include "base/build_id.h"
 #include "base/cursor.h"
 #include "base/error.h"
+#include "elf/build_id.h"
 
 // Of the core if `module` is NULL. None if it cannot be read.
 struct build_id running_kernel_build_id(const char *module);

@@ -1,0 +1,97 @@
+#include "cli/commands/commands.h"
+
+#include "cli/message.h"
+#include "cli/options/profile_options.h"
+#include "cli/options/target_options.h"
+#include "store/edit.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    DAY = 24 * 60 * 60,
+    MAX_AGE = 36500, // in days
+};
+
+static void selection_deinit(struct profile_selection *selection)
+{
+    labels_deinit(&selection->labels);
+    vector_deinit(&selection->ids);
+}
+
+// There is no "m": someone who means months would lose nearly everything.
+static struct error *parse_age(const char *text, int64_t *seconds)
+{
+    static const struct {
+        const char *name;
+        int64_t seconds;
+    } units[] = {{"s", 1},   {"min", 60},     {"h", 3600},
+                 {"d", DAY}, {"w", 7L * DAY}, {"y", 365L * DAY}};
+    char *unit;
+    int64_t count = strtoll(text, &unit, 10);
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (strcmp(unit, units[i].name) == 0 && count > 0 &&
+            count <= (int64_t)MAX_AGE * DAY / units[i].seconds) {
+            *seconds = count * units[i].seconds;
+            return NULL;
+        }
+    return error_new(
+        "--older-than takes a whole number and s, min, h, d, w or y, such as 30d, from "
+        "1s to 100y; not '%s'",
+        text);
+}
+
+static struct error *parse_selection(const struct arguments *arguments,
+                                     struct profile_selection *selection)
+{
+    if (arguments->operands.count != 1)
+        return error_new("delete takes one database");
+    TRY(ids_parse_option(&selection->ids, arguments, "profile", NULL));
+    TRY(labels_parse_option(&selection->labels, arguments, "label"));
+    const char *age = arguments_value(arguments, "older-than");
+    if (age)
+        return parse_age(age, &selection->older_than_seconds);
+    if (!selection->ids.count && !selection->labels.count)
+        return error_new("nothing was deleted: choose with --profile, --label or --older-than");
+    return NULL;
+}
+
+static enum exit_status run_delete(const struct arguments *arguments)
+{
+    SCOPED(selection_deinit) struct profile_selection selection = {0};
+    struct error *error = parse_selection(arguments, &selection);
+    if (error)
+        return exit_with_usage(arguments, error);
+
+    struct store *store;
+    id_list deleted = {0};
+    error = target_open(arguments, STORE_WRITE, &store);
+    if (!error)
+        error = store_delete_profiles(store, &selection, &deleted);
+    error = error_first(error, store_close(store));
+    if (!error) {
+        vector_each (id, &deleted)
+            printf("%" PRId64 "\n", *id);
+        message_note("Deleted %zu profile%s.", deleted.count, deleted.count == 1 ? "" : "s");
+    }
+    vector_deinit(&deleted);
+    return exit_with(error);
+}
+
+static const struct option_spec delete_options[] = {
+    {"profile", 'p', "ID,...", "these profiles"},
+    {"label", 'l', "KEY=VALUE", "the profiles with this label; repeat it to narrow them down"},
+    {"older-than", 0, "AGE",
+     "profiles recorded longer ago than this: 90s, 15min, 12h, 30d, 8w, 1y"},
+    {0},
+};
+
+const struct command delete_command = {
+    .name = "delete",
+    .usage = "TARGET --profile ID | --label KEY=VALUE | --older-than AGE",
+    .summary = "Delete profiles, and print their ids",
+    .details = "Given several conditions, it deletes the profiles that meet them all.",
+    .options = {delete_options, target_option_specs},
+    .run = run_delete,
+};

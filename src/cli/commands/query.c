@@ -1,0 +1,140 @@
+#include "base/text.h"
+#include "cli/commands/commands.h"
+#include "cli/message.h"
+#include "cli/options/query_settings.h"
+#include "cli/options/selection_options.h"
+#include "cli/options/target_options.h"
+#include "report/query/result_printer.h"
+
+static const struct option_spec format_options[] = {
+    {"format", 'f', "FORMAT", RESULT_FORMAT_NAMES " (default: table)"},
+    {0},
+};
+
+struct job {
+    enum result_format format;
+    const char *sql;
+    const struct named_query *named; // NULL for plain SQL
+    struct selection_request request;
+    struct query_settings settings;
+};
+
+static void list_queries(void)
+{
+    printf("perf2db query TARGET NAME runs one of these:\n\n");
+    for (const struct named_query *named = named_queries; named->name; named++) {
+        const char *summary = named->sql + strlen("-- ");
+        SCOPED(buffer_deinit) struct buffer options = {0};
+        query_settings_list_options(named, &options);
+        printf("  %-14s %.*s\n", named->name, (int)strcspn(summary, "\n"), summary);
+        if (options.size)
+            printf("  %-14s%s\n", "", buffer_text(&options));
+    }
+}
+
+static struct error *refuse_options(const struct arguments *arguments,
+                                    const struct option_spec *specs)
+{
+    for (; specs->name; specs++)
+        if (arguments_has(arguments, specs->name))
+            return error_new("--%s is for named queries, not for plain SQL", specs->name);
+    return NULL;
+}
+
+static struct error *plan_named(struct job *job, const struct arguments *arguments)
+{
+    const struct named_query *named = job->named;
+    struct selection_request *request = &job->request;
+    TRY(selection_options_parse(arguments, request));
+    if (request->compares && !named_query_has_table(named, "base"))
+        return error_new("%s takes no base; diff does", named->name);
+    request->compares = named_query_has_table(named, "base");
+    request->ignores_events = named_query_has_table(named, "chosen_profiles");
+    if (request->event && request->ignores_events)
+        return error_new("%s is about whole profiles, and takes no --event", named->name);
+    request->filters[SIDE_CHOSEN].takes_all |= named->defaults_to_all;
+    return query_settings_parse(&job->settings, named, arguments, job->format == RESULT_TABLE);
+}
+
+static struct error *plan(struct job *job, const struct arguments *arguments)
+{
+    if (arguments->operands.count > 2)
+        return error_new("give a database and one query; quote SQL as one argument");
+    TRY(result_format_parse(arguments_value(arguments, "format"), &job->format));
+    job->named = named_query_find(job->sql);
+    if (job->named)
+        return plan_named(job, arguments);
+    if (!job->sql[strspn(job->sql, "abcdefghijklmnopqrstuvwxyz_-")])
+        return error_new("no query is named '%s'; perf2db query lists them", job->sql);
+    TRY(refuse_options(arguments, selection_option_specs));
+    TRY(refuse_options(arguments, base_option_specs));
+    return refuse_options(arguments, query_setting_specs);
+}
+
+static struct error *run_named(const struct job *job, struct store *store)
+{
+    SCOPED(selection_deinit) struct selection selection;
+    TRY(selection_find(&selection, store, &job->request));
+    TRY(selection_settle(&selection));
+    selection_announce(&selection);
+    const struct query_settings *settings = &job->settings;
+    if (settings->function)
+        TRY(named_query_check_name(store, &selection, "function", settings->function));
+    if (settings->dso)
+        TRY(named_query_check_name(store, &selection, "dso", settings->dso));
+
+    struct query *query;
+    size_t row_count;
+    TRY(named_query_start(job->named, store, &selection, settings->items, settings->count, &query));
+    TRY(result_print(query, job->format, stdout, &row_count));
+    fflush(stdout);
+    if (!row_count && job->named->when_empty)
+        message_note("No rows: %s.", job->named->when_empty);
+    if (settings->is_limit_implied && row_count == DEFAULT_ROW_LIMIT)
+        message_note("These are the first %d rows; --limit 0 shows all.", DEFAULT_ROW_LIMIT);
+    return NULL;
+}
+
+static struct error *run_plain(const struct job *job, struct store *store)
+{
+    static const char byte_order_mark[] = "\ufeff";
+    size_t skipped = text_starts_with(job->sql, byte_order_mark) ? strlen(byte_order_mark) : 0;
+    struct query *query;
+    TRY(query_start(store, job->sql + skipped, NULL, 0, &query));
+    return result_print(query, job->format, stdout, NULL);
+}
+
+static struct error *run_job(const struct job *job, const struct arguments *arguments)
+{
+    struct store *store;
+    TRY(target_open(arguments, STORE_READ, &store));
+    struct error *error = job->named ? run_named(job, store) : run_plain(job, store);
+    return error_first(error, store_close(store));
+}
+
+static enum exit_status run_query(const struct arguments *arguments)
+{
+    if (arguments->operands.count == 1 && named_query_find(arguments->operands.items[0]))
+        return exit_with_usage(arguments, error_new("give the database before the query"));
+    if (arguments->operands.count < 2) {
+        list_queries();
+        return EXIT_DONE;
+    }
+    struct job job = {.sql = arguments->operands.items[1]};
+    enum exit_status status = exit_with_usage(arguments, plan(&job, arguments));
+    if (status == EXIT_DONE)
+        status = exit_with(run_job(&job, arguments));
+    selection_request_deinit(&job.request);
+    return status;
+}
+
+const struct command query_command = {
+    .name = "query",
+    .usage = "TARGET NAME|SQL [OPTION]...",
+    .summary = "Run a built-in query, or one read-only SQL statement",
+    .details = "Without NAME or SQL, lists the built-in queries and the options that each takes.\n"
+               "Put -- before SQL that starts with a comment.",
+    .options = {format_options, selection_option_specs, base_option_specs, query_setting_specs,
+                target_option_specs},
+    .run = run_query,
+};

@@ -1,0 +1,200 @@
+#include "import/conversion.h"
+
+#include "import/named_tables.h"
+#include "import/stack_tables.h"
+#include "import/tables/machine_tables.h"
+#include "import/tables/memory_access.h"
+#include "machine/tasks.h"
+
+// A pipe tells these in its first records, so they are taken again until samples begin.
+static void take_header_facts(struct conversion *conversion)
+{
+    const struct recording_info *info = conversion->info;
+    conversion->origin.hostname = info->hostname;
+    conversion->origin.arch = info->arch;
+    conversion->origin.kernel_release = info->kernel_release;
+    conversion->origin.ended_at_ns = info->modified_ns;
+    conversion->origin.kcore_dir = info->kcore_dir;
+    if (conversion->machine.kernel)
+        conversion->origin.kernel_build_id = conversion->machine.kernel->identity.build_id;
+    conversion->code.jit_clock =
+        (struct jit_clock){info->clock, info->tsc.shift, info->tsc.mult, info->tsc.zero};
+    enum cpu_arch arch = cpu_arch_from_name(info->arch);
+    conversion->machine.is_64_bit = arch != ARCH_UNKNOWN && arch != ARCH_I386 && arch != ARCH_ARM;
+}
+
+struct conversion *conversion_new(const struct conversion_options *options,
+                                  const struct recording_info *info, const char *path)
+{
+    struct conversion *conversion = xcalloc(1, sizeof *conversion);
+    conversion->options = options;
+    conversion->info = info;
+    conversion->origin.recording_path = path;
+    conversion->locations = (struct locations){.symbolizer = options->symbolizer,
+                                               .origin = &conversion->origin,
+                                               .dsos = &conversion->machine.dsos};
+    conversion->code.machine = &conversion->machine;
+    conversion->code.locations = &conversion->locations;
+    conversion->code.search = options->search;
+    conversion->stack_builder =
+        (struct stack_builder){.code = &conversion->code, .info = info, .options = options->stacks};
+    sample_filter_init(&conversion->sample_filter, &options->filters, &conversion->code);
+    return conversion;
+}
+
+static void store_sample(struct conversion *conversion, const struct record *record,
+                         struct thread *thread)
+{
+    uint32_t thread_id = thread ? thread->id : 0, event_id = record->event->index + 1;
+    if (!conversion->record_stack_id) {
+        const struct stack *stack = stack_builder_build(&conversion->stack_builder, record,
+                                                        thread ? thread->process : NULL);
+        conversion->record_stack_id = call_tree_intern(&conversion->tree, stack, thread_id);
+    }
+    struct cost cost = {1, record->sample.period};
+    cost_table_add(&conversion->stack_costs, event_id, conversion->record_stack_id, cost);
+    cost_table_add(&conversion->thread_costs, event_id, thread_id, cost);
+    while (UNLIKELY(conversion->period_squares.count < event_id))
+        vector_push(&conversion->period_squares, 0);
+    conversion->period_squares.items[event_id - 1] += (double)cost.period * (double)cost.period;
+    conversion->samples_stored++;
+
+    struct load *load = conversion->load;
+    int64_t sample_id =
+        load_add(load, &(struct samples_row){.event_id = event_id,
+                                             .thread_id = thread_id,
+                                             .stack_id = conversion->record_stack_id,
+                                             .time_ns = null_if_zero(record->time),
+                                             .cpu = null_if_unknown(record->cpu),
+                                             .period = (int64_t)cost.period});
+    if (UNLIKELY(record->sample.branch_count))
+        stack_builder_write_branches(&conversion->stack_builder, record,
+                                     thread ? thread->process : NULL, event_id, sample_id, load);
+    if (record->sample.raw.size)
+        tracepoint_writer_add(&conversion->tracepoints, conversion->info, record, sample_id, load);
+    if (record->sample.fields & MEMORY_FIELDS)
+        memory_access_write(&record->sample, sample_id, load);
+    if (UNLIKELY(samples_switches(record->event)) && !record->sample.repeats_record)
+        off_cpu_note_stack(&conversion->off_cpu, record->tid, conversion->record_stack_id);
+    if (UNLIKELY(record->sample.fields & PERF_SAMPLE_CGROUP) && record->sample.cgroup)
+        load_add(load,
+                 &(struct sample_cgroups_row){
+                     .sample_id = sample_id,
+                     .cgroup_id = machine_cgroup(&conversion->machine, record->sample.cgroup)});
+}
+
+static void add_sample(struct conversion *conversion, const struct record *record)
+{
+    conversion->samples_read++;
+    time_span_include(&conversion->span, record->time);
+    if (!record->sample.repeats_record)
+        conversion->record_stack_id = 0;
+    struct thread *thread = machine_thread(&conversion->machine, record->pid, record->tid);
+    if (LIKELY(thread)) {
+        thread->is_used = true;
+        if (UNLIKELY(thread->process->jitdump))
+            code_map_advance(&conversion->code, thread->process, record->time);
+    }
+    if (!conversion->sample_filter.is_active ||
+        sample_filter_keeps_sample(&conversion->sample_filter, record, thread))
+        store_sample(conversion, record, thread);
+}
+
+void conversion_add(struct conversion *conversion, const struct record *record)
+{
+    if (UNLIKELY(!conversion->samples_read))
+        take_header_facts(conversion);
+    conversion->last_record_ns = MAX_OF(conversion->last_record_ns, record->time);
+    if (record->type == RECORD_SAMPLE)
+        add_sample(conversion, record);
+    else if (record->type == RECORD_SWITCH && !cpu_mode_is_guest(record->mode))
+        off_cpu_add_switch(&conversion->off_cpu, record,
+                           machine_thread(&conversion->machine, record->pid, record->tid),
+                           &conversion->sample_filter, conversion->info, conversion->load);
+    else
+        machine_apply(&conversion->machine, record);
+}
+
+static void write_event(const struct conversion *conversion, const struct recorded_event *event,
+                        struct cost total)
+{
+    double squares = total.period ? conversion->period_squares.items[event->index] : 0;
+    double weighted_period = squares / (double)MAX_OF(total.period, 1);
+    const struct perf_event_attr *attr = &event->attr;
+    load_add(conversion->load,
+             &(struct events_row){
+                 .name = event->name,
+                 .unit = event->unit,
+                 .sample_count = (int64_t)total.samples,
+                 .total_period = (int64_t)total.period,
+                 .weighted_period = (int64_t)MIN_OF(weighted_period + 0.5, 0x1p62),
+                 .pmu = event->pmu,
+                 .group_leader_id = event->group_leader ? event->group_leader->index + 1 : 0,
+                 .sample_frequency = null_if_zero(attr->freq ? attr->sample_freq : 0),
+                 .sample_period = null_if_zero(attr->freq ? 0 : attr->sample_period),
+             });
+}
+
+static void write_events_and_thread_costs(struct conversion *conversion)
+{
+    const struct recording_info *info = conversion->info;
+    struct cost *totals = xcalloc(info->event_count, sizeof *totals);
+    cost_table_group(&conversion->thread_costs);
+    vector_each (entry, &conversion->thread_costs.entries) {
+        cost_add(&totals[entry->event_id - 1], entry->cost);
+        load_add(conversion->load,
+                 &(struct thread_rollups_row){.event_id = entry->event_id,
+                                              .thread_id = entry->item_id,
+                                              .samples = (int64_t)entry->cost.samples,
+                                              .period = (int64_t)entry->cost.period});
+    }
+    for (size_t i = 0; i < info->event_count; i++)
+        write_event(conversion, info->events[i], totals[i]);
+    free(totals);
+}
+
+void conversion_finish(struct conversion *conversion, struct diagnostics *diagnostics,
+                       struct coverage *coverage)
+{
+    struct load *load = conversion->load;
+    diagnostics_add(diagnostics, SEVERITY_NOTE, "samples_read", conversion->samples_read,
+                    "samples were read: those stored and those dropped");
+    sample_filter_report(&conversion->sample_filter, diagnostics);
+    stack_builder_report(&conversion->stack_builder, diagnostics);
+    tracepoint_writer_report(&conversion->tracepoints, diagnostics);
+    off_cpu_finish(&conversion->off_cpu, load);
+
+    call_tree_freeze(&conversion->tree);
+    cost_table_group(&conversion->stack_costs);
+    write_events_and_thread_costs(conversion);
+    branch_costs_write(&conversion->stack_builder.branch_costs, load);
+    machine_tables_write(&conversion->machine, load);
+    stack_tables_write(&conversion->tree, &conversion->stack_costs, load, diagnostics);
+    load_end_samples(load, (int64_t)conversion->machine.dsos.all.count,
+                     (int64_t)conversion->locations.all.count);
+
+    SCOPED(resolved_deinit)
+    struct resolved resolved =
+        locations_resolve(&conversion->locations, conversion->options->no_inline);
+    named_tables_write(&conversion->tree, &conversion->stack_costs, &conversion->locations,
+                       &resolved, load, coverage);
+    coverage_report(coverage, diagnostics);
+}
+
+void conversion_free(struct conversion *conversion)
+{
+    if (!conversion)
+        return;
+    cost_table_deinit(&conversion->stack_costs);
+    cost_table_deinit(&conversion->thread_costs);
+    vector_deinit(&conversion->period_squares);
+    call_tree_deinit(&conversion->tree);
+    stack_builder_deinit(&conversion->stack_builder);
+    tracepoint_writer_deinit(&conversion->tracepoints);
+    off_cpu_deinit(&conversion->off_cpu);
+    sample_filter_deinit(&conversion->sample_filter);
+    code_map_deinit(&conversion->code);
+    locations_deinit(&conversion->locations);
+    machine_deinit(&conversion->machine);
+    free(conversion);
+}

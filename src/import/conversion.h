@@ -1,0 +1,58 @@
+// Turns one recording's records into the rows of one profile. Per sample it only interns: names,
+// lines and rolled-up costs are worked out once, at the end.
+#pragma once
+
+#include "import/coverage.h"
+#include "import/sample_filter.h"
+#include "import/stacks/sample_stack.h"
+#include "import/tables/off_cpu.h"
+#include "import/tables/tracepoints.h"
+
+struct conversion_options {
+    struct symbolizer *symbolizer;
+    const struct search_options *search;
+    struct filters filters;
+    struct stack_options stacks;
+    bool no_inline;
+};
+
+struct conversion {
+    const struct conversion_options *options;
+    const struct recording_info *info;
+    struct load *load; // the caller sets it before the first record that conversion_writes_for
+
+    struct dso_origin origin;
+    struct machine machine;
+    struct locations locations;
+    struct sample_filter sample_filter;
+    struct stack_builder stack_builder;
+    struct call_tree tree;
+    struct tracepoint_writer tracepoints;
+    struct off_cpu off_cpu;
+    struct cost_table stack_costs, thread_costs;
+    VECTOR(double) period_squares; // summed, by event index
+
+    uint64_t samples_read, samples_stored;
+    struct time_span span; // of the samples read
+    uint64_t last_record_ns;
+    uint32_t record_stack_id; // of the present sample record, once one of its samples was kept
+
+    struct code_map code;
+};
+
+// `path` is NULL for a pipe.
+struct conversion *conversion_new(const struct conversion_options *options,
+                                  const struct recording_info *info, const char *path);
+void conversion_free(struct conversion *conversion);
+
+// Whether such a record gives rows at once.
+static inline bool conversion_writes_for(const struct record *record)
+{
+    return record->type == RECORD_SAMPLE || record->type == RECORD_SWITCH;
+}
+
+void conversion_add(struct conversion *conversion, const struct record *record);
+
+// Writes all remaining rows but the profile's own and the diagnostics, to which it adds.
+void conversion_finish(struct conversion *conversion, struct diagnostics *diagnostics,
+                       struct coverage *coverage);

@@ -1,0 +1,253 @@
+#include "import/import.h"
+
+#include "base/text.h"
+#include "import/named_tables.h"
+#include "import/tables/profile_row.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <xxhash.h>
+
+enum {
+    RECORDS_BETWEEN_CHECKS = 256
+};
+
+static const char no_inline_option[] = "--no-inline";
+
+struct import {
+    const struct import_options *options;
+    const struct import_observer *observer;
+    const char *path;
+    struct import_result *result;
+
+    struct recording *recording;
+    struct conversion *conversion;
+    char *real_path;
+    struct buffer filters;
+    char fingerprint[FINGERPRINT_LENGTH + 1];
+    bool must_repeat;
+};
+
+// What one pass over a recording tells, without converting it.
+struct survey {
+    struct time_span span;
+    struct lineage lineage;
+    bool is_complete;
+};
+
+static struct error *survey_recording(const char *path, struct survey *survey)
+{
+    *survey = (struct survey){0};
+    struct recording *recording;
+    TRY(recording_open(path, &recording));
+    for (const struct record *record; (record = recording_next(recording));)
+        if (record->type == RECORD_SAMPLE)
+            time_span_include(&survey->span, record->time);
+    SCOPED(diagnostics_deinit) struct diagnostics unused = {0};
+    struct error *error =
+        recording_finish(recording, &unused, &survey->lineage, &survey->is_complete);
+    recording_close(recording);
+    return error;
+}
+
+static const char *input_name(const struct import *import)
+{
+    return strcmp(import->path, "-") == 0 ? "standard input" : import->path;
+}
+
+void import_describe_filters(const struct conversion_options *options, struct buffer *text)
+{
+    if (options->no_inline)
+        buffer_printf(text, " %s", no_inline_option);
+    if (options->stacks.branch_history)
+        buffer_append_text(text, " --branch-history");
+    if (options->stacks.max_depth != SIZE_MAX)
+        buffer_printf(text, " --max-stack %zu", options->stacks.max_depth);
+    filters_describe(&options->filters, text);
+}
+
+bool import_filters_have_no_inline(const char *filters)
+{
+    return filters && text_starts_with(filters, no_inline_option);
+}
+
+static void make_fingerprint(struct import *import)
+{
+    uint64_t head[2];
+    recording_head_hash(import->recording, head);
+    uint64_t filters = XXH3_64bits(buffer_text(&import->filters), import->filters.size);
+    snprintf(import->fingerprint, sizeof import->fingerprint, "%016" PRIx64 "%016" PRIx64,
+             hash_pair(head[0], filters), hash_pair(head[1], filters));
+}
+
+size_t import_shard_of(const char *fingerprint, size_t count)
+{
+    return XXH3_64bits(fingerprint, strnlen(fingerprint, FINGERPRINT_LENGTH)) % count;
+}
+
+// Reading a file again is far cheaper than converting it again.
+static struct error *claim_duplicate(struct import *import, struct store *store)
+{
+    bool is_known;
+    TRY(load_knows_fingerprint(store, import->fingerprint, &is_known));
+    if (!is_known)
+        return NULL;
+    struct survey survey;
+    TRY(survey_recording(import->path, &survey));
+    char *lineage = lineage_to_text(&survey.lineage);
+    struct profiles_row row = {
+        .fingerprint = import->fingerprint, .lineage = lineage, .is_complete = survey.is_complete};
+    import->result->is_complete = survey.is_complete;
+    import->result->stored.outcome = LOAD_DUPLICATE;
+    import->observer->await_turn(import->observer->context);
+    struct error *error = load_claim_duplicate(store, &import->options->plan, &row,
+                                               &import->result->stored.profile_id);
+    free(lineage);
+    return error;
+}
+
+// Once the recording's head has been read. Begins no load for a duplicate.
+static struct error *begin_load(struct import *import)
+{
+    const struct import_options *options = import->options;
+    const struct recording_info *info = recording_info(import->recording);
+    TRY(error_wrap(sample_filter_check(&import->conversion->sample_filter, info), "%s",
+                   input_name(import)));
+    make_fingerprint(import);
+    import->result->store_index = import_shard_of(import->fingerprint, options->store_count);
+    struct store *store = options->stores[import->result->store_index];
+    // --strict must judge even a recording that is stored already.
+    if (import->real_path && !options->plan.replace && options->strict_percent < 0)
+        TRY(claim_duplicate(import, store));
+    if (import->result->stored.profile_id)
+        return NULL;
+    struct load_plan plan = options->plan;
+    plan.is_live = info->is_live || !import->observer->has_turn(import->observer->context);
+    return load_begin(store, &plan, &import->conversion->load);
+}
+
+static struct error *convert_records(struct import *import)
+{
+    struct conversion *conversion = import->conversion;
+    const struct record *record;
+    while ((record = recording_next(import->recording)) && !conversion_writes_for(record))
+        conversion_add(conversion, record);
+    TRY(begin_load(import));
+    if (!conversion->load)
+        return NULL;
+    for (size_t count = 1; record; count++, record = recording_next(import->recording)) {
+        conversion_add(conversion, record);
+        if (count % RECORDS_BETWEEN_CHECKS)
+            continue;
+        if (load_has_failed(conversion->load) || recording_haste_has_misled(import->recording))
+            break;
+        import->observer->progress(import->observer->context, recording_progress(import->recording),
+                                   conversion->samples_read);
+    }
+    return NULL;
+}
+
+static struct error *check_strictly(const struct import *import)
+{
+    const struct import_result *result = import->result;
+    double limit = import->options->strict_percent;
+    if (limit < 0)
+        return NULL;
+    if (!result->is_complete)
+        return error_new("--strict: the recording is damaged or cut short; nothing was stored");
+    uint64_t lost = diagnostics_count(&result->diagnostics, "lost_records") +
+                    diagnostics_count(&result->diagnostics, "lost_samples");
+    uint64_t unnamed = result->coverage.sample_count - result->coverage.named_samples;
+    double bad = (double)unnamed + (double)lost,
+           all = (double)result->coverage.sample_count + (double)lost;
+    if (bad * 100 <= limit * all)
+        return NULL;
+    return error_new("--strict: %.3g%% of the samples are unresolved (%" PRIu64
+                     ") or lost (%" PRIu64 "), over the limit of %g%%; nothing was stored",
+                     bad * 100 / all, unnamed, lost, limit);
+}
+
+static struct error *commit(struct import *import, const struct lineage *lineage)
+{
+    const char *name = import->options->name;
+    char *lineage_text = lineage_to_text(lineage);
+    struct profiles_row row = {
+        .fingerprint = import->fingerprint,
+        .name = name ? name : path_last_part(input_name(import)),
+        .is_complete = import->result->is_complete,
+        .filters = import->filters.size ? buffer_text(&import->filters) + 1 : NULL,
+        .lineage = lineage_text,
+    };
+    profile_row_describe(&row, import->conversion);
+    import->observer->await_turn(import->observer->context);
+    struct error *error = load_commit(import->conversion->load, &row, &import->result->stored);
+    import->conversion->load = NULL;
+    free(lineage_text);
+    return error;
+}
+
+// Stores nothing if the haste has misled.
+static struct error *run(struct import *import, bool in_haste)
+{
+    struct import_result *result = import->result;
+    const struct conversion_options *options = &import->options->conversion;
+    TRY(recording_open(import->path, &import->recording));
+    const struct recording_info *info = recording_info(import->recording);
+    if (!info->is_live && strcmp(import->path, "-") != 0)
+        import->real_path = realpath(import->path, NULL);
+    if (in_haste && import->real_path)
+        recording_hasten(import->recording);
+    struct conversion *conversion = import->conversion =
+        conversion_new(options, info, import->real_path);
+    import_describe_filters(options, &import->filters);
+    if (sample_filter_needs_span(&conversion->sample_filter)) {
+        if (!import->real_path)
+            return error_new("%s: --time in percent needs a file, not a pipe", input_name(import));
+        struct survey survey;
+        TRY(survey_recording(import->path, &survey));
+        conversion->sample_filter.span = survey.span;
+    }
+
+    TRY(convert_records(import));
+    import->must_repeat = conversion->load && recording_haste_has_misled(import->recording);
+    if (!conversion->load || import->must_repeat)
+        return NULL;
+    struct lineage lineage = {0};
+    if (!load_has_failed(conversion->load)) {
+        TRY(recording_finish(import->recording, &result->diagnostics, &lineage,
+                             &result->is_complete));
+        conversion_finish(conversion, &result->diagnostics, &result->coverage);
+        TRY(error_wrap(check_strictly(import), "%s", input_name(import)));
+        named_tables_write_diagnostics(&result->diagnostics, conversion->load);
+    }
+    return error_wrap(commit(import, &lineage), "%s", input_name(import));
+}
+
+static void import_deinit(struct import *import)
+{
+    if (import->conversion)
+        load_abort(import->conversion->load);
+    conversion_free(import->conversion);
+    recording_close(import->recording);
+    free(import->real_path);
+    buffer_deinit(&import->filters);
+}
+
+struct error *import_recording(const struct import_options *options, const char *path,
+                               const struct import_observer *observer, struct import_result *result)
+{
+    for (bool in_haste = true;; in_haste = false) {
+        SCOPED(import_deinit)
+        struct import import = {
+            .options = options, .observer = observer, .path = path, .result = result};
+        TRY(run(&import, in_haste));
+        if (!import.must_repeat)
+            return NULL;
+    }
+}
+
+void import_result_deinit(struct import_result *result)
+{
+    diagnostics_deinit(&result->diagnostics);
+    coverage_deinit(&result->coverage);
+}

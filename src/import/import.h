@@ -1,0 +1,46 @@
+// Imports one recording as one profile, all or nothing. Several imports may run at once.
+#pragma once
+
+#include "import/conversion.h"
+
+struct import_options {
+    struct conversion_options conversion;
+    struct store *const *stores; // the fingerprint picks one
+    size_t store_count;
+    struct load_plan plan;
+    const char *name;      // NULL for the input's file name
+    double strict_percent; // the most that may be unresolved or lost; negative for no limit
+};
+
+// How an import keeps in touch with its caller.
+struct import_observer {
+    void *context;
+    void (*progress)(void *context, double fraction, uint64_t sample_count);
+    // Whether all imports that come before this one have ended, and a wait for that. Profiles are
+    // committed in turn, so that their ids follow the order of the inputs.
+    bool (*has_turn)(void *context);
+    void (*await_turn)(void *context);
+};
+
+// Zero-initialised is empty.
+struct import_result {
+    struct load_result stored;
+    size_t store_index;
+    bool is_complete;
+    struct diagnostics diagnostics;
+    struct coverage coverage;
+};
+
+// An error names the input.
+MUST_CHECK struct error *import_recording(const struct import_options *options, const char *path,
+                                          const struct import_observer *observer,
+                                          struct import_result *result);
+void import_result_deinit(struct import_result *result);
+
+// Which of `count` databases holds the profile with this fingerprint.
+size_t import_shard_of(const char *fingerprint, size_t count);
+
+// Appends each option that changes which rows there are, after a space.
+void import_describe_filters(const struct conversion_options *options, struct buffer *text);
+// Whether profiles.filters says that the profile was imported with --no-inline.
+bool import_filters_have_no_inline(const char *filters);

@@ -1,0 +1,268 @@
+#include "import/stacks/sample_stack.h"
+
+#include "import/stacks/user_code.h"
+
+enum {
+    KERNEL_DEFAULT_MAX_STACK = 127,
+    DEEPEST_LBR = 32,
+    // Even well-built programs have a few broken stacks, from start-up and from within libc.
+    BROKEN_PERCENT_WORTH_ADVICE = 20,
+};
+
+static enum cpu_mode mode_of_marker(uint64_t marker)
+{
+    switch (marker) {
+    case (uint64_t)PERF_CONTEXT_KERNEL:
+        return MODE_KERNEL;
+    case (uint64_t)PERF_CONTEXT_USER:
+        return MODE_USER;
+    case (uint64_t)PERF_CONTEXT_HV:
+        return MODE_HYPERVISOR;
+    case (uint64_t)PERF_CONTEXT_GUEST_KERNEL:
+        return MODE_GUEST_KERNEL;
+    case (uint64_t)PERF_CONTEXT_GUEST_USER:
+        return MODE_GUEST_USER;
+    default:
+        return MODE_UNKNOWN;
+    }
+}
+
+// False if the stack has its greatest depth already.
+static inline bool add_frame(struct stack_builder *builder, struct process *process,
+                             enum cpu_mode mode, uint64_t address)
+{
+    struct stack *stack = &builder->stack;
+    if (UNLIKELY(stack->locations.count >= builder->options.max_depth)) {
+        stack->ending = ENDING_DEPTH_LIMIT;
+        return false;
+    }
+    vector_push(&stack->locations, code_map_locate(builder->code, process, mode, address));
+    return true;
+}
+
+static struct unwinder *unwinder_of(struct stack_builder *builder)
+{
+    if (UNLIKELY(!builder->unwinder))
+        builder->unwinder = unwinder_new(builder->arch, builder->info->is_swapped);
+    return builder->unwinder;
+}
+
+// Without frame pointers the kernel's walk stops at once, or strays out of all code.
+static void judge_user_chain(struct stack_builder *builder, size_t user_frame_count)
+{
+    const struct stack *stack = &builder->stack;
+    uint32_t outermost = stack->locations.items[stack->locations.count - 1];
+    builder->user_chain_count++;
+    builder->broken_chain_count +=
+        user_frame_count == 1 || !locations_at(builder->code->locations, outermost)->dso_id;
+}
+
+// `leaf` is the index in the chain of its first user address.
+static void add_leaf_caller(struct stack_builder *builder, const struct record *record,
+                            struct process *process, size_t leaf)
+{
+    const struct sample *sample = &record->sample;
+    uint64_t caller, next = leaf + 1 < sample->callchain_length ? sample->callchain[leaf + 1] : 0;
+    struct user_code code = {builder->code, process};
+    struct code_finder finder = user_code_finder(&code);
+    enum leaf_caller found = unwinder_leaf_caller(unwinder_of(builder), record, &finder,
+                                                  sample->callchain[leaf], next, &caller);
+    if (found == LEAF_CALLER_FOUND)
+        add_frame(builder, process, MODE_USER, caller - 1);
+    builder->unknown_leaf_caller_count += found == LEAF_CALLER_UNKNOWN;
+}
+
+// POWER kernels follow a context's first address with the link register and the return address that
+// was saved last, either of which may be stale. `position` is that of `entry` in its context.
+static bool is_redundant_on_power(struct stack_builder *builder, const unaligned_u64 *entry,
+                                  size_t position, enum cpu_mode mode)
+{
+    if (position != 1 && position != 2)
+        return false;
+    if (!*entry) // the kernel found it to be so
+        return true;
+    if (position == 1 || mode != MODE_USER)
+        return false;
+    builder->doubtful_leaf_caller_count += entry[0] != entry[-1];
+    return entry[0] == entry[-1];
+}
+
+// Returns how many user addresses it took from the chain: no more than one if `stops_at_user`.
+static size_t add_recorded_chain(struct stack_builder *builder, const struct record *record,
+                                 struct process *process, bool stops_at_user)
+{
+    const struct sample *sample = &record->sample;
+    struct stack *stack = &builder->stack;
+    stack->ending = ENDING_AS_RECORDED;
+    // The chain's first entry stands for the ip; with precise events it lies a little after it.
+    bool repeats_ip = stack->locations.count > 0;
+    // Stacks that come with a dump were unwound by their recorder.
+    bool may_lack_leaf_caller =
+        process && sample->user_registers && !(sample->fields & PERF_SAMPLE_STACK_USER);
+    enum cpu_mode mode = MODE_USER;
+    size_t address_count = 0, in_context = 0;
+    for (size_t i = 0; i < sample->callchain_length; i++) {
+        uint64_t address = sample->callchain[i];
+        if (address >= (uint64_t)PERF_CONTEXT_MAX) {
+            mode = mode_of_marker(address);
+            in_context = 0;
+            continue;
+        }
+        bool is_first = !in_context++;
+        bool is_ip =
+            !address_count++ && repeats_ip && (mode == record->mode || address == sample->ip);
+        if (UNLIKELY(builder->arch == ARCH_PPC64) &&
+            is_redundant_on_power(builder, &sample->callchain[i], in_context - 1, mode))
+            continue;
+        if (!is_ip && !add_frame(builder, process, mode, address - (!is_first && address)))
+            return 0;
+        if (is_first && mode == MODE_USER && stops_at_user)
+            return 1;
+        if (is_first && mode == MODE_USER && may_lack_leaf_caller)
+            add_leaf_caller(builder, record, process, i);
+    }
+    size_t limit = sample_attr(record)->sample_max_stack;
+    if (address_count == (limit ? limit : KERNEL_DEFAULT_MAX_STACK))
+        stack->ending = ENDING_DEPTH_LIMIT;
+    if (mode != MODE_USER || !in_context)
+        return 0;
+    judge_user_chain(builder, in_context);
+    return in_context;
+}
+
+// The sources are call instructions, not return addresses. The first target only tells in which
+// function the task is, so it serves where nothing tells more.
+static void add_lbr_frames(struct stack_builder *builder, const struct record *record,
+                           struct process *process, bool has_user_leaf)
+{
+    const struct sample *sample = &record->sample;
+    builder->stack.ending =
+        sample->branch_count == DEEPEST_LBR ? ENDING_DEPTH_LIMIT : ENDING_AS_RECORDED;
+    if (!has_user_leaf && sample->branches->to)
+        add_frame(builder, process, MODE_USER, sample->branches->to);
+    for (size_t i = 0; i < sample->branch_count && sample->branches[i].from; i++)
+        add_frame(builder, process, MODE_USER, sample->branches[i].from);
+}
+
+static void add_unwound_frames(struct stack_builder *builder, const struct record *record,
+                               struct process *process)
+{
+    struct stack *stack = &builder->stack;
+    size_t known = record->mode == MODE_USER && stack->locations.count; // the ip is there
+    size_t room = builder->options.max_depth - stack->locations.count + known;
+    struct user_code code = {builder->code, process};
+    struct code_finder finder = user_code_finder(&code);
+    struct unwound_stack unwound;
+    if (!unwinder_walk(unwinder_of(builder), record, &finder, room, &unwound)) {
+        builder->not_unwound_count++;
+        stack->ending = ENDING_NO_CFI;
+        return;
+    }
+    builder->lacking_cfi_count += unwound.lacked_cfi;
+    stack->ending = unwound.ending;
+    if (!unwound.count && !known)
+        add_frame(builder, process, MODE_USER, unwound.pc);
+    vector_reserve(&stack->locations, stack->locations.count + unwound.count);
+    for (size_t i = known; i < unwound.count; i++)
+        stack->locations.items[stack->locations.count++] = unwound.locations[i];
+}
+
+// A kernel thread has no user frames, and the registers of a guest's sample are its host's.
+static void add_callers(struct stack_builder *builder, const struct record *record,
+                        struct process *process)
+{
+    const struct sample *sample = &record->sample;
+    bool is_host = record->mode == MODE_USER || record->mode == MODE_KERNEL;
+    bool has_lbr = sample->branch_count && branches_are_call_stack(record) && is_host;
+    bool has_chain = sample->fields & PERF_SAMPLE_CALLCHAIN;
+    size_t user_count = has_chain ? add_recorded_chain(builder, record, process, has_lbr) : 0;
+    if (builder->stack.ending == ENDING_DEPTH_LIMIT)
+        return;
+
+    bool has_user_leaf =
+        user_count || (record->mode == MODE_USER && builder->stack.locations.count);
+    if (has_lbr && (has_user_leaf || !has_chain || sample_attr(record)->exclude_callchain_user))
+        add_lbr_frames(builder, record, process, has_user_leaf);
+    else if (!user_count && sample->fields & PERF_SAMPLE_STACK_USER && sample->user_registers &&
+             is_host && process)
+        add_unwound_frames(builder, record, process);
+}
+
+static void add_history(struct stack_builder *builder, const struct record *record,
+                        struct process *process)
+{
+    struct stack *stack = &builder->stack;
+    builder->history.loops.count = 0;
+    if (!(record->sample.fields & PERF_SAMPLE_BRANCH_STACK) || branches_are_call_stack(record) ||
+        !stack->locations.count) {
+        builder->no_history_count++;
+        return;
+    }
+    branch_history_insert(&builder->history, builder->code, record, process, stack);
+    if (stack->locations.count > builder->options.max_depth) {
+        stack->locations.count = builder->options.max_depth;
+        stack->ending = ENDING_DEPTH_LIMIT;
+    }
+}
+
+const struct stack *stack_builder_build(struct stack_builder *builder, const struct record *record,
+                                        struct process *process)
+{
+    if (UNLIKELY(!builder->has_arch)) { // asked late, since a pipe tells it in a record
+        builder->arch = cpu_arch_from_name(builder->info->arch);
+        builder->has_arch = true;
+    }
+    struct stack *stack = &builder->stack;
+    stack->locations.count = 0;
+    stack->ending = ENDING_NO_CALLCHAIN;
+    if (record->sample.fields & PERF_SAMPLE_IP)
+        add_frame(builder, process, record->mode, record->sample.ip);
+    add_callers(builder, record, process);
+    if (builder->options.branch_history)
+        add_history(builder, record, process);
+    return stack;
+}
+
+void stack_builder_write_branches(struct stack_builder *builder, const struct record *record,
+                                  struct process *process, uint32_t event_id, int64_t sample_id,
+                                  struct load *load)
+{
+    branches_write(builder->code, record, process, event_id, sample_id, &builder->branch_costs,
+                   load);
+    branch_history_write_loops(&builder->history, sample_id, load);
+}
+
+void stack_builder_report(const struct stack_builder *builder, struct diagnostics *diagnostics)
+{
+    bool is_common =
+        builder->broken_chain_count * 100 > builder->user_chain_count * BROKEN_PERCENT_WORTH_ADVICE;
+    diagnostics_add(diagnostics, is_common ? SEVERITY_WARNING : SEVERITY_NOTE, "broken_stacks",
+                    builder->broken_chain_count,
+                    "stacks look broken by code without frame pointers: record with "
+                    "--call-graph dwarf, or build with -fno-omit-frame-pointer");
+    diagnostics_add(diagnostics, SEVERITY_NOTE, "stacks_by_frame_pointer",
+                    builder->lacking_cfi_count,
+                    "stacks pass through code without unwind tables, such as JIT code, where a "
+                    "function that keeps no frame pointer can hide its caller");
+    diagnostics_add(diagnostics, SEVERITY_WARNING, "stacks_not_unwound", builder->not_unwound_count,
+                    "stack dumps cannot be unwound, as they are not from x86-64, i386, AArch64 or "
+                    "RISC-V 64, or lack the pc: record with --call-graph fp");
+    diagnostics_add(diagnostics, SEVERITY_NOTE, "leaf_callers_unknown",
+                    builder->unknown_leaf_caller_count,
+                    "stacks may lack the caller of their innermost function, which has no unwind "
+                    "tables: import again with the binaries at hand (--debug-dir)");
+    diagnostics_add(diagnostics, SEVERITY_WARNING, "leaf_callers_doubtful",
+                    builder->doubtful_leaf_caller_count,
+                    "stacks from POWER may have one stale frame among the two innermost user "
+                    "callers: self costs are right, but call edges and totals may not be");
+    diagnostics_add(diagnostics, SEVERITY_WARNING, "no_branch_history", builder->no_history_count,
+                    "samples have no branches for --branch-history: record with -b");
+}
+
+void stack_builder_deinit(struct stack_builder *builder)
+{
+    unwinder_free(builder->unwinder);
+    branch_costs_deinit(&builder->branch_costs);
+    branch_history_deinit(&builder->history);
+    vector_deinit(&builder->stack.locations);
+}

@@ -1,0 +1,44 @@
+// Works out a sample's stack from whatever was recorded with it.
+#pragma once
+
+#include "base/diagnostics.h"
+#include "import/stacks/branch_history.h"
+#include "import/tables/branch_costs.h"
+#include "perfdata/recording.h"
+#include "unwind/unwinder.h"
+
+struct stack_options {
+    size_t max_depth; // --max-stack; SIZE_MAX for none
+    bool branch_history;
+};
+
+// Set the first three members and zero the rest.
+struct stack_builder {
+    struct code_map *code;
+    const struct recording_info *info;
+    struct stack_options options;
+
+    bool has_arch;
+    enum cpu_arch arch;
+    struct stack stack;
+    struct unwinder *unwinder;
+    struct branch_history history;
+    struct branch_costs branch_costs;
+
+    uint64_t user_chain_count, broken_chain_count;
+    uint64_t lacking_cfi_count, not_unwound_count, no_history_count;
+    uint64_t unknown_leaf_caller_count, doubtful_leaf_caller_count;
+};
+
+// Valid until the next call. Its innermost location is that of the sample's ip. `process` may be
+// NULL.
+const struct stack *stack_builder_build(struct stack_builder *builder, const struct record *record,
+                                        struct process *process);
+
+// Adds the rows of `branches` and `branch_loops` for the record whose stack was built last.
+void stack_builder_write_branches(struct stack_builder *builder, const struct record *record,
+                                  struct process *process, uint32_t event_id, int64_t sample_id,
+                                  struct load *load);
+
+void stack_builder_report(const struct stack_builder *builder, struct diagnostics *diagnostics);
+void stack_builder_deinit(struct stack_builder *builder);

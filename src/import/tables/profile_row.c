@@ -1,0 +1,49 @@
+#include "import/tables/profile_row.h"
+
+#include "base/clock.h"
+#include "base/version.h"
+
+static void describe_time(struct profiles_row *row, const struct conversion *conversion)
+{
+    const struct recording_info *info = conversion->info;
+    struct time_span span = conversion->span;
+    row->imported_at = clock_ns(CLOCK_REALTIME);
+    row->file_time_ns = info->modified_ns ? info->modified_ns : row->imported_at;
+    row->start_ns = null_if_zero(span.first_ns);
+    row->duration_ns = span.first_ns ? (int64_t)(span.last_ns - span.first_ns) : SQL_NULL;
+
+    // The file was last written just after its last record.
+    uint64_t last_ns = conversion->last_record_ns;
+    uint64_t offset_ns = info->has_wall_clock ? (uint64_t)info->wall_offset_ns
+                                              : (uint64_t)row->file_time_ns - last_ns;
+    row->wall_offset_ns = info->has_wall_clock || last_ns ? (int64_t)offset_ns : SQL_NULL;
+    row->started_at_is_exact = info->has_wall_clock && span.first_ns;
+    row->started_at = span.first_ns ? (int64_t)(span.first_ns + offset_ns) : row->file_time_ns;
+}
+
+void profile_row_describe(struct profiles_row *row, const struct conversion *conversion)
+{
+    const struct recording_info *info = conversion->info;
+    row->hostname = info->hostname;
+    row->arch = info->arch;
+    row->sample_count = (int64_t)conversion->samples_stored;
+    row->clock = info->clock;
+    row->kernel_release = info->kernel_release;
+    row->cpu_model = info->cpu_model;
+    row->cpu_count = null_if_zero(MIN_OF(info->cpu_count, (uint32_t)INT32_MAX));
+    row->memory_bytes = null_if_zero(info->memory_bytes);
+    row->command_line = info->command_line;
+    row->recorder_version = info->recorder_version;
+    row->input_path = conversion->origin.recording_path;
+    row->perf2db_version = PERF2DB_VERSION;
+    describe_time(row, conversion);
+}
+
+struct dso_origin dso_origin_of_row(const struct profiles_row *row)
+{
+    return (struct dso_origin){.hostname = row->hostname,
+                               .arch = row->arch,
+                               .kernel_release = row->kernel_release,
+                               .ended_at_ns = row->file_time_ns,
+                               .recording_path = row->input_path};
+}

@@ -1,0 +1,25 @@
+// Decompresses one zstd stream that arrives in pieces. Zero-initialised is ready.
+#pragma once
+
+#include "base/cursor.h"
+
+#include <zstd.h>
+
+struct decompressor {
+    ZSTD_DStream *stream;
+    ZSTD_inBuffer input;
+    uint64_t compressed_size, decompressed_size;
+    bool has_more; // of the current piece
+    bool is_mid_frame;
+    const char *damage; // why the stream cannot be read on, or NULL
+};
+
+bool has_zstd_magic(struct span start);
+
+// `piece` must last until `has_more` is false.
+void decompressor_give(struct decompressor *decompressor, struct span piece);
+
+// Writes up to `capacity` bytes and sets `size`. An error means that a limit is passed.
+MUST_CHECK struct error *decompressor_take(struct decompressor *decompressor, void *into,
+                                           size_t capacity, size_t *size);
+void decompressor_deinit(struct decompressor *decompressor);

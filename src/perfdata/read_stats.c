@@ -1,0 +1,82 @@
+#include "perfdata/read_stats.h"
+
+#include "base/buffer.h"
+
+#include <inttypes.h>
+
+void read_stats_add_damage(struct read_stats *stats, const char *part, uint64_t offset,
+                           const char *cause, ...)
+{
+    if (stats->damage_count++)
+        return;
+    struct buffer text = {0};
+    buffer_printf(&text, "at offset %" PRIu64 "%s%s, ", offset, part ? " of " : "",
+                  part ? part : "");
+    va_list arguments;
+    va_start(arguments, cause);
+    buffer_vprintf(&text, cause, arguments);
+    va_end(arguments);
+    stats->first_damage = buffer_take(&text);
+}
+
+static void report_damage(const struct read_stats *stats, struct diagnostics *diagnostics)
+{
+    diagnostics_add(diagnostics, SEVERITY_WARNING, "unfinished_recording", stats->is_unfinished,
+                    "recording ends at offset %" PRIu64 " unfinished: its recorder was killed or is"
+                    " still running, so it lacks host facts and the table of build ids",
+                    stats->unfinished_size);
+    diagnostics_add(diagnostics, SEVERITY_WARNING, "damaged_input", stats->damage_count,
+                    "%s: %s; the intact records before it were read",
+                    stats->damage_count == 1 ? "place is damaged or cut short"
+                                             : "places are damaged or cut short, the first",
+                    stats->first_damage);
+}
+
+static void report_losses(const struct read_stats *stats, struct diagnostics *diagnostics)
+{
+    diagnostics_add(diagnostics, SEVERITY_WARNING, "lost_records", stats->overflowed_records,
+                    "records, mostly samples, were lost while recording because a buffer was full:"
+                    " raise `perf record --mmap-pages` or sample less often");
+    uint64_t unreported =
+        stats->overflowed_samples - MIN_OF(stats->overflowed_samples, stats->overflowed_records);
+    diagnostics_add(diagnostics, SEVERITY_WARNING, "lost_samples",
+                    stats->dropped_samples + unreported,
+                    "samples were lost by the processor or kernel while recording: sample less"
+                    " often, or raise `perf record --mmap-pages`");
+    diagnostics_add(diagnostics, SEVERITY_NOTE, "bpf_filtered_samples", stats->filtered_samples,
+                    "samples were dropped on purpose by `perf record --filter`");
+    diagnostics_add(diagnostics, SEVERITY_WARNING, "throttled", stats->throttles,
+                    "times the kernel paused sampling, so busy periods are under-counted: lower"
+                    " `perf record -F`, or raise kernel.perf_event_max_sample_rate");
+    diagnostics_add(diagnostics, SEVERITY_WARNING, "cut_map_lists", stats->cut_map_lists,
+                    "processes had more mappings than perf had time to list, so some of their code"
+                    " has no binary: raise `perf record --proc-map-timeout`");
+}
+
+void read_stats_report(const struct read_stats *stats, struct diagnostics *diagnostics)
+{
+    diagnostics_add(diagnostics, SEVERITY_NOTE, "sample_records", stats->sample_records,
+                    "sample records were read");
+    report_damage(stats, diagnostics);
+    report_losses(stats, diagnostics);
+    diagnostics_add(diagnostics, SEVERITY_WARNING, "unknown_records", stats->unknown_records,
+                    "records of types that this version does not know were skipped");
+    diagnostics_add(diagnostics, SEVERITY_WARNING, "late_records", stats->late_records,
+                    "records came too late to be put in order of time, and were applied as they"
+                    " came");
+    diagnostics_add(diagnostics, SEVERITY_WARNING, "aux_trace_bytes", stats->aux_bytes,
+                    "bytes of hardware trace (Intel PT, ARM SPE, CoreSight) were not decoded: run"
+                    " `perf inject --itrace -i INPUT -o OUTPUT` and import its output");
+    diagnostics_add(diagnostics, SEVERITY_WARNING, "unjoined_callchains",
+                    stats->unjoined_callchains,
+                    "samples have only kernel frames: their deferred user frames never came");
+    diagnostics_add(diagnostics, SEVERITY_WARNING, "counter_resets", stats->counter_resets,
+                    "counter readings were below the one before, and give no sample");
+    diagnostics_add(diagnostics, SEVERITY_WARNING, "unknown_counters", stats->unknown_counters,
+                    "counter readings belong to no recorded event, and give no sample");
+}
+
+void read_stats_deinit(struct read_stats *stats)
+{
+    free(stats->first_damage);
+}

@@ -1,0 +1,101 @@
+#include "search/evidence.h"
+
+#include "base/text.h"
+#include "elf/arch.h"
+#include "search/host.h"
+#include "search/placement.h"
+
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <sys/ioctl.h>
+#include <sys/statfs.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+bool is_for_another_architecture(const struct dso_origin *origin, const struct elf_file *file)
+{
+    static const uint16_t machines[][2] = {
+        [ARCH_X86_64] = {EM_X86_64, EM_386},   [ARCH_I386] = {EM_386, EM_X86_64},
+        [ARCH_AARCH64] = {EM_AARCH64, EM_ARM}, [ARCH_ARM] = {EM_ARM, EM_AARCH64},
+        [ARCH_RISCV64] = {EM_RISCV, EM_RISCV}, [ARCH_PPC64] = {EM_PPC64, EM_PPC},
+        [ARCH_S390X] = {EM_S390, EM_S390},
+    };
+    enum cpu_arch arch = cpu_arch_from_name(origin->arch);
+    return arch != ARCH_UNKNOWN && arch < COUNT_OF(machines) &&
+           file->machine != machines[arch][0] && file->machine != machines[arch][1];
+}
+
+static bool is_after(struct timespec time, int64_t ns)
+{
+    const int64_t second = 1000000000;
+    return time.tv_sec != ns / second ? time.tv_sec > ns / second : time.tv_nsec > ns % second;
+}
+
+bool changed_since_recording(const struct dso_origin *origin, const char *path)
+{
+    struct stat status;
+    if (!origin->ended_at_ns || stat(path, &status) != 0)
+        return false;
+    // Only the status time betrays a copy that kept its old date. But perf moves that time too,
+    // when it links a file into its cache.
+    return is_after(status.st_mtim, origin->ended_at_ns) ||
+           (status.st_nlink == 1 && is_after(status.st_ctim, origin->ended_at_ns));
+}
+
+// File systems hand a deleted file's inode number to the next one, with a new generation.
+static bool has_another_generation(const char *path, uint64_t recorded)
+{
+    int descriptor = -1;
+    struct stat status;
+    struct error *error = recorded ? open_regular_file(path, &descriptor, &status) : NULL;
+    error_free(error);
+    if (!recorded || error)
+        return false;
+    union {
+        long declared; // by the request; file systems store an int
+        uint32_t value;
+    } generation = {0};
+    bool is_known = ioctl(descriptor, FS_IOC_GETVERSION, &generation) == 0;
+    close(descriptor);
+    return is_known && generation.value != (uint32_t)recorded;
+}
+
+static bool is_another_inode(const struct dso_query *query, const struct elf_file *file)
+{
+    const struct dso_identity *identity = query->identity;
+    const struct stat *status = &file->mapping.status;
+    struct statfs file_system = {0};
+    statfs(file->path, &file_system);
+    // On these, stat gives another device than a mapping has, and overlayfs may keep the number
+    // of a layer in the inode's top bits.
+    bool is_overlay = file_system.f_type == OVERLAYFS_SUPER_MAGIC;
+    bool has_own_devices = is_overlay || file_system.f_type == BTRFS_SUPER_MAGIC;
+    if ((status->st_ino ^ identity->inode) & (is_overlay ? UINT64_MAX >> 16 : UINT64_MAX))
+        return true;
+    // Devices may be numbered anew at each boot.
+    bool may_be_renumbered =
+        origin_is_this_machine(query->origin) && !origin_is_this_boot(query->origin);
+    uint64_t device = (uint64_t)major(status->st_dev) << 32 | minor(status->st_dev);
+    if (identity->device && identity->device != device && !has_own_devices && !may_be_renumbered)
+        return true;
+    return has_another_generation(file->path, identity->inode_generation);
+}
+
+const char *evidence_against(const struct dso_query *query, const struct elf_file *file)
+{
+    const struct dso_identity *identity = query->identity;
+    if (origin_is_another_machine(query->origin))
+        return "the recording comes from another machine or kernel";
+    if (identity->inode && is_another_inode(query, file))
+        return "it is another file than the one that ran (its inode or device differs)";
+    if (!identity->inode && text_ends_with(identity->path, " (deleted)"))
+        return "the file that ran was deleted";
+    if (!identity->inode && !origin_is_this_machine(query->origin))
+        return "the recording does not say which machine it comes from";
+    if (changed_since_recording(query->origin, file->path))
+        return "it was changed after the recording";
+    if (identity->map_size &&
+        !(identity->inode ? mapping_is_possible : mapping_fits_exactly)(file, identity))
+        return "its code has another size than the recorded mapping";
+    return NULL;
+}

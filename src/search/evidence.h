@@ -1,0 +1,13 @@
+// Judges whether a local file is the one that ran, for a recording that has no build id of it.
+#pragma once
+
+#include "search/finder.h"
+
+// What speaks against the file, as lasting text that follows "but"; NULL if nothing does.
+const char *evidence_against(const struct dso_query *query, const struct elf_file *file);
+
+// Whether the file at `path` was written, replaced or created after the recording ended.
+bool changed_since_recording(const struct dso_origin *origin, const char *path);
+
+// Whether code of this file cannot run on the recorded architecture.
+bool is_for_another_architecture(const struct dso_origin *origin, const struct elf_file *file);

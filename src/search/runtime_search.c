@@ -1,0 +1,154 @@
+#include "search/runtime_search.h"
+
+#include "base/text.h"
+#include "search/evidence.h"
+#include "search/host.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+static const char deleted_mark[] = " (deleted)";
+
+char *identity_plain_path(const struct dso_identity *identity)
+{
+    size_t mark_length = text_ends_with(identity->path, deleted_mark) ? strlen(deleted_mark) : 0;
+    return xstrndup(identity->path, strlen(identity->path) - mark_length);
+}
+
+// NULL if the file may be used.
+static char *objection_to(const struct dso_query *query, const struct elf_file *file,
+                          bool is_users_choice)
+{
+    const struct build_id *recorded = &query->identity->build_id;
+    char text[BUILD_ID_TEXT_SIZE];
+    if (file->is_cut_short)
+        return xasprintf("%s is damaged or cut short", file->path);
+    if (recorded->size && !build_id_matches(recorded, &file->build_id))
+        return xasprintf("%s is another build than the recorded one: its build id is %s",
+                         file->path, build_id_to_text(&file->build_id, text) ? text : "missing");
+    if (!elf_file_has_code(file))
+        return xasprintf("%s is a debug file without code", file->path);
+    if (recorded->size)
+        return NULL;
+    if (is_for_another_architecture(query->origin, file))
+        return xasprintf("%s is for another architecture than the recorded one", file->path);
+    const char *doubt = is_users_choice ? NULL : evidence_against(query, file);
+    return doubt ? xasprintf("no build id was recorded; %s exists, but %s", file->path, doubt)
+                 : NULL;
+}
+
+static void note_refusal(struct runtime_search *search, char *refusal)
+{
+    if (search->refusal)
+        free(refusal);
+    else
+        search->refusal = refusal;
+}
+
+// Takes over `path`, which may be NULL.
+static void try_path(struct runtime_search *search, const struct dso_query *query, char *path,
+                     const char *source)
+{
+    struct stat status;
+    if (path && !search->found.file && (stat(path, &status) == 0 || errno == EACCES)) {
+        struct elf_file *file = NULL;
+        struct error *error = elf_file_open(&file, path);
+        char *refusal = error ? xstrdup(error->message)
+                              : objection_to(query, file, strcmp(source, "symfs") == 0);
+        error_free(error);
+        if (refusal) {
+            note_refusal(search, refusal);
+            elf_file_close(file);
+        } else {
+            search->found = (struct found_file){file, source};
+        }
+    }
+    free(path);
+}
+
+// Takes over `link`.
+static void try_link(struct runtime_search *search, const struct dso_query *query, char *link,
+                     const char *path)
+{
+    char target[PATH_MAX] = "";
+    if (readlink(link, target, sizeof target - 1) > 0 && text_starts_with(target, path) &&
+        strcmp(target + strlen(path), deleted_mark) == 0)
+        try_path(search, query, link, "live process");
+    else
+        free(link);
+}
+
+// A deleted file lives on while it is mapped. Anyone may open a process's own program that way,
+// but its libraries only root.
+static void try_deleted(struct runtime_search *search, const struct dso_query *query,
+                        const char *path)
+{
+    int32_t pid = query->identity->pid;
+    if (search->found.file || !process_still_runs(query->origin, pid))
+        return;
+    try_link(search, query, xasprintf("/proc/%d/exe", pid), path);
+    char *folder = xasprintf("/proc/%d/map_files", pid);
+    DIR *links = opendir(folder);
+    for (const struct dirent *link; links && !search->found.file && (link = readdir(links));)
+        try_link(search, query, xasprintf("%s/%s", folder, link->d_name), path);
+    if (links)
+        closedir(links);
+    free(folder);
+}
+
+static void try_recorded_path(struct runtime_search *search, const struct dso_query *query)
+{
+    char *path = identity_plain_path(query->identity);
+    try_path(search, query, symfs_path(query->search, path), "symfs");
+    if (path[0] == '/') {
+        try_path(search, query, xstrdup(path), "recorded path");
+        if (!search->found.file)
+            try_path(search, query, process_path(query->origin, query->identity->pid, path),
+                     "live process");
+        try_deleted(search, query, path);
+    }
+    free(path);
+}
+
+// The kernel maps the whole file, whose section headers come last.
+static struct elf_file *open_own_vdso(void)
+{
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)getauxval(AT_SYSINFO_EHDR);
+    if (!header)
+        return NULL;
+    size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+    struct elf_file *file = NULL;
+    error_free(elf_file_from_memory(&file, "[vdso]", memcpy(xmalloc(size), header, size), size));
+    return file;
+}
+
+static void try_own_vdso(struct runtime_search *search, const struct dso_query *query)
+{
+    const struct dso_identity *identity = query->identity;
+    struct elf_file *file = open_own_vdso();
+    if (file && (identity->build_id.size ? build_id_matches(&identity->build_id, &file->build_id)
+                                         : origin_is_this_machine(query->origin) &&
+                                               strcmp(identity->path, "[vdso]") == 0)) {
+        search->found = (struct found_file){file, "running kernel"};
+        return;
+    }
+    elf_file_close(file);
+    note_refusal(search, xstrdup("nothing shows that it is the running kernel's vdso"));
+}
+
+struct runtime_search find_runtime_file(const struct dso_query *query)
+{
+    struct runtime_search search = {0};
+    if (query->identity->kind == DSO_VDSO)
+        try_own_vdso(&search, query);
+    else
+        try_recorded_path(&search, query);
+    if (!search.found.file)
+        search.found = finder_find_local(query->finder, &query->identity->build_id, NEED_CODE);
+    return search;
+}

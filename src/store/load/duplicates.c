@@ -1,0 +1,111 @@
+#include "store/load/duplicates.h"
+
+#include "store/stored_profile.h"
+
+#include <inttypes.h>
+
+// A suffix starts with '-', and '.' is the character after it.
+#define WITH_FINGERPRINT " FROM profiles WHERE fingerprint >= $1 AND fingerprint < $1 || '.'"
+
+struct candidate {
+    struct lineage lineage;
+    bool is_complete;
+};
+
+static bool holds_more(const struct candidate *a, const struct candidate *b)
+{
+    if (a->is_complete != b->is_complete)
+        return a->is_complete;
+    return a->lineage.record_count > b->lineage.record_count;
+}
+
+// 1 for a fingerprint without a suffix.
+static int64_t suffix_number(const char *fingerprint)
+{
+    const char *dash = strchr(fingerprint, '-');
+    return dash ? strtol(dash + 1, NULL, 10) % INT32_MAX : 1;
+}
+
+// `row` has a stored profile's id, fingerprint, lineage and is_complete.
+static bool weigh(struct verdict *verdict, const struct candidate *new, const struct value *row,
+                  bool replace)
+{
+    struct candidate stored = {.is_complete = row[3].integer};
+    if (row[2].type != VALUE_TEXT || !lineage_from_text(&stored.lineage, row[2].text) ||
+        !lineage_same_recording(&new->lineage, &stored.lineage))
+        return false;
+    if (replace ? !holds_more(&stored, new) : holds_more(new, &stored))
+        vector_push(&verdict->replaced, row[0].integer);
+    else if (!verdict->duplicate_of)
+        verdict->duplicate_of = row[0].integer;
+    return true;
+}
+
+struct error *verdict_reach(struct verdict *verdict, struct connection *connection,
+                            const struct profiles_row *profile, bool replace)
+{
+    *verdict = (struct verdict){0};
+    struct candidate new = {.is_complete = profile->is_complete};
+    if (!profile->fingerprint || !profile->lineage ||
+        !lineage_from_text(&new.lineage, profile->lineage))
+        return error_new("the profile has no valid fingerprint and lineage");
+    SCOPED(buffer_deinit) struct buffer base = {0};
+    buffer_append(&base, profile->fingerprint, strcspn(profile->fingerprint, "-"));
+
+    const struct backend *backend = connection->store->backend;
+    if (backend->lock_fingerprint)
+        TRY(backend->lock_fingerprint(connection, buffer_text(&base)));
+    SCOPED(buffer_deinit) struct buffer sql = {0};
+    buffer_printf(&sql,
+                  "SELECT id, fingerprint, lineage, is_complete" WITH_FINGERPRINT " ORDER BY id%s",
+                  backend->row_lock);
+    struct query *query;
+    TRY(statement_start(connection, buffer_text(&sql), PARAMETERS(text_value(buffer_text(&base))),
+                        &query));
+    int64_t highest_suffix = 0;
+    for (const struct value *row; (row = query_next(query));)
+        if (!weigh(verdict, &new, row, replace))
+            highest_suffix = MAX_OF(highest_suffix, suffix_number(row[1].text));
+    if (highest_suffix)
+        buffer_printf(&base, "-%" PRId64, highest_suffix + 1);
+    verdict->fingerprint = buffer_take(&base);
+    return statement_finish(query);
+}
+
+void verdict_deinit(struct verdict *verdict)
+{
+    vector_deinit(&verdict->replaced);
+    free(verdict->fingerprint);
+}
+
+struct error *load_knows_fingerprint(struct store *store, const char *fingerprint, bool *is_known)
+{
+    *is_known = false;
+    if (!store->has_schema)
+        return NULL;
+    struct query *query;
+    TRY(query_start(store, "SELECT id" WITH_FINGERPRINT " LIMIT 1",
+                    PARAMETERS(text_value(fingerprint)), &query));
+    *is_known = query_next(query) != NULL;
+    return query_finish(query);
+}
+
+struct error *load_claim_duplicate(struct store *store, const struct load_plan *plan,
+                                   const struct profiles_row *profile, int64_t *profile_id)
+{
+    *profile_id = 0;
+    if (!store->has_schema)
+        return NULL;
+    struct connection *connection;
+    struct error *error = transaction_begin(store, NULL, &connection);
+    if (!error) {
+        SCOPED(verdict_deinit) struct verdict verdict;
+        error = verdict_reach(&verdict, connection, profile, plan->replace);
+        if (!error && verdict.duplicate_of)
+            error = profile_set_labels(connection, verdict.duplicate_of, plan->labels,
+                                       plan->label_count);
+        error = transaction_end(connection, error);
+        *profile_id = error ? 0 : verdict.duplicate_of;
+    }
+    return error_wrap(error, "%s", store->name);
+}

@@ -1,0 +1,202 @@
+#include "store/load/load_state.h"
+
+#include "store/load/duplicates.h"
+#include "store/stored_profile.h"
+
+enum {
+    BATCH_SIZE = 60 << 10
+};
+
+static struct load *load_new(struct store *store)
+{
+    struct load *load = xcalloc(1, sizeof *load);
+    load->store = store;
+    spool_init(&load->spool);
+    for (enum table table = 0; table < TABLE_COUNT; table++) {
+        struct row_decoder *decoder = &load->decoders[table];
+        decoder->table = table;
+        decoder->spool = &load->spool;
+        decoder->ranges = &load->ranges;
+        decoder->is_cancelled = &load->is_cancelled;
+    }
+    return load;
+}
+
+static void start_streaming(struct load *load)
+{
+    if (!load->has_thread && load->store->backend->has_one_writer && !load->plan.is_live)
+        load_start_writer(load);
+}
+
+struct error *load_begin(struct store *store, const struct load_plan *plan, struct load **load)
+{
+    *load = load_new(store);
+    (*load)->plan = *plan;
+    if (!store->has_schema) // which is then created meanwhile
+        start_streaming(*load);
+    return NULL;
+}
+
+static struct error *clear_for_rewrite(struct load *load, int64_t profile_id)
+{
+    TRY(load_begin_transaction(load));
+    TRY(profile_read_ranges(load->connection, profile_id, true, &load->ranges));
+    for (enum table table = 0; table < TABLE_COUNT; table++) {
+        if (load->is_rewritten[table])
+            TRY(profile_clear_table(load->connection, &load->ranges, table));
+        load->is_reserved[table] = !load->is_rewritten[table] || table_keeps_ids(table);
+        if (!load->is_reserved[table])
+            load->ranges.count[table] = 0;
+    }
+    return NULL;
+}
+
+struct error *load_begin_rewrite(struct store *store, int64_t profile_id, const enum table *tables,
+                                 size_t table_count, struct load **begun)
+{
+    struct load *load = load_new(store);
+    load->is_rewrite = true;
+    for (size_t i = 0; i < table_count; i++)
+        load->is_rewritten[tables[i]] = true;
+    struct error *error = clear_for_rewrite(load, profile_id);
+    if (error)
+        load_abort(load);
+    *begun = error ? NULL : load;
+    return error_wrap(error, "%s", store->name);
+}
+
+void load_flush_table(struct load *load, enum table table)
+{
+    struct buffer *batch = &load->encoders[table].batch;
+    if (load->is_cancelled)
+        batch->size = 0;
+    if (batch->size && (load->spool_error = spool_put(&load->spool, table, batch)))
+        transaction_cancel(load->store, &load->is_cancelled);
+}
+
+// A small load never gets here, and so holds no lock until it commits.
+static void pass_on_batch(struct load *load, enum table table)
+{
+    load_flush_table(load, table);
+    buffer_room(&load->encoders[table].batch, BATCH_SIZE + BATCH_SIZE / 16);
+    load->has_full_batch = true;
+    start_streaming(load);
+}
+
+int64_t load_add_row(struct load *load, enum table table, const void *row)
+{
+    struct row_encoder *encoder = &load->encoders[table];
+    row_encode(encoder, table, row);
+    if (UNLIKELY(encoder->batch.size >= BATCH_SIZE))
+        pass_on_batch(load, table);
+    return ++load->row_counts[table];
+}
+
+void load_end_samples(struct load *load, int64_t dso_count, int64_t location_count)
+{
+    if (load->store->backend->has_one_writer || !load->has_full_batch || load->is_rewrite)
+        return;
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        if (!table_comes_late(table)) {
+            load_flush_table(load, table);
+            load->ranges.count[table] = table_has_ids(table) ? load->row_counts[table] : 0;
+        }
+    load->ranges.count[TABLE_PROFILES] = 1;
+    load->ranges.count[TABLE_DSOS] = dso_count;
+    load->ranges.count[TABLE_LOCATIONS] = location_count;
+    load_start_writer(load);
+}
+
+bool load_has_failed(const struct load *load)
+{
+    return load->is_cancelled;
+}
+
+void load_abort(struct load *load)
+{
+    if (!load)
+        return;
+    transaction_cancel(load->store, &load->is_cancelled);
+    error_free(load_stop_writer(load));
+    if (load->connection)
+        transaction_abandon(load->connection);
+    for (enum table table = 0; table < TABLE_COUNT; table++) {
+        buffer_deinit(&load->encoders[table].batch);
+        row_decoder_deinit(&load->decoders[table]);
+    }
+    spool_deinit(&load->spool);
+    free(load);
+}
+
+// Rows that were written early must not be committed with the labels, so these get a transaction
+// of their own.
+static struct error *yield_to_duplicate(struct load *load, const struct profiles_row *profile,
+                                        struct load_result *result)
+{
+    transaction_abandon(load->connection);
+    load->connection = NULL;
+    load->store->has_schema = true;
+    *result = (struct load_result){LOAD_DUPLICATE, 0};
+    TRY(load_claim_duplicate(load->store, &load->plan, profile, &result->profile_id));
+    if (!result->profile_id)
+        return error_new("%s: the stored copy of this recording was deleted just now: import again",
+                         load->store->name);
+    return NULL;
+}
+
+static struct error *write_profile(struct load *load, struct profiles_row profile,
+                                   const struct verdict *verdict)
+{
+    // The fingerprint is unique, and the replaced profiles must stay until their labels are copied.
+    vector_each (id, &verdict->replaced)
+        TRY(statement_run(load->connection,
+                          "UPDATE profiles SET fingerprint = 'replaced ' || id WHERE id = $1",
+                          PARAMETERS(integer_value(*id)), NULL));
+    profile.fingerprint = verdict->fingerprint;
+    load_add(load, &profile);
+    TRY(load_write_rest(load));
+    int64_t profile_id = id_ranges_profile(&load->ranges);
+    TRY(profile_set_labels(load->connection, profile_id, load->plan.labels,
+                           load->plan.label_count));
+    vector_each (id, &verdict->replaced) {
+        TRY(profile_inherit_labels(load->connection, profile_id, *id));
+        TRY(profile_delete(load->connection, *id));
+    }
+    return NULL;
+}
+
+static struct error *commit(struct load *load, const struct profiles_row *profile,
+                            struct load_result *result)
+{
+    SCOPED(verdict_deinit) struct verdict verdict = {0};
+    struct error *error = load_stop_writer(load);
+    if (!error)
+        error = load_begin_transaction(load);
+    if (!error && profile)
+        error = verdict_reach(&verdict, load->connection, profile, load->plan.replace);
+    if (error)
+        return error_wrap(error, "%s", load->store->name);
+    if (verdict.duplicate_of)
+        return yield_to_duplicate(load, profile, result);
+
+    error = profile ? write_profile(load, *profile, &verdict) : load_write_rest(load);
+    struct connection *connection = load->connection;
+    load->connection = NULL;
+    error = error_wrap(transaction_settle(connection, error), "%s", load->store->name);
+    *result = (struct load_result){verdict.replaced.count || !profile ? LOAD_REPLACED : LOAD_ADDED,
+                                   id_ranges_profile(&load->ranges)};
+    if (!error && connection->lost_race)
+        error =
+            load_copy_from(load->store, &load->plan, connection, result->profile_id, NULL, result);
+    connection_return(connection);
+    return error;
+}
+
+struct error *load_commit(struct load *load, const struct profiles_row *profile,
+                          struct load_result *result)
+{
+    struct load_result ignored;
+    struct error *error = commit(load, profile, result ? result : &ignored);
+    load_abort(load);
+    return error;
+}

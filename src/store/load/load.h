@@ -1,0 +1,76 @@
+// Stores one profile, all or nothing. Rows are batched and written by another thread while the
+// caller goes on; they wait in bounded memory and a spool file while the database is not theirs.
+// A load may hold SQLite's one write lock from its first rows on, unless it `is_live`. Its thread
+// must then not wait for another load, nor call load_claim_duplicate.
+#pragma once
+
+#include "perfdata/lineage.h"
+#include "store/store.h"
+
+struct load_plan {
+    const struct label *labels; // must outlive the load
+    size_t label_count;
+    bool replace; // --replace
+    bool is_live; // the commit may be hours away: until then hold no lock that stops another load
+};
+
+enum load_outcome {
+    LOAD_ADDED,
+    LOAD_REPLACED,  // it took the place, and the labels, of an earlier import or of a rescued part
+    LOAD_DUPLICATE, // the stored profile stays, and has gained the labels
+};
+
+struct load_result {
+    enum load_outcome outcome;
+    int64_t profile_id;
+};
+
+struct load;
+
+MUST_CHECK struct error *load_begin(struct store *store, const struct load_plan *plan,
+                                    struct load **load);
+
+// Starts to replace all of a stored profile's rows in `tables`; commit with a NULL profile. The
+// local ids of other tables keep their meaning. dsos and locations must get as many rows as they
+// have, and keep their ids. Until the load ends nobody else can change the profile, and
+// store_read_table shows it as it was, provided that no row has been added yet.
+MUST_CHECK struct error *load_begin_rewrite(struct store *store, int64_t profile_id,
+                                            const enum table *tables, size_t table_count,
+                                            struct load **load);
+
+// Copies a row and returns its local id. A reference may point to a row that is added later.
+#define load_add(load, ...) load_add_row(load, TABLE_OF_ROW((__VA_ARGS__)), (__VA_ARGS__))
+int64_t load_add_row(struct load *load, enum table table, const void *row);
+
+// Says that all rows have been added except those of dsos, files, functions, locations, frames,
+// diagnostics and the rollups, and how many dsos and locations there will be. A database that
+// must reserve ids can then load the samples while symbols are being resolved. Optional.
+void load_end_samples(struct load *load, int64_t dso_count, int64_t location_count);
+
+// Whether writing has failed, so that more rows are of no use. Committing tells why.
+bool load_has_failed(const struct load *load);
+
+// Makes the profile visible, unless the database has that recording already: see
+// lineage.h. A longer or complete import replaces a partial one, never the other way round.
+// Another recording with the same fingerprint gets a suffix to it. Frees the load in any case.
+MUST_CHECK struct error *load_commit(struct load *load, const struct profiles_row *profile,
+                                     struct load_result *result);
+void load_abort(struct load *load); // takes NULL too
+
+// To spare the conversion of a duplicate; like loads, these may run on any thread.
+// Whether any stored profile's fingerprint starts with this one.
+MUST_CHECK struct error *load_knows_fingerprint(struct store *store, const char *fingerprint,
+                                                bool *is_known);
+// If committing `profile` (its fingerprint, lineage and is_complete) would give LOAD_DUPLICATE,
+// adds the plan's labels and sets `profile_id`; else sets it to 0.
+MUST_CHECK struct error *load_claim_duplicate(struct store *store, const struct load_plan *plan,
+                                              const struct profiles_row *profile,
+                                              int64_t *profile_id);
+
+// Call it before opening a database to copy from. A SQLite file cannot be made ready while it is
+// read, so two programs that copy in opposite directions would wait for each other.
+MUST_CHECK struct error *load_prepare_copying(struct store *store);
+// Loads a profile of another database, with its labels and the plan's. `name` may be NULL.
+MUST_CHECK struct error *load_copy_profile(struct store *store, const struct load_plan *plan,
+                                           struct store *source, int64_t source_profile_id,
+                                           const char *name, struct load_result *result);

@@ -1,0 +1,115 @@
+// Copies a profile from one database into another.
+#include "store/load/load_state.h"
+
+#include "base/arena.h"
+#include "store/stored_profile.h"
+
+struct copy {
+    struct arena text;
+    struct profiles_row profile;
+    label_list labels;
+    struct load *load;
+    enum table table;
+};
+
+static void copy_deinit(struct copy *copy)
+{
+    load_abort(copy->load);
+    vector_deinit(&copy->labels);
+    arena_deinit(&copy->text);
+}
+
+static void keep_profile(void *context, const void *row)
+{
+    struct copy *copy = context;
+    const struct table_description *profiles = &table_descriptions[TABLE_PROFILES];
+    copy->profile = *(const struct profiles_row *)row;
+    for (size_t i = 0; i < profiles->column_count; i++)
+        if (profiles->columns[i].kind == COLUMN_TEXT) {
+            const char **text = (void *)((char *)&copy->profile + profiles->columns[i].offset);
+            *text = arena_strdup(&copy->text, *text);
+        }
+}
+
+static void keep_label(void *context, const void *row)
+{
+    struct copy *copy = context;
+    const struct labels_row *label = row;
+    if (label->key && label->value)
+        vector_push(&copy->labels, (struct label){arena_strdup(&copy->text, label->key),
+                                                  arena_strdup(&copy->text, label->value)});
+}
+
+static void add_row(void *context, const void *row)
+{
+    struct copy *copy = context;
+    load_add_row(copy->load, copy->table, row);
+}
+
+static struct error *read_head(struct copy *copy, struct connection *source, int64_t profile_id,
+                               struct id_ranges *ranges)
+{
+    TRY(profile_read_ranges(source, profile_id, false, ranges));
+    TRY(profile_read_table(source, ranges, TABLE_PROFILES, keep_profile, copy));
+    return profile_read_table(source, ranges, TABLE_LABELS, keep_label, copy);
+}
+
+static struct error *add_tables(struct copy *copy, struct connection *source,
+                                const struct id_ranges *ranges, bool late)
+{
+    for (enum table table = 0; table < TABLE_COUNT && !load_has_failed(copy->load); table++) {
+        copy->table = table;
+        if (table_keyed_by(table) != TABLE_PROFILES && table_comes_late(table) == late)
+            TRY(error_wrap(profile_read_table(source, ranges, table, add_row, copy), "%s",
+                           source->store->name));
+    }
+    return NULL;
+}
+
+struct error *load_copy_from(struct store *store, const struct load_plan *plan,
+                             struct connection *source, int64_t source_profile_id, const char *name,
+                             struct load_result *result)
+{
+    SCOPED(copy_deinit) struct copy copy = {0};
+    struct id_ranges ranges;
+    TRY(error_wrap(read_head(&copy, source, source_profile_id, &ranges), "%s",
+                   source->store->name));
+    for (size_t i = 0; i < plan->label_count; i++)
+        vector_push(&copy.labels, plan->labels[i]);
+    struct load_plan labelled = {copy.labels.items, copy.labels.count, plan->replace, false};
+    copy.profile.name = name ? name : copy.profile.name;
+    copy.profile.imported_at = timestamp_now() * 1000;
+
+    *result = (struct load_result){LOAD_DUPLICATE, 0};
+    TRY(load_claim_duplicate(store, &labelled, &copy.profile, &result->profile_id));
+    if (result->profile_id)
+        return NULL;
+    TRY(load_begin(store, &labelled, &copy.load));
+    TRY(add_tables(&copy, source, &ranges, false));
+    load_end_samples(copy.load, ranges.count[TABLE_DSOS], ranges.count[TABLE_LOCATIONS]);
+    TRY(add_tables(&copy, source, &ranges, true));
+    struct load *load = copy.load;
+    copy.load = NULL;
+    return load_commit(load, &copy.profile, result);
+}
+
+struct error *load_prepare_copying(struct store *store)
+{
+    if (!store->backend->has_one_writer || !store->has_schema)
+        return NULL;
+    struct connection *connection;
+    TRY(error_wrap(transaction_begin(store, NULL, &connection), "%s", store->name));
+    transaction_abandon(connection);
+    return NULL;
+}
+
+struct error *load_copy_profile(struct store *store, const struct load_plan *plan,
+                                struct store *source, int64_t source_profile_id, const char *name,
+                                struct load_result *result)
+{
+    struct connection *connection;
+    TRY(error_wrap(connection_take(source, &connection), "%s", source->name));
+    struct error *error = load_copy_from(store, plan, connection, source_profile_id, name, result);
+    connection_return(connection);
+    return error;
+}

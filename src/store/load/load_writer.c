@@ -1,0 +1,133 @@
+#include "store/load/load_state.h"
+
+#include <inttypes.h>
+
+bool table_comes_late(enum table table)
+{
+    switch (table) {
+    case TABLE_PROFILES:
+    case TABLE_LABELS:
+    case TABLE_ID_RANGES:
+    case TABLE_DSOS:
+    case TABLE_FILES:
+    case TABLE_FUNCTIONS:
+    case TABLE_LOCATIONS:
+    case TABLE_FRAMES:
+    case TABLE_DIAGNOSTICS:
+        return true;
+    default:
+        return table >= TABLE_STACK_ROLLUPS;
+    }
+}
+
+struct error *load_begin_transaction(struct load *load)
+{
+    if (load->connection)
+        return NULL;
+    return transaction_begin(load->store, &load->is_cancelled, &load->connection);
+}
+
+// With one writer an offset needs no count, so all are taken at once.
+static struct error *reserve_ids(struct load *load)
+{
+    const struct backend *backend = load->store->backend;
+    bool wanted[TABLE_COUNT], wants_any = false;
+    for (enum table table = 0; table < TABLE_COUNT; table++) {
+        wanted[table] = table_has_ids(table) && !load->is_reserved[table] &&
+                        (backend->has_one_writer || load->ranges.count[table]);
+        load->is_reserved[table] |= wanted[table];
+        wants_any |= wanted[table];
+    }
+    return wants_any ? backend->reserve_ids(load->connection, wanted, &load->ranges) : NULL;
+}
+
+static struct error *write_table(struct load *load, enum table table)
+{
+    struct row_decoder *rows = &load->decoders[table];
+    int64_t earlier_count = rows->row_count;
+    struct error *error =
+        row_decoder_has_row(rows) ? load->store->backend->write_rows(load->connection, rows) : NULL;
+    load->store->rows_written[table] += rows->row_count - earlier_count;
+    error = error_first(rows->error, error);
+    rows->error = NULL;
+    return error;
+}
+
+static struct error *stream_rows(struct load *load)
+{
+    TRY(load_begin_transaction(load));
+    TRY(reserve_ids(load));
+    spool_set_drained(&load->spool, load->store->backend->has_one_writer);
+    for (enum table table; (table = spool_wait(&load->spool, load->is_streamed)) != TABLE_COUNT &&
+                           !load->is_cancelled;)
+        TRY(write_table(load, table));
+    return NULL;
+}
+
+static void *run_writer(void *argument)
+{
+    struct load *load = argument;
+    load->write_error = stream_rows(load);
+    spool_set_drained(&load->spool, false);
+    if (load->write_error)
+        load->is_cancelled = true;
+    return NULL;
+}
+
+void load_start_writer(struct load *load)
+{
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        load->is_streamed[table] = load->store->backend->has_one_writer || !table_comes_late(table);
+    // Without a thread the rows wait in the spool until the commit.
+    load->has_thread = pthread_create(&load->thread, NULL, run_writer, load) == 0;
+}
+
+struct error *load_stop_writer(struct load *load)
+{
+    spool_end(&load->spool);
+    if (load->has_thread)
+        pthread_join(load->thread, NULL);
+    load->has_thread = false;
+    struct error *error = error_first(load->spool_error, load->write_error);
+    load->spool_error = load->write_error = NULL;
+    return error;
+}
+
+static bool is_written(const struct load *load, enum table table)
+{
+    return table_has_ids(table) && (!load->is_rewrite || load->is_rewritten[table]);
+}
+
+// A count that was promised earlier has ids reserved for exactly that many rows.
+static struct error *settle_counts(struct load *load)
+{
+    for (enum table table = 0; table < TABLE_COUNT; table++) {
+        int64_t promised = load->ranges.count[table], added = load->row_counts[table];
+        if (!is_written(load, table))
+            continue;
+        if (promised && promised != added)
+            return error_new("%s got %" PRId64 " rows instead of %" PRId64,
+                             table_descriptions[table].name, added, promised);
+        load->ranges.count[table] = added;
+    }
+    return NULL;
+}
+
+struct error *load_write_rest(struct load *load)
+{
+    TRY(settle_counts(load));
+    TRY(reserve_ids(load));
+    const struct id_ranges *ranges = &load->ranges;
+    for (enum table table = TABLE_PROFILES + 1; table < TABLE_COUNT; table++)
+        if (is_written(load, table) && ranges->count[table])
+            load_add(load, &(struct id_ranges_row){
+                               .table_name = table_descriptions[table].name,
+                               .first_id = ranges->offset[table] + 1,
+                               .last_id = ranges->offset[table] + ranges->count[table],
+                           });
+    for (enum table table = 0; table < TABLE_COUNT; table++) {
+        load_flush_table(load, table);
+        TRY(write_table(load, table));
+    }
+    return load_stop_writer(load);
+}

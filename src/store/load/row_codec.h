@@ -1,0 +1,40 @@
+// Rows on their way to the database. A number is kept as the varint of its difference from the row
+// before, so a sample takes about 10 bytes instead of 64, and most loads need no spool file.
+#pragma once
+
+#include "store/load/spool.h"
+#include "store/query.h"
+#include "store/schema.h"
+#include "store/timestamp.h"
+
+#include <stdatomic.h>
+
+// One for each table of a load. Zero-initialised is ready.
+struct row_encoder {
+    struct buffer batch;
+    uint64_t previous[MAX_COLUMNS];
+};
+
+void row_encode(struct row_encoder *encoder, enum table table, const void *row);
+
+// Gives a table's spooled rows as the database stores them: with its ids, and timestamps as text.
+struct row_decoder {
+    enum table table;
+    struct spool *spool;
+    const struct id_ranges *ranges;
+    const atomic_bool *is_cancelled;
+
+    struct buffer batch;
+    size_t position;
+    int64_t row_count;
+    uint64_t previous[MAX_COLUMNS];
+    struct value values[MAX_COLUMNS];
+    struct timestamp_text *timestamps; // by column, once there is one
+    struct error *error;
+};
+
+// Whether a row is waiting. More may come later.
+bool row_decoder_has_row(struct row_decoder *decoder);
+// Puts the next row into `values`, if one is waiting.
+bool row_decode(struct row_decoder *decoder);
+void row_decoder_deinit(struct row_decoder *decoder);

@@ -1,0 +1,30 @@
+// One thread's place to work on one provider. Several workspaces resolve a provider's addresses at
+// once, and each is used by one thread at a time. What a workspace keeps lasts until the provider
+// closes.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/interner.h"
+#include "symbolize/symbolizer.h"
+
+struct workspace {
+    unsigned index; // below the thread count, for a provider's own state of each workspace
+    bool no_inline;
+
+    // The answer for one offset, which the provider fills in. It starts empty.
+    VECTOR(struct source_frame) frames; // innermost first
+    bool has_address;
+    uint64_t address;
+
+    struct interner strings; // for text that the provider does not hold itself
+    struct buffer scratch;
+    struct hash_map name_ids; // a symbol's address in memory to its name in `strings`
+};
+
+// function_name_append(), done once for each symbol, which must outlive the workspace.
+const char *workspace_function_name(struct workspace *workspace, const char *symbol);
+
+// Adds a frame that has this symbol and no line.
+void workspace_add_symbol(struct workspace *workspace, const char *symbol);
+
+void workspace_deinit(struct workspace *workspace);
