@@ -29,17 +29,10 @@ void range_index_finish(struct range_index *index)
 const struct range *range_index_find(const struct range_index *index, uint64_t address)
 {
     const struct range *ranges = index->ranges.items;
-    size_t low = 0, high = index->ranges.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (ranges[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    while (low && ranges[low - 1].end <= address)
-        low = ranges[low - 1].outer;
-    return low ? &ranges[low - 1] : NULL;
+    size_t number = vector_count_up_to(&index->ranges, start, address);
+    while (number && ranges[number - 1].end <= address)
+        number = ranges[number - 1].outer;
+    return number ? &ranges[number - 1] : NULL;
 }
 
 void range_index_deinit(struct range_index *index)

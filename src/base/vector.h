@@ -37,19 +37,24 @@ __attribute__((returns_nonnull)) void *vector_grow(void *items, size_t *capacity
          ? qsort((vector)->items, (vector)->count, sizeof *(vector)->items, compare)               \
          : (void)0)
 
-// In a vector sorted by `member`, how many items have it at or below `key`.
-#define vector_count_up_to(vector, member, key)                                                    \
+// A binary search. `condition` is an expression of `index` that holds for the indexes from `first`
+// up to some point, and not from there to `end`. Gives that point.
+#define partition_point(index, first, end, condition)                                              \
     ({                                                                                             \
-        size_t search_low = 0, search_high = (vector)->count;                                      \
+        size_t search_low = (first), search_high = (end);                                          \
         while (search_low < search_high) {                                                         \
-            size_t search_middle = search_low + (search_high - search_low) / 2;                    \
-            if ((vector)->items[search_middle].member <= (key))                                    \
-                search_low = search_middle + 1;                                                    \
+            size_t index = search_low + (search_high - search_low) / 2;                            \
+            if (condition)                                                                         \
+                search_low = (index) + 1;                                                          \
             else                                                                                   \
-                search_high = search_middle;                                                       \
+                search_high = (index);                                                             \
         }                                                                                          \
         search_low;                                                                                \
     })
+
+// In a vector sorted by `member`, how many items have it at or below `key`.
+#define vector_count_up_to(vector, member, key)                                                    \
+    partition_point(search_at, 0, (vector)->count, (vector)->items[search_at].member <= (key))
 
 #define vector_deinit(vector)                                                                      \
     (free((vector)->items), (vector)->items = NULL,                                                \

@@ -54,9 +54,9 @@ static uint64_t read_compression_header(const struct elf_file *file, struct imag
     return part->problem ? 0 : size;
 }
 
-// libdw would inflate every section, and libelf would write to the file's read-only bytes for it.
-// A string table that lacks its last NUL is not safe to give it either.
-static bool can_serve_as_it_is(const struct debug_image *image)
+// Whether libdw can be given the file itself. With compressed sections it would inflate them all,
+// and libelf would write to the read-only mapping. It also overruns a string table without a NUL.
+static bool is_usable_in_place(const struct debug_image *image)
 {
     vector_each (section, &image->file->sections)
         if (is_compressed(section))
@@ -183,7 +183,7 @@ void debug_image_plan(struct debug_image *image, const struct elf_file *file,
         if (is_compressed(part->section))
             part->content.size = read_compression_header(file, part);
     }
-    if (must_copy || !can_serve_as_it_is(image)) {
+    if (must_copy || !is_usable_in_place(image)) {
         allocate_image(image);
         write_headers(image);
     }

@@ -14,8 +14,8 @@ enum compression {
 // By the magic number of a gzip, zstd or xz file.
 enum compression compression_of(struct span bytes);
 
-// Whether `compressed` decompresss to exactly `size` bytes.
+// Whether `compressed` decompresses to exactly `size` bytes.
 bool decompress_exactly(enum compression compression, struct span compressed, void *into,
                         size_t size);
-// Decompresss a gzip, zstd or xz file into a block that the caller frees.
+// Decompresses a gzip, zstd or xz file into a block that the caller frees.
 MUST_CHECK struct error *decompress_file(struct span compressed, void **bytes, size_t *size);

@@ -14,18 +14,18 @@ bool is_plt_section(const struct elf_section *section)
 #include <pthread.h>
 
 enum {
-    X86_STUB_SIZE = 16
+    X86_ENTRY_SIZE = 16
 };
 
-struct stub_reader {
-    struct symbol_table *stubs;
+struct plt_reader {
+    struct symbol_table *entries;
     struct arena *names;
     const struct elf_file *file;
     const struct symbol_table *symbols;
 };
 
-// libbfd calls the stub of an indirect function *ABS*+0xADDRESS@plt, after its chooser.
-static const char *stub_name(const struct stub_reader *reader, const char *name)
+// libbfd calls the PLT entry of an indirect function *ABS*+0xADDRESS@plt, after its chooser.
+static const char *entry_name(const struct plt_reader *reader, const char *name)
 {
     static const char indirect[] = "*ABS*+0x";
     if (!text_starts_with(name, "*ABS*"))
@@ -42,35 +42,35 @@ static const char *stub_name(const struct stub_reader *reader, const char *name)
     return name;
 }
 
-static void add_stub(const struct stub_reader *reader, const asymbol *stub)
+static void add_entry(const struct plt_reader *reader, const asymbol *entry)
 {
-    uint64_t start = bfd_asymbol_value(stub);
+    uint64_t start = bfd_asymbol_value(entry);
     const struct elf_section *section = elf_file_code_section(reader->file, start);
     if (!is_plt_section(section))
         return;
     uint64_t end = section->address + section->size;
     if (reader->file->machine == EM_X86_64 || reader->file->machine == EM_386)
-        end = MIN_OF(end, start + X86_STUB_SIZE);
-    // One without a name still ends the stub before it.
-    const char *name = stub_name(reader, stub->name);
-    symbol_table_add(reader->stubs, (struct symbol){.start = start,
-                                                    .end = name ? end : start,
-                                                    .name = name ? name : "",
-                                                    .is_unsized = true});
+        end = MIN_OF(end, start + X86_ENTRY_SIZE);
+    // One without a name still ends the entry before it.
+    const char *name = entry_name(reader, entry->name);
+    symbol_table_add(reader->entries, (struct symbol){.start = start,
+                                                      .end = name ? end : start,
+                                                      .name = name ? name : "",
+                                                      .is_unsized = true});
 }
 
-static void add_stubs(const struct stub_reader *reader, bfd *object)
+static void add_entries(const struct plt_reader *reader, bfd *object)
 {
     long size = bfd_get_dynamic_symtab_upper_bound(object);
     if (size <= 0 || (size_t)size > reader->file->image.size)
         return;
-    asymbol **imports = xmalloc((size_t)size), *stubs = NULL;
+    asymbol **imports = xmalloc((size_t)size), *entries = NULL;
     long count = bfd_canonicalize_dynamic_symtab(object, imports);
     if (count > 0)
-        count = bfd_get_synthetic_symtab(object, 0, NULL, count, imports, &stubs);
+        count = bfd_get_synthetic_symtab(object, 0, NULL, count, imports, &entries);
     for (long i = 0; i < count; i++)
-        add_stub(reader, &stubs[i]);
-    free(stubs);
+        add_entry(reader, &entries[i]);
+    free(entries);
     free(imports);
 }
 
@@ -106,7 +106,7 @@ static int describe_image(bfd *object, void *image, struct stat *status)
 }
 
 // libbfd allocates whatever size a section claims, even one that the file does not hold.
-static bool has_honest_sizes(const struct elf_file *file)
+static bool has_plausible_sizes(const struct elf_file *file)
 {
     vector_each (section, &file->sections) {
         bool is_read = is_plt_section(section) || text_starts_with(section->name, ".got");
@@ -116,8 +116,8 @@ static bool has_honest_sizes(const struct elf_file *file)
     return !file->is_cut_short;
 }
 
-void plt_read_stubs(struct symbol_table *stubs, struct arena *names, const struct elf_file *file,
-                    const struct symbol_table *symbols)
+void plt_read_entries(struct symbol_table *entries, struct arena *names,
+                      const struct elf_file *file, const struct symbol_table *symbols)
 {
     static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
     struct span image = file->image;
@@ -126,21 +126,21 @@ void plt_read_stubs(struct symbol_table *stubs, struct arena *names, const struc
     bfd_set_error_handler(ignore_message);
     bfd *object =
         bfd_openr_iovec(file->path, NULL, open_image, &image, read_image, NULL, describe_image);
-    if (object && has_honest_sizes(file) && bfd_check_format(object, bfd_object))
-        add_stubs(&(struct stub_reader){stubs, names, file, symbols}, object);
+    if (object && has_plausible_sizes(file) && bfd_check_format(object, bfd_object))
+        add_entries(&(struct plt_reader){entries, names, file, symbols}, object);
     if (object)
         bfd_close(object);
     pthread_mutex_unlock(&library_lock);
-    symbol_table_finish(stubs);
+    symbol_table_finish(entries);
 }
 
 #else
 
-void plt_read_stubs(struct symbol_table *stubs, struct arena *names, const struct elf_file *file,
-                    const struct symbol_table *symbols)
+void plt_read_entries(struct symbol_table *entries, struct arena *names,
+                      const struct elf_file *file, const struct symbol_table *symbols)
 {
     (void)names, (void)file, (void)symbols;
-    symbol_table_finish(stubs);
+    symbol_table_finish(entries);
 }
 
 #endif

@@ -1,4 +1,4 @@
-// Names the stubs through which a binary calls other libraries. They have no symbols of their own.
+// Names the PLT entries through which a binary calls other libraries. They have no symbols.
 #pragma once
 
 #include "base/arena.h"
@@ -6,8 +6,8 @@
 
 bool is_plt_section(const struct elf_section *section);
 
-// Adds name@plt for each stub of `file` and finishes `stubs`. `symbols` names the targets that the
-// file itself picks at load time, and `names` keeps the text. Adds nothing in a build without
+// Adds name@plt for each entry of `file` and finishes `entries`. `symbols` names the targets that
+// the file itself picks at load time, and `names` keeps the text. Adds nothing in a build without
 // libbfd, or for an architecture that the installed libbfd does not know.
-void plt_read_stubs(struct symbol_table *stubs, struct arena *names, const struct elf_file *file,
-                    const struct symbol_table *symbols);
+void plt_read_entries(struct symbol_table *entries, struct arena *names,
+                      const struct elf_file *file, const struct symbol_table *symbols);

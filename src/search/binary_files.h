@@ -1,4 +1,4 @@
-// Opens a binary, and shows the symbolizer which files were found for it.
+// Opens a binary, and tells the symbolizer which files were found for it.
 #pragma once
 
 #include "search/binary.h"

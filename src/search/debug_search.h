@@ -7,7 +7,7 @@
 // `runtime` is the file that ran, or NULL.
 struct found_file find_debug_file(const struct dso_query *query, const struct elf_file *runtime);
 
-// The symbols that MiniDebugInfo packs into `runtime`, or NULL.
+// The symbols that MiniDebugInfo keeps compressed in `runtime`, or NULL.
 struct elf_file *open_mini_debug_info(const struct elf_file *runtime);
 
 // The path at which `debug` expects the file that dwz moved its common parts to; NULL if none.

@@ -36,8 +36,8 @@ bool changed_since_recording(const struct dso_origin *origin, const char *path)
     struct stat status;
     if (!origin->ended_at_ns || stat(path, &status) != 0)
         return false;
-    // Only the status time betrays a copy that kept its old date. But perf moves that time too,
-    // when it links a file into its cache.
+    // A copy that kept its old mtime still has a new ctime. But so has a file that perf has
+    // hard-linked into its cache, so ctime counts only for a file with one link.
     return is_after(status.st_mtim, origin->ended_at_ns) ||
            (status.st_nlink == 1 && is_after(status.st_ctim, origin->ended_at_ns));
 }

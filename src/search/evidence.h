@@ -3,7 +3,7 @@
 
 #include "search/finder.h"
 
-// What speaks against the file, as lasting text that follows "but"; NULL if nothing does.
+// Why the file may not be the one that ran, as a string literal; NULL if there is no such reason.
 const char *evidence_against(const struct dso_query *query, const struct elf_file *file);
 
 // Whether the file at `path` was written, replaced or created after the recording ended.

@@ -142,7 +142,7 @@ static struct elf_file *open_in_cache(const struct search_options *search,
     return file;
 }
 
-// Spares the walk from decompressing every archive in a folder.
+// Only kernel modules are tried in compressed form, or the walk would decompress every archive.
 static bool may_be_elf(const FTSENT *entry)
 {
     if (strstr(entry->fts_name, ".ko."))
@@ -159,7 +159,7 @@ static bool may_be_elf(const FTSENT *entry)
     return is_elf;
 }
 
-// The links in an decompressed container image lead to this machine's /proc and /sys.
+// The links in an unpacked container image lead to this machine's /proc and /sys.
 static bool is_kernel_interface(const FTSENT *folder)
 {
     struct statfs file_system;

@@ -23,7 +23,7 @@ enum file_need {
 
 struct found_file {
     struct elf_file *file; // the caller closes it; NULL if there is none
-    const char *source;    // a lasting word for dsos.symbol_source
+    const char *source;    // where it was found, as a string literal for dsos.symbol_source
 };
 
 struct finder *finder_new(const struct search_options *search); // which must outlive it

@@ -18,10 +18,10 @@ struct elf_resolver {
     struct debug_info *dwarf; // NULL if there is none
     bool is_go, is_jit;
 
-    pthread_mutex_t stubs_lock; // the stubs are read when the first is hit
-    bool has_read_stubs;
-    struct symbol_table stubs;
-    struct arena stub_names;
+    pthread_mutex_t plt_lock; // the PLT is read when its first entry is hit
+    bool has_read_plt;
+    struct symbol_table plt;
+    struct arena plt_names;
 };
 
 static void read_symbols(struct elf_resolver *resolver)
@@ -44,7 +44,7 @@ static void read_symbols(struct elf_resolver *resolver)
     symbol_table_finish(&resolver->symbols);
 }
 
-// The symbols come last.
+// One step of loading. The last step reads the symbols, and the others prepare the DWARF.
 static void prepare(void *context, size_t step)
 {
     struct elf_resolver *resolver = context;
@@ -64,7 +64,7 @@ struct elf_resolver *elf_resolver_new(const struct dso_query *query, const struc
     resolver->debug = debug;
     resolver->is_go = fullest && elf_file_section(fullest, ".go.buildinfo");
     resolver->is_jit = text_starts_with(path_last_part(query->identity->path), "jitted-");
-    pthread_mutex_init(&resolver->stubs_lock, NULL);
+    pthread_mutex_init(&resolver->plt_lock, NULL);
     if (fullest && elf_file_has_dwarf(fullest))
         resolver->dwarf =
             debug_info_new(query, fullest, &resolver->symbols, work_pool_thread_count(pool));
@@ -80,24 +80,24 @@ void elf_resolver_free(struct elf_resolver *resolver)
         return;
     debug_info_free(resolver->dwarf);
     symbol_table_deinit(&resolver->symbols);
-    symbol_table_deinit(&resolver->stubs);
-    arena_deinit(&resolver->stub_names);
+    symbol_table_deinit(&resolver->plt);
+    arena_deinit(&resolver->plt_names);
     elf_file_close(resolver->mini_debug_info);
-    pthread_mutex_destroy(&resolver->stubs_lock);
+    pthread_mutex_destroy(&resolver->plt_lock);
     free(resolver);
 }
 
-static const struct symbol *find_stub(struct elf_resolver *resolver, uint64_t address)
+static const struct symbol *find_plt_entry(struct elf_resolver *resolver, uint64_t address)
 {
     if (!resolver->runtime || !is_plt_section(elf_file_code_section(resolver->runtime, address)))
         return NULL;
-    pthread_mutex_lock(&resolver->stubs_lock);
-    if (!resolver->has_read_stubs)
-        plt_read_stubs(&resolver->stubs, &resolver->stub_names, resolver->runtime,
-                       &resolver->symbols);
-    resolver->has_read_stubs = true;
-    pthread_mutex_unlock(&resolver->stubs_lock);
-    return symbol_table_find(&resolver->stubs, address);
+    pthread_mutex_lock(&resolver->plt_lock);
+    if (!resolver->has_read_plt)
+        plt_read_entries(&resolver->plt, &resolver->plt_names, resolver->runtime,
+                         &resolver->symbols);
+    resolver->has_read_plt = true;
+    pthread_mutex_unlock(&resolver->plt_lock);
+    return symbol_table_find(&resolver->plt, address);
 }
 
 static const char *name_of(const struct elf_resolver *resolver, struct workspace *workspace,
@@ -125,7 +125,7 @@ void elf_resolver_resolve(struct elf_resolver *resolver, struct workspace *works
     if (workspace->frames.count && workspace->frames.items[workspace->frames.count - 1].name)
         return;
     const struct symbol *symbol = symbol_table_find(&resolver->symbols, address);
-    if (!symbol && !(symbol = find_stub(resolver, address)))
+    if (!symbol && !(symbol = find_plt_entry(resolver, address)))
         return;
     if (!workspace->frames.count)
         vector_push(&workspace->frames, (struct source_frame){0});

@@ -12,8 +12,7 @@ struct elf_resolver *elf_resolver_new(const struct dso_query *query, const struc
                                       const struct elf_file *debug, struct work_pool *pool);
 void elf_resolver_free(struct elf_resolver *resolver); // takes NULL too
 
-// Adds the frames at `address` to the workspace, which has none yet. Workspaces may call it at
-// once.
+// Adds the frames at `address` to the workspace, which has none yet. Any thread may call it.
 void elf_resolver_resolve(struct elf_resolver *resolver, struct workspace *workspace,
                           uint64_t address);
 

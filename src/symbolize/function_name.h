@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 // The length of `symbol` without its version (@GLIBC_2.2.5) and clone suffixes (.part.0, .cold,
-// .llvm.123). Copies of one function agree in that many bytes. A stub's @plt stays.
+// .llvm.123). Copies of one function agree in that many bytes. A PLT entry's @plt stays.
 size_t symbol_base_length(const char *symbol);
 
 // Appends the name as functions.name has it: demangled (C++, Rust, D) and qualified, without

@@ -1,5 +1,5 @@
 // Each kind of dso has its own provider of names. The symbolizer opens one provider for all the
-// dso_symbols that share a key, calls it on worker threads, and remembers its answers.
+// dsos that share a key, calls it on worker threads, and remembers its answers.
 #pragma once
 
 #include "search/finder.h"
@@ -10,7 +10,7 @@ struct work_pool;
 // The functions are listed in the order of their calls. Those marked optional may be NULL.
 struct provider_type {
     // Optional, and quick. Appends all that the answers depend on, so that the profiles of a batch
-    // can share the provider. If nothing is appended, the symbols gets a provider of its own.
+    // can share the provider. If nothing is appended, the dso gets a provider of its own.
     void (*share_key)(const struct dso_query *query, struct buffer *key);
     // Finds the files. Never NULL: a provider that found nothing still reports why. The query
     // outlives the provider.

@@ -1,4 +1,4 @@
-// Hands each symbols the provider that its key names, and keeps unused providers within the budget.
+// Gives dsos with the same key the same provider, and keeps unused providers within the budget.
 #include "symbolize/symbolizer.h"
 
 #include "symbolize/shared_provider.h"

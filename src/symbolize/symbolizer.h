@@ -27,7 +27,7 @@ struct resolution {
     uint64_t address;
 };
 
-// How a symbols's symbols were found, or why not: the columns of `dsos`. All may be NULL.
+// How a dso's symbols were found, or why not: the columns of `dsos`. All may be NULL.
 struct symbol_report {
     const char *source, *path, *problem, *remedy;
 };
@@ -62,7 +62,7 @@ void dso_symbols_expect(struct dso_symbols *symbols, uint64_t file_offset);
 // Fills in every result, on all the workers and the calling thread.
 void symbolizer_resolve(struct symbolizer *symbolizer, struct lookup *lookups, size_t count);
 
-// Whole once the symbols's lookups are resolved.
+// The report is complete once the dso's lookups are resolved.
 struct symbol_report dso_symbols_report(struct dso_symbols *symbols);
 
 // For unwinding. Waits for the search but not for the debug info. NULL if no ELF file was found.

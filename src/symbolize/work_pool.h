@@ -1,6 +1,6 @@
-// Worker threads, which start when there is work for them. One of them rests unless somebody is
-// waiting for results: its processor is then the one that reads the recording, which nothing can
-// make up for.
+// Worker threads, which start when there is work for them. While nobody waits for results, one
+// worker stays idle. That leaves a processor to the thread that reads the recording, since reading
+// cannot be spread over threads.
 #pragma once
 
 #include <stddef.h>

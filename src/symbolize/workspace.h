@@ -1,6 +1,5 @@
-// One thread's place to work on one provider. Several workspaces resolve a provider's addresses at
-// once, and each is used by one thread at a time. What a workspace keeps lasts until the provider
-// closes.
+// The state with which one thread resolves addresses of one provider. A provider has one for each
+// worker, so they need no lock. Its strings last until the provider closes.
 #pragma once
 
 #include "base/buffer.h"

@@ -70,7 +70,7 @@ void debug_info_index(struct debug_info *info)
         error_first(debug_image_check(&info->image), debug_image_check(&info->supplement_image));
     if (!info->damage && (!reader_open(reader) || !units_index(reader)))
         info->damage = error_new("%s: its DWARF is damaged", info->image.file->path);
-    // Skeletons are opened in another way.
+    // For split DWARF, reader_open must open the file by its path instead.
     if (info->has_skeletons)
         reader_close(reader);
 }

@@ -1,5 +1,5 @@
 // The DWARF of one binary: the file, line and inline stack of an address. Units, functions and
-// inlined calls are parsed when they are first hit. Several workspaces may resolve at once.
+// inlined calls are parsed when they are first hit. Several threads may resolve at once.
 #pragma once
 
 #include "elf/symbol_table.h"
@@ -23,6 +23,6 @@ void debug_info_index(struct debug_info *info);
 // covers it.
 void debug_info_resolve(struct debug_info *info, struct workspace *workspace, uint64_t address);
 
-// The problem and remedy, if some of the DWARF could not be read. No workspace may be at work.
+// The problem and remedy, if some of the DWARF could not be read. No thread may be resolving.
 struct symbol_report debug_info_report(struct debug_info *info);
 size_t debug_info_memory_size(const struct debug_info *info);

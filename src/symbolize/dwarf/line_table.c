@@ -129,16 +129,10 @@ const struct line_row *line_table_find(const struct line_table *table, uint64_t 
     const struct range *sequence = range_index_find(&table->sequences, address);
     if (!sequence)
         return NULL;
-    size_t low = sequence->value ? table->sequence_ends.items[sequence->value - 1] : 0;
-    size_t high = table->sequence_ends.items[sequence->value];
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        if (table->rows.items[middle].address <= address)
-            low = middle;
-        else
-            high = middle;
-    }
-    return &table->rows.items[low];
+    const struct line_row *rows = table->rows.items;
+    size_t first = sequence->value ? table->sequence_ends.items[sequence->value - 1] : 0;
+    size_t end = table->sequence_ends.items[sequence->value];
+    return &rows[partition_point(i, first + 1, end, rows[i].address <= address) - 1];
 }
 
 size_t line_table_memory_size(const struct line_table *table)

@@ -1,6 +1,5 @@
-// What the files of this folder share. libdw's handles may not be shared between threads, so each
-// workspace has a reader of its own over the same bytes, while all that was parsed is common to
-// them.
+// The types that the files of this folder share. libdw's handles are not thread-safe, so each
+// workspace has its own reader over the same bytes. What was parsed is shared by all readers.
 #pragma once
 
 #include "symbolize/dwarf/debug_info.h"

@@ -162,19 +162,13 @@ bool reader_parent(struct reader *reader, Dwarf_Die *die, Dwarf_Die *parent)
     for (;;) {
         struct slice family = children_of(reader, parent);
         void **children = reader->child_dies.items;
-        size_t low = family.first, high = family.first + family.count;
-        while (low < high) {
-            size_t middle = low + (high - low) / 2;
-            if ((uintptr_t)children[middle] <= (uintptr_t)die->addr)
-                low = middle + 1;
-            else
-                high = middle;
-        }
-        if (low == family.first)
+        size_t after = partition_point(i, family.first, family.first + family.count,
+                                       (uintptr_t)children[i] <= (uintptr_t)die->addr);
+        if (after == family.first)
             return false;
-        if (children[low - 1] == die->addr)
+        if (children[after - 1] == die->addr)
             return true;
-        if (!dwarf_die_addr_die(dwarf_cu_getdwarf(die->cu), children[low - 1], parent))
+        if (!dwarf_die_addr_die(dwarf_cu_getdwarf(die->cu), children[after - 1], parent))
             return false;
     }
 }

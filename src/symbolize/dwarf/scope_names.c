@@ -39,8 +39,8 @@ static bool equals_part(const char *text, const char *part, size_t length)
     return text && strlen(text) == length && memcmp(text, part, length) == 0;
 }
 
-// Identical functions may have been folded into one, so not every symbol at a function's address
-// is a name of it. But __libc_malloc is known to the world as malloc.
+// Not every symbol at a function's address is a name of it, since the linker may have folded
+// identical functions. A public alias, such as malloc for __libc_malloc, does count.
 static bool is_symbol_of(const struct symbol *symbol, const struct declared *declared)
 {
     const char *text = symbol->name, *name = declared->name;
@@ -115,7 +115,7 @@ static struct function_names name_origin(struct reader *reader, const struct uni
     declared.is_c = is_c(language);
 
     const char *symbol = symbol_of_copies(reader, unit, origin, &declared);
-    // An assembler label, such as glibc's __GI_read, is no better than the name in the provider.
+    // An assembler label, such as glibc's __GI_read, is no better than the name in the source.
     if (declared.is_c && (!symbol || text_equal(symbol, declared.linkage_name)))
         return (struct function_names){workspace_function_name(reader->workspace, declared.name),
                                        declared.linkage_name ? declared.linkage_name

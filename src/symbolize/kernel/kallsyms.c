@@ -89,20 +89,6 @@ void kallsyms_deinit(struct kallsyms *table)
     vector_deinit(&table->lines);
 }
 
-// How many symbols start at or before `address`.
-static size_t count_up_to(const struct kallsyms *table, uint64_t address)
-{
-    size_t low = 0, high = table->lines.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (entry_at(table, middle).address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 // The linker's marks for the bounds of sections, and ARM's for the kind of instructions.
 static bool is_marker(struct text_range name)
 {
@@ -126,7 +112,7 @@ static bool is_marker(struct text_range name)
 struct text_range kallsyms_find(const struct kallsyms *table, uint64_t address)
 {
     struct text_range none = {table->text.end, table->text.end};
-    size_t count = count_up_to(table, address);
+    size_t count = partition_point(i, 0, table->lines.count, entry_at(table, i).address <= address);
     if (!count)
         return none;
     uint64_t start = entry_at(table, count - 1).address;

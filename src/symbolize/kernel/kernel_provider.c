@@ -103,7 +103,7 @@ static struct error *check_image(const struct kernel_search *search, const struc
 }
 
 // A NULL path means /proc/kallsyms.
-static bool try_table(const struct kernel_search *search, const char *path, const char *provider,
+static bool try_table(const struct kernel_search *search, const char *path, const char *source,
                       enum table_proof proof)
 {
     struct kernel_symbols *symbols = search->symbols;
@@ -116,15 +116,15 @@ static bool try_table(const struct kernel_search *search, const char *path, cons
         return false;
     }
     symbols->base = search->anchor_address ? base : 0;
-    symbols->source = provider;
+    symbols->source = source;
     return true;
 }
 
 // Takes over `path`; NULL is no candidate.
-static bool try_table_file(const struct kernel_search *search, char *path, const char *provider,
+static bool try_table_file(const struct kernel_search *search, char *path, const char *source,
                            enum table_proof proof)
 {
-    bool is_accepted = path && try_table(search, path, provider, proof);
+    bool is_accepted = path && try_table(search, path, source, proof);
     free(path);
     return is_accepted;
 }
@@ -148,7 +148,7 @@ static bool find_table(struct kernel_search *search)
         try_table_file(search, xasprintf("%s/kallsyms", kcore_dir), "kcore_dir", BY_USER))
         return true;
 
-    // What the user named is reported even if another table will do; these are not.
+    // A refused --kallsyms is reported even if another table fits. Later refusals are not.
     struct kernel_symbols *symbols = search->symbols;
     const char *problem = symbols->problem, *remedy = symbols->remedy;
     enum table_proof proof =
@@ -159,7 +159,7 @@ static bool find_table(struct kernel_search *search)
     struct build_id id = search->build_id;
     if (!id.size && (proof == BY_EXTENT || origin_is_this_boot(query->origin)))
         id = running_kernel_build_id(NULL);
-    // The cached copy is read many times faster, but it takes the anchor to tell its boot.
+    // The cached copy is much faster to read, but only the reference address shows its boot.
     char *cached = id.size && search->anchor_address
                        ? build_id_cache_entry(query->search, &id, "kallsyms")
                        : NULL;
@@ -173,8 +173,7 @@ static bool find_table(struct kernel_search *search)
 }
 
 // Takes over the file, which may be NULL.
-static bool try_image(const struct kernel_search *search, struct elf_file *file,
-                      const char *provider)
+static bool try_image(const struct kernel_search *search, struct elf_file *file, const char *source)
 {
     struct kernel_symbols *symbols = search->symbols;
     if (!file)
@@ -192,7 +191,7 @@ static bool try_image(const struct kernel_search *search, struct elf_file *file,
     if (!search->anchor_address)
         symbols->base -= kallsyms_address_of(&symbols->table, search->anchor_symbol);
     *(elf_file_has_code(file) ? &symbols->runtime : &symbols->debug) = file;
-    symbols->source = provider;
+    symbols->source = source;
     kernel_symbols_drop_table(symbols);
     return true;
 }
@@ -254,7 +253,7 @@ static void find_symbols(struct kernel_search *search)
     }
     if (try_named_image(search))
         return;
-    // With --kallsyms the user asks for the quick way.
+    // --kallsyms asks for names only, which is much quicker than reading an image.
     bool wants_image = !search->query->search->kallsyms && search->build_id.size;
     if (wants_image && (find_image(search, NEED_DWARF) ||
                         try_image(search, find_installed_image(search), "vmlinux")))

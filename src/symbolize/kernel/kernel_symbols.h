@@ -1,6 +1,6 @@
 // What the providers for the core kernel and for modules have in common: either ELF files or a
-// kallsyms table, and the first reason for which a candidate was refused. They differ in the
-// search.
+// kallsyms table, and the first reason for which a candidate was refused. Only their searches
+// differ.
 #pragma once
 
 #include "symbolize/elf_resolver.h"
@@ -27,12 +27,12 @@ struct kernel_symbols {
 
 struct kernel_symbols *kernel_symbols_new(const struct dso_query *query);
 
-// Keeps the problem unless there is an earlier one, and frees it. `remedy` is a lasting string.
+// Keeps the problem unless there is an earlier one, and frees it. `remedy` is a string literal.
 void kernel_symbols_refuse(struct kernel_symbols *symbols, struct error *problem,
                            const char *remedy);
 
 // Reads a table: /proc/kallsyms if `path` is NULL. False, with a problem kept, if it is unreadable
-// or has no addresses. The caller then accepts it by setting `provider`, or tries another.
+// or has no addresses. The caller then accepts it by setting `source`, or tries another.
 bool kernel_symbols_read_table(struct kernel_symbols *symbols, const char *path);
 void kernel_symbols_drop_table(struct kernel_symbols *symbols);
 
@@ -43,8 +43,8 @@ struct elf_file *kernel_symbols_open_elf(struct kernel_symbols *symbols, const c
 
 // The functions of a provider_type.
 void kernel_symbols_share_key(const struct dso_query *query, struct buffer *key);
-void kernel_symbols_load(void *source, struct work_pool *pool);
-void kernel_symbols_resolve(void *source, struct workspace *workspace, uint64_t file_offset);
-struct symbol_report kernel_symbols_report(void *source);
-size_t kernel_symbols_memory_size(const void *source);
-void kernel_symbols_close(void *source);
+void kernel_symbols_load(void *provider, struct work_pool *pool);
+void kernel_symbols_resolve(void *provider, struct workspace *workspace, uint64_t file_offset);
+struct symbol_report kernel_symbols_report(void *provider);
+size_t kernel_symbols_memory_size(const void *provider);
+void kernel_symbols_close(void *provider);

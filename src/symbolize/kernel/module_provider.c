@@ -32,10 +32,10 @@ static const char *module_name(struct kernel_symbols *symbols, const char *path)
 
 // Takes over `path`. Does nothing if `*slot` has a file.
 static void try_file(struct kernel_symbols *symbols, struct elf_file **slot, char *path,
-                     const struct build_id *id, const char *provider)
+                     const struct build_id *id, const char *source)
 {
     if (!*slot && (*slot = kernel_symbols_open_elf(symbols, path, id)))
-        symbols->source = provider;
+        symbols->source = source;
     free(path);
 }
 
@@ -118,14 +118,14 @@ static bool place_files(struct kernel_symbols *symbols)
 }
 
 // A NULL path means /proc/kallsyms. Each load of a module starts on a page of its own.
-static bool try_table(struct kernel_symbols *symbols, const char *path, const char *provider)
+static bool try_table(struct kernel_symbols *symbols, const char *path, const char *source)
 {
     const uint64_t page_size = 4096;
     if (!kernel_symbols_read_table(symbols, path))
         return false;
     symbols->base = symbols->query->identity->anchor_address;
     if (kallsyms_first_code_address(&symbols->table) - symbols->base < page_size)
-        symbols->source = provider;
+        symbols->source = source;
     else
         kernel_symbols_refuse(symbols,
                               error_new("%s has module %s at another address than the recording",
@@ -135,9 +135,9 @@ static bool try_table(struct kernel_symbols *symbols, const char *path, const ch
 }
 
 // Takes over `path`; NULL is no candidate.
-static bool try_table_file(struct kernel_symbols *symbols, char *path, const char *provider)
+static bool try_table_file(struct kernel_symbols *symbols, char *path, const char *source)
 {
-    bool is_accepted = path && try_table(symbols, path, provider);
+    bool is_accepted = path && try_table(symbols, path, source);
     free(path);
     return is_accepted;
 }
