@@ -8,7 +8,7 @@
 
 struct process;
 
-// As it was made: trimming leaves it alone, so its offsets hold for whatever remains of it.
+// One MMAP record. Trimming does not change it, so its offsets hold for whatever remains of it.
 struct mapping {
     uint64_t start, size, file_offset;
     struct dso *dso;
@@ -26,7 +26,7 @@ struct address_space {
 // NULL if nothing is mapped there.
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
 
-// Both end the lifetime of any mapping of that owner of which nothing remains.
+// Both set `end_ns` in each mapping of the same owner that is now wholly covered.
 void address_space_map(struct address_space *space, struct mapping *mapping);
 void address_space_unmap_kernel(struct address_space *space, uint64_t start, uint64_t size,
                                 uint64_t time_ns);

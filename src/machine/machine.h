@@ -1,5 +1,5 @@
 // The recorded machine as it was at the time of the last record applied: its tasks and their
-// mappings. Those that have ended are kept, and nothing moves. Zero-initialised is empty.
+// mappings. Those that have ended are kept, so pointers stay valid. Zero-initialised is empty.
 #pragma once
 
 #include "machine/address_space.h"
@@ -32,7 +32,7 @@ struct thread {
     const char *name;
     uint64_t start_ns, end_ns;
     bool has_ended;
-    bool is_used; // some row refers to it, so its name is settled
+    bool is_used; // some row refers to it, so its name must not change
 };
 
 struct namespace_entry {
@@ -61,7 +61,7 @@ struct machine {
     bool is_64_bit; // set by the caller
 
     struct dso *kernel;
-    // Each may lie inside the one before. The symbols are BPF programs and trampolines.
+    // Searched from last to first, since they nest. The symbols come from KSYMBOL records.
     struct address_space kernel_mappings, kernel_modules, kernel_symbols;
     struct hash_map guest_by_pid;
     VECTOR(struct address_space) guests;
@@ -77,7 +77,7 @@ void machine_apply(struct machine *machine, const struct record *record);
 // The cgroup's id, from 1.
 uint32_t machine_cgroup(struct machine *machine, uint64_t kernel_id);
 
-// A number that no set of mappings has had yet. What an address means can be cached under it.
+// A fresh number for each change of mappings. Caches of addresses use it in their keys.
 static inline uint32_t machine_new_generation(struct machine *machine)
 {
     return ++machine->last_generation;

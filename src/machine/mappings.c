@@ -101,7 +101,7 @@ static void map_in_kernel(struct machine *machine, const struct record *record)
                                     .build_id = mmap->build_id,
                                     .map_size = mmap->size,
                                     .anchor_address = mmap->start};
-    // The path of a kernel runs on into the name of the symbol whose address is the file offset.
+    // The path ends in the reference symbol ([kernel.kallsyms]_text), whose address is the offset.
     const char *const core_path = is_guest ? "[guest.kernel.kallsyms]" : kernel_path;
     bool is_core = strncmp(mmap->path, core_path, strlen(core_path) - 1) == 0;
     if (is_core) {

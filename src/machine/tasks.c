@@ -92,7 +92,7 @@ struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid)
     struct thread *thread = find_thread(machine, pid, tid);
     if (LIKELY(thread) || (pid == UNKNOWN_ID && tid == UNKNOWN_ID))
         return thread;
-    // In any other namespace, 0 also stands for every task outside it.
+    // In any other pid namespace, tid 0 also stands for every task outside that namespace.
     bool is_idle_task = tid == 0 && machine->is_root_pid_namespace;
     return start_thread(machine, machine_process(machine, pid), tid,
                         is_idle_task ? "swapper" : NULL, 0);

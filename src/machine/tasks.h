@@ -3,8 +3,8 @@
 
 #include "machine/machine.h"
 
-// The thread that has these ids now, or had them last: samples still come after an exit. One that
-// no record has announced is made, without a name. NULL if both ids are unknown.
+// The thread that has these ids now, or had them last: samples still come after an exit. If no
+// record has announced it, it is created without a name. NULL if both ids are unknown.
 struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid);
 struct process *machine_process(struct machine *machine, int32_t pid);
 

@@ -1,5 +1,5 @@
-// Works out a recording's head hash and lineage from its records in file order. What a recorder
-// writes only when it finishes comes last, and how the records are compressed does not count.
+// Hashes a recording's records in file order, to detect duplicates. The head hash covers all up to
+// the first sample. The feature sections are hashed last, and compression changes no hash.
 #pragma once
 
 #include "perfdata/format.h"
@@ -11,8 +11,8 @@ struct fingerprint {
     XXH3_state_t *head;
     bool is_head_done;
 
-    // The files of a directory grow side by side, so its records have no order that a rescued state
-    // shares with the finished one. Its checkpoints only count, and its digest is a plain sum.
+    // The files of `perf record --threads` grow side by side, so an early copy is no prefix of the
+    // finished recording. Its digest is therefore a sum of hashes, which ignores their order.
     bool is_unordered;
     uint64_t sum;
 
@@ -32,7 +32,7 @@ enum {
     HASHED_OF_LONGER_SAMPLE = 512,
 };
 
-// Adds any record but a round marker or a compressed one.
+// Takes any record except FINISHED_ROUND and COMPRESSED.
 static inline void fingerprint_add_record(struct fingerprint *fingerprint,
                                           const struct raw_record *record)
 {

@@ -15,7 +15,7 @@ enum {
 
 enum {
     TYPE_DEFERRED_CALLCHAIN = 22,
-    FIRST_RECORDER_TYPE = 64, // from here on records are the recorder's own, and have no trailer
+    FIRST_RECORDER_TYPE = 64, // PERF_RECORD_USER_TYPE_START: made by perf, with no trailer
     TYPE_ATTR = 64,
     TYPE_EVENT_TYPE = 65,
     TYPE_TRACING_DATA = 66,

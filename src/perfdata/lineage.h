@@ -11,7 +11,7 @@ enum {
 }; // hex digits
 
 // Checkpoints lie at the record counts that have at most four significant bits: 1 to 16, 18, 20 and
-// so on. So all but the last ninth of a part is compared.
+// so on. So at least eight ninths of a truncated copy are compared with the whole.
 enum {
     CHECKPOINTS_PER_DOUBLING = 8
 };
@@ -21,7 +21,7 @@ struct lineage {
     uint64_t record_count;
     uint64_t digest;
     uint16_t checkpoints[64 * CHECKPOINTS_PER_DOUBLING]; // each the digest at that count
-    bool is_sealed;  // the input proved that nothing follows: a finished file, not a pipe
+    bool is_sealed;  // no record can follow: it is a finished file, not a pipe
     bool is_garbled; // some bytes were wrong, not just missing, so no digest can be trusted
 };
 

@@ -7,14 +7,14 @@
 
 struct read_stats {
     uint64_t sample_records, unknown_records, late_records, throttles, aux_bytes;
-    uint64_t overflowed_records; // as the ring buffers reported while recording
-    uint64_t overflowed_samples; // as the counters reported at the end: the same overflows again
+    uint64_t overflowed_records; // from LOST records: a ring buffer was full
+    uint64_t overflowed_samples; // the same losses, from the LOST_SAMPLES that perf adds last
     uint64_t dropped_samples, filtered_samples;
     uint64_t unjoined_callchains, counter_resets, unknown_counters, cut_map_lists;
     bool has_aux_trace;
 
     uint64_t damage_count;
-    uint64_t cut_count; // of those, the places where bytes are only missing
+    uint64_t cut_count; // how many of those places are truncated, not corrupt
     char *first_damage;
     bool is_unfinished; // the recorder was killed, or is still at work
     uint64_t unfinished_size;

@@ -41,7 +41,7 @@ struct sample {
     uint64_t fields; // the PERF_SAMPLE_* bits of the members that are set; `period` always is
     uint64_t ip;
     uint64_t period;     // for a group read, this member's delta
-    bool repeats_record; // a later member of a group read: all else is as in the sample before
+    bool repeats_record; // a later member of a group read: only event and period are new
 
     const struct recorded_event *sampler; // in a group read, the event that took the sample
 
@@ -52,7 +52,7 @@ struct sample {
     size_t branch_count;
 
     uint64_t register_abi;               // PERF_SAMPLE_REGS_ABI_*
-    const unaligned_u64 *user_registers; // compressed by attr.sample_regs_user; NULL with ABI 0
+    const unaligned_u64 *user_registers; // one per bit of attr.sample_regs_user; NULL with ABI 0
     struct span user_stack;              // the valid bytes from SP up, in the recorded byte order
     size_t user_stack_capacity;          // what the dump had room for
 

@@ -11,16 +11,15 @@ enum column {
 
 static struct value_rule register_plus(uint64_t base, uint64_t offset)
 {
-    return (struct value_rule){.source = REGISTER_PLUS,
+    return (struct value_rule){.kind = REGISTER_PLUS,
                                .base = (uint16_t)MIN_OF(base, REGISTER_LIMIT),
                                .offset = (int64_t)offset};
 }
 
-static struct value_rule expression(enum value_source source, const Dwarf_Op *operations,
-                                    size_t count)
+static struct value_rule expression(enum value_kind kind, const Dwarf_Op *operations, size_t count)
 {
     return (struct value_rule){
-        .source = (uint8_t)source, .operation_count = (uint32_t)count, .operations = operations};
+        .kind = (uint8_t)kind, .operation_count = (uint32_t)count, .operations = operations};
 }
 
 static enum column read_column(Dwarf_Frame *frame, int number, struct value_rule *rule)
@@ -39,7 +38,7 @@ static enum column read_column(Dwarf_Frame *frame, int number, struct value_rule
     else if (simple[0].atom == DW_OP_regx)
         *rule = register_plus(simple[0].number, 0);
     else // the CFA, perhaps with an offset
-        *rule = (struct value_rule){.source = is_value ? CFA_PLUS : SAVED_AT_CFA,
+        *rule = (struct value_rule){.kind = is_value ? CFA_PLUS : SAVED_AT_CFA,
                                     .offset = count > 1 ? (int64_t)simple[1].number : 0};
     return COLUMN_RESTORED;
 }
@@ -68,10 +67,10 @@ static bool read_registers(Dwarf_Frame *frame, const struct architecture *arch,
         if (column == COLUMN_DAMAGED)
             return false;
         if (column != COLUMN_RESTORED ||
-            (number == arch->sp && value.source == CFA_PLUS && value.offset == 0))
+            (number == arch->sp && value.kind == CFA_PLUS && value.offset == 0))
             continue;
         value.target = number;
-        rule->is_all_saved &= value.source == SAVED_AT_CFA;
+        rule->is_all_saved &= value.kind == SAVED_AT_CFA;
         rule->registers[rule->register_count++] = value;
     }
     return true;
@@ -91,7 +90,7 @@ static enum rule_kind reduce(Dwarf_Frame *frame, const struct architecture *arch
         rule->return_address = register_plus((uint64_t)return_column, 0);
         break;
     case COLUMN_UNDEFINED:
-        // Any column but the ABI's is undefined for mere want of a rule.
+        // Only the ABI's return column marks the root. Any other is undefined just by default.
         return return_column == (arch->link == NO_REGISTER ? arch->pc : arch->link) ? RULE_ROOT
                                                                                     : RULE_DAMAGED;
     case COLUMN_DAMAGED:
@@ -99,7 +98,7 @@ static enum rule_kind reduce(Dwarf_Frame *frame, const struct architecture *arch
     }
     if (!read_cfa(frame, &rule->cfa) || !read_registers(frame, arch, rule))
         return RULE_DAMAGED;
-    return is_signal ? RULE_SIGNAL : RULE_CALLED;
+    return is_signal ? RULE_SIGNAL : RULE_NORMAL;
 }
 
 void cfi_read_rule(Dwarf_CFI *cfi, const struct architecture *arch, uint64_t address,

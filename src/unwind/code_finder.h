@@ -11,7 +11,7 @@ struct code_finder {
     // called once a frame. 0 if no code is mapped there.
     uint32_t (*locate)(void *context, uint64_t address);
 
-    // For addresses that may be no frame, and so must get no number. False if no code is mapped
+    // Looks at an address that may be junk, without giving it a number. False if no code is mapped
     // there; `binary` is NULL for code without an ELF file.
     bool (*inspect)(void *context, uint64_t address, struct binary **binary, uint64_t *file_offset);
 };

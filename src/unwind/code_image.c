@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "unwind/cfi.h"
-#include "unwind/cfi_screen.h"
+#include "unwind/cfi_check.h"
 
 #include <gelf.h>
 
@@ -21,7 +21,7 @@ struct code_image {
     struct binary *binary;
     const struct architecture *arch;
     uint64_t loader_entry; // 0 unless this is a dynamic loader
-    code_ranges segments, stub_sections;
+    code_ranges segments, plt_sections;
 
     Elf *elf;
     Dwarf_CFI *eh_frame;
@@ -30,7 +30,7 @@ struct code_image {
     Elf *debug_elf;
     Dwarf *debug_dwarf;
 
-    uint8_t *screened[DEBUG_FRAME + 1]; // what libdw reads in place of a damaged file
+    uint8_t *repaired[DEBUG_FRAME + 1]; // what libdw reads in place of a damaged file
 };
 
 // NULL unless `file` is an ELF file for the image's processor.
@@ -41,12 +41,12 @@ static Elf *open_elf(struct code_image *image, struct span file, enum cfi_sectio
     Elf *elf = file.size ? elf_memory((char *)file.bytes, file.size) : NULL;
     bool is_usable =
         elf && gelf_getehdr(elf, header) && header->e_machine == image->arch->elf_machine;
-    uint8_t *screened = image->screened[section] =
-        is_usable ? cfi_screen(elf, file, section) : NULL;
-    if (is_usable && !screened)
+    uint8_t *repaired = image->repaired[section] =
+        is_usable ? cfi_without_damage(elf, file, section) : NULL;
+    if (is_usable && !repaired)
         return elf;
     elf_end(elf);
-    return screened ? elf_memory((char *)screened, file.size) : NULL;
+    return repaired ? elf_memory((char *)repaired, file.size) : NULL;
 }
 
 static void add_range(code_ranges *ranges, struct span file, uint64_t address, uint64_t offset,
@@ -79,8 +79,7 @@ static void find_code(struct code_image *image, struct span file)
             image->loader_entry = 0;
         if (name && header.sh_type == SHT_PROGBITS &&
             (text_starts_with(name, ".plt") || text_equal(name, ".iplt")))
-            add_range(&image->stub_sections, file, header.sh_addr, header.sh_offset,
-                      header.sh_size);
+            add_range(&image->plt_sections, file, header.sh_addr, header.sh_offset, header.sh_size);
     }
 }
 
@@ -106,10 +105,10 @@ void code_image_close(struct code_image *image)
     elf_end(image->elf);
     dwarf_end(image->debug_dwarf);
     elf_end(image->debug_elf);
-    free(image->screened[EH_FRAME]);
-    free(image->screened[DEBUG_FRAME]);
+    free(image->repaired[EH_FRAME]);
+    free(image->repaired[DEBUG_FRAME]);
     vector_deinit(&image->segments);
-    vector_deinit(&image->stub_sections);
+    vector_deinit(&image->plt_sections);
     free(image);
 }
 
@@ -134,11 +133,11 @@ static const struct code_range *range_at(const code_ranges *ranges, uint64_t add
     return NULL;
 }
 
-// Also true for the byte before, where a return to it is looked up, and for the byte after, where
-// its system call is sampled.
-static bool is_signal_return(const struct code_image *image, uint64_t address)
+// Whether `address` is in the sigreturn trampoline. That includes the byte before, where a return
+// to it is looked up, and the byte after, where its system call is sampled.
+static bool is_sigreturn(const struct code_image *image, uint64_t address)
 {
-    struct span wanted = image->arch->signal_return.code;
+    struct span wanted = image->arch->sigreturn.code;
     const struct code_range *segment = range_at(&image->segments, address + 1);
     if (!segment)
         return false;
@@ -153,27 +152,25 @@ static void make_signal_rule(const struct architecture *arch, struct frame_rule 
     *rule = (struct frame_rule){
         .kind = RULE_SIGNAL,
         .is_all_saved = true,
-        .cfa = {.source = REGISTER_PLUS,
-                .base = arch->sp,
-                .offset = arch->signal_return.context_offset},
+        .cfa = {.kind = REGISTER_PLUS, .base = arch->sp, .offset = arch->sigreturn.context_offset},
     };
     for (uint8_t number = 0; number < arch->register_count; number++) {
         struct value_rule *value =
             number == arch->pc ? &rule->return_address : &rule->registers[rule->register_count++];
         *value = (struct value_rule){.target = number,
-                                     .source = SAVED_AT_CFA,
-                                     .offset = arch->signal_return.slots[number] * arch->word_size};
+                                     .kind = SAVED_AT_CFA,
+                                     .offset = arch->sigreturn.slots[number] * arch->word_size};
     }
 }
 
-// Only GNU ld writes CFI for its stubs, and only on x86.
-static void make_stub_rule(const struct architecture *arch, const struct code_range *section,
-                           uint64_t address, struct frame_rule *rule)
+// Only GNU ld writes CFI for PLT entries, and only on x86.
+static void make_plt_rule(const struct architecture *arch, const struct code_range *section,
+                          uint64_t address, struct frame_rule *rule)
 {
     size_t offset = address - section->address;
     frame_rule_at_entry(arch, rule);
-    if (arch->pushed_by_stub)
-        rule->cfa.offset += arch->pushed_by_stub(section->code, offset, arch->word_size);
+    if (arch->pushed_by_plt)
+        rule->cfa.offset += arch->pushed_by_plt(section->code, offset, arch->word_size);
 }
 
 void code_image_rule(struct code_image *image, uint64_t address, struct frame_rule *rule)
@@ -182,24 +179,24 @@ void code_image_rule(struct code_image *image, uint64_t address, struct frame_ru
     if (rule->kind != RULE_MISSING && rule->kind != RULE_SIGNAL)
         return;
 
-    // The kernel's CFI for it, where there is any, loses the interrupted frame on some processors.
-    if (is_signal_return(image, address)) {
+    // On some processors, the vdso's own CFI for the trampoline skips the interrupted frame.
+    if (is_sigreturn(image, address)) {
         make_signal_rule(image->arch, rule);
         return;
     }
     if (rule->kind != RULE_MISSING)
         return;
 
-    const struct code_range *stubs = range_at(&image->stub_sections, address);
-    if (stubs) {
-        make_stub_rule(image->arch, stubs, address, rule);
+    const struct code_range *plt = range_at(&image->plt_sections, address);
+    if (plt) {
+        make_plt_rule(image->arch, plt, address, rule);
         return;
     }
     cfi_read_rule(debug_frame(image), image->arch, address, rule);
     if (rule->kind == RULE_MISSING && image->loader_entry &&
         address - image->loader_entry < ENTRY_CODE_SIZE) {
         cfi_read_rule(image->eh_frame, image->arch, image->loader_entry, rule);
-        // Where the entry has CFI, the address lies past its end.
+        // If the entry point has CFI, then this address lies in some later function.
         *rule = (struct frame_rule){.kind = rule->kind == RULE_MISSING ? RULE_ROOT : RULE_MISSING};
     }
 }
@@ -213,7 +210,7 @@ bool code_image_call_at(const struct code_image *image, uint64_t address, struct
     return segment != NULL;
 }
 
-bool code_image_is_stub(const struct code_image *image, uint64_t address)
+bool code_image_is_plt(const struct code_image *image, uint64_t address)
 {
-    return range_at(&image->stub_sections, address) != NULL;
+    return range_at(&image->plt_sections, address) != NULL;
 }

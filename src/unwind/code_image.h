@@ -11,11 +11,11 @@ struct code_image;
 struct code_image *code_image_open(struct binary *binary, const struct architecture *arch);
 void code_image_close(struct code_image *image);
 
-// From .eh_frame, else .debug_frame, else from what the ABI says of PLT stubs, signal returns and
+// From .eh_frame, else .debug_frame, else from what the ABI says of PLT entries, sigreturn and
 // the loader's entry point. The operations of the rule last as long as the image.
 void code_image_rule(struct code_image *image, uint64_t address, struct frame_rule *rule);
 
-// Decodes the instruction that ends with the byte at `address`. False if the code is not at hand.
+// Decodes the instruction that ends with the byte at `address`. False if the file lacks that code.
 bool code_image_call_at(const struct code_image *image, uint64_t address, struct call_site *call);
 
-bool code_image_is_stub(const struct code_image *image, uint64_t address);
+bool code_image_is_plt(const struct code_image *image, uint64_t address);

@@ -7,22 +7,22 @@ enum {
 };
 
 void frame_init(struct unwind_frame *frame, const struct architecture *arch,
-                const struct sample *sample, uint64_t sampled, bool is_swapped)
+                const struct sample *sample, uint64_t regs_mask, bool is_swapped)
 {
     uint8_t positions[64], count = 0;
-    for (uint64_t left = sampled; left; left &= left - 1)
+    for (uint64_t left = regs_mask; left; left &= left - 1)
         positions[__builtin_ctzll(left)] = count++;
 
     frame->arch = arch;
     frame->known = frame->registers[arch->sp] = 0;
     for (unsigned number = 0; number < arch->register_count; number++) {
-        unsigned bit = arch->sampled_bits[number];
-        if (sampled >> bit & 1)
+        unsigned bit = arch->perf_regs[number];
+        if (regs_mask >> bit & 1)
             frame_set(frame, number,
                       low_bits(sample->user_registers[positions[bit]], arch->word_size * 8U));
     }
     frame->is_interrupted = true;
-    frame->is_from_record = false;
+    frame->is_from_fp = false;
 
     size_t size = sample->user_stack.size;
     bool has_dump = frame_has(frame, arch->sp) && size >= arch->word_size;
@@ -40,35 +40,35 @@ bool frame_miss(struct unwind_frame *frame, uint64_t address)
                                                                   : ENDING_NOT_COPIED);
 }
 
-// `cfa` is NULL while the CFA itself is sought, whose rule is REGISTER_PLUS or EXPRESSION.
+// `cfa` is NULL while the CFA itself is computed, whose rule is REGISTER_PLUS or EXPRESSION.
 __attribute__((always_inline)) static inline bool evaluate(struct unwind_frame *frame,
                                                            const struct value_rule *rule,
                                                            const uint64_t *cfa, uint64_t *value)
 {
-    if (rule->source == REGISTER_PLUS) {
+    if (rule->kind == REGISTER_PLUS) {
         if (!frame_register(frame, rule->base, value))
             return false;
         *value += (uint64_t)rule->offset;
         return true;
     }
-    if (cfa && rule->source == SAVED_AT_CFA)
+    if (cfa && rule->kind == SAVED_AT_CFA)
         return frame_read(frame, *cfa + (uint64_t)rule->offset, value);
-    if (cfa && rule->source == CFA_PLUS) {
+    if (cfa && rule->kind == CFA_PLUS) {
         *value = *cfa + (uint64_t)rule->offset;
         return true;
     }
     return expression_evaluate(frame, rule->operations, rule->operation_count, cfa, value) &&
-           (rule->source == EXPRESSION || frame_read(frame, *value, value));
+           (rule->kind == EXPRESSION || frame_read(frame, *value, value));
 }
 
-// For a frame whose stack pointer is only a lower bound. Its frame pointer points at the place
-// where its rule says that the caller's frame pointer is saved.
-static bool find_cfa_by_record(struct unwind_frame *frame, const struct frame_rule *rule,
-                               uint64_t *cfa)
+// After a step by frame pointer on AArch64, the stack pointer is only a lower bound. But the frame
+// pointer points at the caller's saved one, and the rule gives that slot's offset from the CFA.
+static bool find_cfa_by_frame_pointer(struct unwind_frame *frame, const struct frame_rule *rule,
+                                      uint64_t *cfa)
 {
     for (size_t i = 0; i < rule->register_count; i++) {
         const struct value_rule *saved = &rule->registers[i];
-        if (saved->target != frame->arch->fp || saved->source != SAVED_AT_CFA)
+        if (saved->target != frame->arch->fp || saved->kind != SAVED_AT_CFA)
             continue;
         *cfa = frame->registers[saved->target] - (uint64_t)saved->offset;
         return true;
@@ -99,9 +99,9 @@ static inline void restore_saved(struct unwind_frame *frame, const struct frame_
 static bool is_popped(struct unwind_frame *frame, const struct value_rule *rule, uint64_t cfa)
 {
     uint64_t address = cfa + (uint64_t)rule->offset, sp = frame->registers[frame->arch->sp];
-    if (rule->source == SAVED_AT_CFA)
+    if (rule->kind == SAVED_AT_CFA)
         return address < sp;
-    return rule->source == SAVED_AT_EXPRESSION &&
+    return rule->kind == SAVED_AT_EXPRESSION &&
            expression_evaluate(frame, rule->operations, rule->operation_count, &cfa, &address) &&
            (address < sp || address >= cfa);
 }
@@ -112,7 +112,7 @@ static void restore_any(struct unwind_frame *frame, const struct frame_rule *rul
     frame->registers[frame->arch->sp] = cfa;
     for (size_t i = 0; i < rule->register_count; i++) {
         const struct value_rule *restored = &rule->registers[i];
-        if (rule->kind == RULE_CALLED && is_popped(&old, restored, cfa))
+        if (rule->kind == RULE_NORMAL && is_popped(&old, restored, cfa))
             continue;
         uint64_t value;
         if (evaluate(&old, restored, &cfa, &value))
@@ -126,10 +126,10 @@ bool frame_step(struct unwind_frame *frame, const struct frame_rule *rule)
 {
     const struct architecture *arch = frame->arch;
     uint64_t old_sp, cfa, return_address;
-    bool has_vague_sp = UNLIKELY(frame->is_from_record) && !arch->record_ends_frame;
+    bool is_sp_inexact = UNLIKELY(frame->is_from_fp) && !arch->frame_record_gives_sp;
     if (!frame_register(frame, arch->sp, &old_sp) ||
-        !(has_vague_sp ? find_cfa_by_record(frame, rule, &cfa)
-                       : evaluate(frame, &rule->cfa, NULL, &cfa)))
+        !(is_sp_inexact ? find_cfa_by_frame_pointer(frame, rule, &cfa)
+                        : evaluate(frame, &rule->cfa, NULL, &cfa)))
         return false;
 
     // Stacks grow down. Only a frame that has made no call can be empty.
@@ -147,6 +147,6 @@ bool frame_step(struct unwind_frame *frame, const struct frame_rule *rule)
     if (arch->link != NO_REGISTER && !is_signal)
         frame->known &= ~(1ULL << arch->link); // the call overwrote it
     frame->is_interrupted = is_signal;
-    frame->is_from_record = false;
+    frame->is_from_fp = false;
     return true;
 }

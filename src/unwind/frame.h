@@ -10,23 +10,23 @@ struct unwind_frame {
     uint64_t known; // a bit for each register that has a value
     uint64_t registers[REGISTER_LIMIT];
     bool is_interrupted; // its pc is the next instruction to run, and no return address
-    bool is_from_record; // it was found by frame pointer
+    bool is_from_fp;     // it was found by frame pointer
 
     // The copy of the stack.
     const uint8_t *dump;
     uint64_t dump_address;
-    uint64_t readable; // the offsets below this have a whole word
+    uint64_t readable; // a whole word can be read at each offset below this
     bool is_swapped;
     bool is_dump_full; // the kernel would have copied more, had there been room
 
     enum stack_ending ending; // why the last read or step failed
 };
 
-// The innermost user frame of a sample that has user registers. `sampled` is sample_regs_user.
+// The innermost user frame of a sample that has user registers. `regs_mask` is sample_regs_user.
 void frame_init(struct unwind_frame *frame, const struct architecture *arch,
-                const struct sample *sample, uint64_t sampled, bool is_swapped);
+                const struct sample *sample, uint64_t regs_mask, bool is_swapped);
 
-// Becomes its caller. If there is none to be found, returns false and is of no more use.
+// Turns the frame into its caller's. On failure it returns false, and only `ending` is valid.
 bool frame_step(struct unwind_frame *frame, const struct frame_rule *rule);
 
 // For the functions below: sets `ending` for a read outside the dump, and returns false.

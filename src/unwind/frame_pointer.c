@@ -4,11 +4,11 @@ enum {
     SMALL_FUNCTION_SIZE = 128
 };
 
-// What stands before a supposed return address.
+// The instruction before a supposed return address.
 enum return_site {
-    SITE_UNSEEN = 1, // code whose bytes are not at hand
+    SITE_UNSEEN = 1, // unknown, since no file holds that code
     SITE_PLAUSIBLE,  // a call that may lead to code without CFI
-    SITE_FOREIGN,    // a call of a function with CFI, which is therefore not the one being left
+    SITE_FOREIGN,    // a call of a function with CFI, so not of the function that is being left
     SITE_NO_CALL,
 };
 
@@ -33,17 +33,17 @@ static enum return_site examine(struct code_image *image, uint64_t last_byte)
     if (call.kind == CALL_NONE) // the kernel calls signal handlers
         return rule_kind_at(image, last_byte) == RULE_SIGNAL ? SITE_PLAUSIBLE : SITE_NO_CALL;
     uint64_t target = last_byte + 1 + (uint64_t)call.displacement;
-    return call.kind == CALL_INDIRECT || code_image_is_stub(image, target) ||
+    return call.kind == CALL_INDIRECT || code_image_is_plt(image, target) ||
                    rule_kind_at(image, target) == RULE_MISSING
                ? SITE_PLAUSIBLE
                : SITE_FOREIGN;
 }
 
-// Also removes a signature from `return_address`.
+// Also strips the PAC from `return_address`.
 static enum return_site classify(const struct checker *checker, uint64_t *return_address,
                                  struct unwind_place *place)
 {
-    for (const uint8_t *bits = checker->rules->arch->address_bits; *bits; bits++) {
+    for (const uint8_t *bits = checker->rules->arch->va_bits; *bits; bits++) {
         uint64_t address = low_bits(*return_address, *bits);
         if (!rule_cache_place(checker->rules, checker->finder, address - 1, place))
             continue;
@@ -78,7 +78,7 @@ static bool calls_just_before(const struct unwind_place *place, uint64_t return_
            pc - (return_address + (uint64_t)call.displacement) < SMALL_FUNCTION_SIZE;
 }
 
-static bool leave_frameless(struct unwind_frame *frame)
+static bool step_as_on_entry(struct unwind_frame *frame)
 {
     struct frame_rule rule;
     frame_rule_at_entry(frame->arch, &rule);
@@ -89,13 +89,12 @@ static bool read_saved(struct unwind_frame *frame, uint32_t context_offset, uint
                        uint64_t *value)
 {
     const struct architecture *arch = frame->arch;
-    uint64_t offset =
-        context_offset + (uint64_t)arch->signal_return.slots[number] * arch->word_size;
+    uint64_t offset = context_offset + (uint64_t)arch->sigreturn.slots[number] * arch->word_size;
     return frame_read(frame, frame->registers[arch->sp] + offset, value);
 }
 
-// Whether the stack holds the registers of interrupted code, as it does where a signal handler
-// returns to. The frame record is then that code's, or on AArch64 one that leads to it.
+// Whether a sigcontext lies at `offset` from the stack pointer, as it does in the sigreturn
+// trampoline. The frame record is then the interrupted code's, or on AArch64 one that leads to it.
 static bool has_signal_context(struct unwind_frame *frame, const struct checker *checker,
                                uint32_t offset, uint64_t caller_fp)
 {
@@ -109,31 +108,32 @@ static bool has_signal_context(struct unwind_frame *frame, const struct checker 
            rule_cache_place(checker->rules, checker->finder, pc, &place);
 }
 
-static bool leave_by_record(struct unwind_frame *frame, const struct checker *checker,
-                            uint64_t rival)
+static bool step_by_frame_pointer(struct unwind_frame *frame, const struct checker *checker,
+                                  uint64_t entry_return)
 {
     const struct architecture *arch = frame->arch;
     uint64_t record, caller_fp = 0, return_address = 0;
     if (!frame_register(frame, arch->fp, &record))
         return frame_fail(frame, ENDING_NO_CFI);
-    record += (uint64_t)arch->record_offset;
+    record += (uint64_t)arch->frame_record_offset;
     if (record < frame->registers[arch->sp] || record % arch->word_size)
         return frame_fail(frame, ENDING_NO_CFI);
-    // Only within a chain of records does a pointer past the dump say that the dump is too small.
+    // A pointer past the dump may be junk. It shows a small dump only if a frame record held it.
     if (!frame_read(frame, record, &caller_fp) ||
         !frame_read(frame, record + arch->word_size, &return_address))
-        return frame_fail(frame, frame->is_from_record ? frame->ending : ENDING_NO_CFI);
+        return frame_fail(frame, frame->is_from_fp ? frame->ending : ENDING_NO_CFI);
 
-    // Without the vdso or C library, only the stack tells that this is the return from a signal
-    // handler, where the record would skip the interrupted function.
-    const struct signal_return *signal = &arch->signal_return;
+    // In the sigreturn trampoline, the frame record would skip the interrupted function. If the
+    // vdso or C library was not found, only the stack shows that this is the trampoline.
+    const struct sigreturn *signal = &arch->sigreturn;
     if (has_signal_context(frame, checker, signal->context_offset, caller_fp) ||
         has_signal_context(frame, checker, signal->old_context_offset, caller_fp))
         return frame_fail(frame, ENDING_NO_CFI);
 
     struct unwind_place place;
     enum return_site site = classify(checker, &return_address, &place);
-    if ((site != SITE_UNSEEN && site != SITE_PLAUSIBLE) || (rival && rival != return_address))
+    if ((site != SITE_UNSEEN && site != SITE_PLAUSIBLE) ||
+        (entry_return && entry_return != return_address))
         return frame_fail(frame, ENDING_NO_CFI);
 
     frame->known = 0;
@@ -141,7 +141,7 @@ static bool leave_by_record(struct unwind_frame *frame, const struct checker *ch
     frame_set(frame, arch->sp, record + 2 * (uint64_t)arch->word_size);
     frame_set(frame, arch->fp, caller_fp);
     frame->is_interrupted = false;
-    frame->is_from_record = true;
+    frame->is_from_fp = true;
     return true;
 }
 
@@ -155,17 +155,18 @@ bool frame_step_without_cfi(struct unwind_frame *frame, struct rule_cache *rules
 
     // An interrupted function may have made no frame record. Its return address is then where the
     // call left it, and the record is its caller's: following that would skip the caller.
-    uint64_t rival = 0;
+    uint64_t entry_return = 0;
     struct unwind_place place;
-    enum return_site site =
-        read_as_on_entry(frame, &rival) ? classify(&checker, &rival, &place) : SITE_NO_CALL;
+    enum return_site site = read_as_on_entry(frame, &entry_return)
+                                ? classify(&checker, &entry_return, &place)
+                                : SITE_NO_CALL;
     // With a link register, nothing shows that the stack pointer too is as it was on entry.
     if (arch->link == NO_REGISTER && (site == SITE_PLAUSIBLE || site == SITE_FOREIGN) &&
-        calls_just_before(&place, rival, frame->registers[arch->pc]))
-        return leave_frameless(frame);
-    bool has_rival =
+        calls_just_before(&place, entry_return, frame->registers[arch->pc]))
+        return step_as_on_entry(frame);
+    bool may_be_frameless =
         site == SITE_PLAUSIBLE && rule_kind_at(place.image, place.address) != RULE_MISSING;
-    return leave_by_record(frame, &checker, has_rival ? rival : 0);
+    return step_by_frame_pointer(frame, &checker, may_be_frameless ? entry_return : 0);
 }
 
 void return_site_cache_deinit(struct return_site_cache *sites)

@@ -1,5 +1,5 @@
 // Steps out of code that has no CFI. The frame pointer register may hold anything there, or belong
-// to a function further out, so a step is taken only where the code around it bears it out.
+// to a function further out, so a step is taken only if its result follows a suitable call.
 #pragma once
 
 #include "unwind/frame.h"

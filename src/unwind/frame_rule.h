@@ -7,7 +7,7 @@
 #include <elfutils/libdw.h>
 #include <stddef.h>
 
-enum value_source {
+enum value_kind {
     SAVED_AT_CFA,        // the word at CFA + offset
     CFA_PLUS,            // CFA + offset
     REGISTER_PLUS,       // base + offset
@@ -18,7 +18,7 @@ enum value_source {
 // Has no padding, so that equal rules have equal bytes.
 struct value_rule {
     uint8_t target; // the caller's register that it restores
-    uint8_t source; // enum value_source
+    uint8_t kind;   // enum value_kind
     uint16_t base;
     uint32_t operation_count;
     union {
@@ -28,7 +28,7 @@ struct value_rule {
 };
 
 enum rule_kind {
-    RULE_CALLED,  // an ordinary frame
+    RULE_NORMAL,  // an ordinary frame
     RULE_SIGNAL,  // the "caller" made no call: a signal interrupted it
     RULE_ROOT,    // there is no caller
     RULE_MISSING, // no CFI covers the address
@@ -54,14 +54,14 @@ static inline size_t frame_rule_size(const struct frame_rule *rule)
 static inline void frame_rule_at_entry(const struct architecture *arch, struct frame_rule *rule)
 {
     *rule = (struct frame_rule){
-        .kind = RULE_CALLED,
+        .kind = RULE_NORMAL,
         .is_all_saved = true,
-        .cfa = {.source = REGISTER_PLUS, .base = arch->sp},
-        .return_address = {.source = REGISTER_PLUS, .base = arch->link},
+        .cfa = {.kind = REGISTER_PLUS, .base = arch->sp},
+        .return_address = {.kind = REGISTER_PLUS, .base = arch->link},
     };
     if (arch->link == NO_REGISTER) {
         rule->cfa.offset = arch->word_size;
         rule->return_address =
-            (struct value_rule){.source = SAVED_AT_CFA, .offset = -rule->cfa.offset};
+            (struct value_rule){.kind = SAVED_AT_CFA, .offset = -rule->cfa.offset};
     }
 }

@@ -14,11 +14,11 @@ struct rule_cache {
     VECTOR(struct code_image *) images;
 };
 
-// Where a run-time address lies.
+// A run-time address, translated to a binary and an ELF virtual address in it.
 struct unwind_place {
     struct code_image *image; // NULL without an ELF file
     uint32_t image_number;
-    uint64_t address; // in the image
+    uint64_t address; // as the ELF file has it
 };
 
 // False if no code is mapped at `address`.

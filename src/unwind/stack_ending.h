@@ -9,7 +9,7 @@ enum stack_ending {
     ENDING_NO_CFI,
     ENDING_NO_MAPPING,
     ENDING_BAD_FRAME,   // damaged CFI, or a stack that makes no sense
-    ENDING_AS_RECORDED, // a recorded chain gives no reason
+    ENDING_AS_RECORDED, // the kernel's callchain does not say why it ends
     ENDING_NO_CALLCHAIN,
     ENDING_COUNT,
 };

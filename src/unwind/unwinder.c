@@ -3,8 +3,8 @@
 #include "unwind/frame_pointer.h"
 
 enum {
-    // Every frame but an interrupted one takes stack, so only a loop of signal frames or damaged
-    // CFI gives more frames than this plus the words of the dump.
+    // Each caller takes at least one word of the dump. A walk that finds this many more frames than
+    // the dump has words is in a loop, caused by signal frames or damaged CFI.
     SPARE_FRAMES = 8,
     SEEN_FRAME_COUNT = 1024,
     STACK_ALIGNMENT = 16,
@@ -21,7 +21,7 @@ struct seen_frame {
     const struct frame_rule *rule;
 };
 
-// What is known of the code that tasks of one word size run.
+// The caches for either the 32-bit or the 64-bit tasks.
 struct task_code {
     struct rule_cache rules;
     struct return_site_cache sites;
@@ -30,7 +30,7 @@ struct task_code {
 
 struct unwinder {
     bool is_swapped;
-    struct task_code narrow, wide;
+    struct task_code abi_32, abi_64;
     VECTOR(uint32_t) locations;
     uint64_t stack_tops[THREAD_SLOTS]; // where the last walks ended, by tid
 };
@@ -39,8 +39,8 @@ struct unwinder *unwinder_new(enum cpu_arch arch, bool is_swapped)
 {
     struct unwinder *unwinder = xcalloc(1, sizeof *unwinder);
     unwinder->is_swapped = is_swapped;
-    unwinder->narrow.rules.arch = architecture_of_task(arch, PERF_SAMPLE_REGS_ABI_32);
-    unwinder->wide.rules.arch = architecture_of_task(arch, PERF_SAMPLE_REGS_ABI_64);
+    unwinder->abi_32.rules.arch = architecture_of_task(arch, PERF_SAMPLE_REGS_ABI_32);
+    unwinder->abi_64.rules.arch = architecture_of_task(arch, PERF_SAMPLE_REGS_ABI_64);
     return unwinder;
 }
 
@@ -54,8 +54,8 @@ void unwinder_free(struct unwinder *unwinder)
 {
     if (!unwinder)
         return;
-    task_code_deinit(&unwinder->narrow);
-    task_code_deinit(&unwinder->wide);
+    task_code_deinit(&unwinder->abi_32);
+    task_code_deinit(&unwinder->abi_64);
     vector_deinit(&unwinder->locations);
     free(unwinder);
 }
@@ -64,8 +64,8 @@ void unwinder_free(struct unwinder *unwinder)
 static struct task_code *begin(struct unwinder *unwinder, const struct record *record,
                                struct unwind_frame *frame)
 {
-    bool is_wide = record->sample.register_abi == PERF_SAMPLE_REGS_ABI_64;
-    struct task_code *code = is_wide ? &unwinder->wide : &unwinder->narrow;
+    bool is_64_bit = record->sample.register_abi == PERF_SAMPLE_REGS_ABI_64;
+    struct task_code *code = is_64_bit ? &unwinder->abi_64 : &unwinder->abi_32;
     if (!code->rules.arch)
         return NULL;
     frame_init(frame, code->rules.arch, &record->sample, sample_attr(record)->sample_regs_user,
@@ -73,11 +73,11 @@ static struct task_code *begin(struct unwinder *unwinder, const struct record *r
     return code;
 }
 
-// The location of `*pc - adjustment`, or 0. Removes a signature from `pc`.
+// The location of `*pc - adjustment`, or 0. Strips the PAC from `pc`.
 static inline uint32_t locate(const struct architecture *arch, const struct code_finder *finder,
                               uint64_t *pc, uint64_t adjustment)
 {
-    for (const uint8_t *bits = arch->address_bits; *bits; bits++) {
+    for (const uint8_t *bits = arch->va_bits; *bits; bits++) {
         uint64_t address = low_bits(*pc, *bits);
         uint32_t location = finder->locate(finder->context, address - adjustment);
         if (LIKELY(location)) {
@@ -93,15 +93,15 @@ static bool identify(struct task_code *code, const struct code_finder *finder,
                      struct unwind_frame *frame, struct seen_frame *seen)
 {
     uint64_t *pc = &frame->registers[frame->arch->pc], adjustment = !frame->is_interrupted;
-    uint64_t signed_address = *pc - adjustment;
+    uint64_t address_with_pac = *pc - adjustment;
     uint32_t location = locate(frame->arch, finder, pc, adjustment);
     if (!location)
         return false;
     const struct frame_rule *rule =
         rule_cache_get(&code->rules, finder, location, *pc - adjustment);
-    // A signal handler returns to code that made no call.
+    // No call precedes the sigreturn trampoline, so its location is the return address itself.
     uint32_t exact = rule->kind == RULE_SIGNAL ? locate(frame->arch, finder, pc, 0) : 0;
-    *seen = (struct seen_frame){.address = signed_address,
+    *seen = (struct seen_frame){.address = address_with_pac,
                                 .generation = rule->kind == RULE_SIGNAL ? 0 : finder->generation,
                                 .location = exact ? exact : location,
                                 .rule = rule};
@@ -124,7 +124,7 @@ static enum stack_ending walk(struct task_code *code, const struct code_finder *
         locations[stack->count++] = seen->location;
 
         const struct frame_rule *rule = seen->rule;
-        if (LIKELY(rule->kind == RULE_CALLED || rule->kind == RULE_SIGNAL)) {
+        if (LIKELY(rule->kind == RULE_NORMAL || rule->kind == RULE_SIGNAL)) {
             if (UNLIKELY(!frame_step(frame, rule)))
                 return frame->ending;
         } else if (rule->kind == RULE_MISSING) {
@@ -138,8 +138,8 @@ static enum stack_ending walk(struct task_code *code, const struct code_finder *
     return ENDING_DEPTH_LIMIT;
 }
 
-// A dump is in no cache, and each read of a walk depends on the one before. So the part that the
-// walk will cross is fetched at once, and in such a way that it evicts little.
+// A dump is not in the CPU's cache, and each read of a walk depends on the one before. So the part
+// that the walk will cross is prefetched, with a non-temporal hint so that it evicts little.
 static void prefetch_dump(const struct unwind_frame *frame, uint64_t stack_top)
 {
     if (stack_top - frame->dump_address >= 2 * frame->readable)
@@ -186,11 +186,11 @@ enum leaf_caller unwinder_leaf_caller(struct unwinder *unwinder, const struct re
         leaf_location ? rule_cache_get(&code->rules, finder, leaf_location, leaf) : NULL;
     if (!rule || rule->kind == RULE_MISSING || rule->kind == RULE_DAMAGED)
         return LEAF_CALLER_UNKNOWN;
-    if (rule->kind != RULE_CALLED || rule->return_address.source != REGISTER_PLUS ||
+    if (rule->kind != RULE_NORMAL || rule->return_address.kind != REGISTER_PLUS ||
         rule->return_address.base != frame.arch->link)
         return LEAF_CALLER_IN_CHAIN;
 
-    // Some compilers describe a prologue only at its end, when the record has long been made.
+    // Some compilers describe a prologue only at its end, after the frame record is pushed.
     *caller = frame.registers[frame.arch->link];
     if (!locate(frame.arch, finder, caller, 1))
         return LEAF_CALLER_UNKNOWN;

@@ -19,7 +19,7 @@ static bool evaluate(const struct architecture *arch, const Dwarf_Op *operations
     struct sample sample = {.user_registers = registers,
                             .user_stack = {(const uint8_t *)stack, sizeof stack}};
     struct unwind_frame frame;
-    frame_init(&frame, arch, &sample, 1ULL << arch->sampled_bits[arch->sp], false);
+    frame_init(&frame, arch, &sample, 1ULL << arch->perf_regs[arch->sp], false);
     return expression_evaluate(&frame, operations, count, NULL, result);
 }
 

@@ -5,7 +5,7 @@ enum {
     LONGEST_LOOP = 128, // in branches: half of the deepest branch stack that processors have
 };
 
-// A caller's location is the last byte of its call, and a branch's source the first.
+// A caller's location is the last byte of its call, and a branch's `from` is the first.
 static bool is_call_of(const struct locations *locations, uint32_t from_id, uint32_t caller_id)
 {
     const struct location *from = locations_at(locations, from_id);
@@ -24,7 +24,7 @@ static size_t count_repeats(const struct branch_history *history, size_t first, 
     return next - first - length;
 }
 
-// Keeps one turn of the shortest loop that starts at `first`, if any does.
+// Keeps one iteration of the shortest loop that starts at `first`, if any does.
 static void fold_loop_at(struct branch_history *history, size_t first)
 {
     struct history_step *steps = &history->steps.items[first];
@@ -39,7 +39,7 @@ static void fold_loop_at(struct branch_history *history, size_t first)
             loop.cycles += steps[i].cycles;
         vector_push(&history->loops, loop);
 
-        // A turn that the end of the branch stack cuts short goes too, but is not counted.
+        // An iteration cut short by the end of the branch stack is removed too, but not counted.
         size_t end = span == left ? span : iterations * length;
         memmove(steps + length, steps + end, (left - end) * sizeof *steps);
         history->steps.count -= end - length;

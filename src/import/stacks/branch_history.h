@@ -21,7 +21,7 @@ struct branch_history {
     VECTOR(uint32_t) callers;
 };
 
-// Each branch adds its target, then its source. A loop is kept once, and a caller whose call is
+// Each branch adds its `to`, then its `from`. A loop is kept once, and a caller whose call is
 // among the branches is not repeated. `stack` must hold the sample's ip.
 void branch_history_insert(struct branch_history *history, struct code_map *code,
                            const struct record *record, struct process *process,

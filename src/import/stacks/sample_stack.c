@@ -79,7 +79,7 @@ static bool is_redundant_on_power(struct stack_builder *builder, const unaligned
 {
     if (position != 1 && position != 2)
         return false;
-    if (!*entry) // the kernel found it to be so
+    if (!*entry) // the kernel zeroes an entry that it knows to be stale
         return true;
     if (position == 1 || mode != MODE_USER)
         return false;
@@ -130,8 +130,8 @@ static size_t add_recorded_chain(struct stack_builder *builder, const struct rec
     return in_context;
 }
 
-// The sources are call instructions, not return addresses. The first target only tells in which
-// function the task is, so it serves where nothing tells more.
+// Each `from` is a call instruction, not a return address. The newest `to` is the entry of the
+// running function, so it stands in for the leaf if the sample has no user address.
 static void add_lbr_frames(struct stack_builder *builder, const struct record *record,
                            struct process *process, bool has_user_leaf)
 {

@@ -1,4 +1,5 @@
-// The events of a recording, and how a record is traced back to its event and time.
+// The events of a recording, and how to find a record's event and time. A record's trailer is the
+// `struct sample_id` that sample_id_all appends to all but samples.
 #pragma once
 
 #include "base/error.h"
@@ -10,7 +11,7 @@
 struct event {
     struct recorded_event recorded;
     const char *given_name; // by the recording
-    // Byte positions, 0 where there is none: from a sample's start, and back from another's end.
+    // Byte offsets from a sample's start, and back from a trailer's end. 0 for an absent field.
     uint8_t sample_id_at, sample_time_at, trailer_id_at, trailer_time_at;
     uint8_t trailer_size;
 };

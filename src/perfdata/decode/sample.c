@@ -22,7 +22,7 @@ static const unaligned_u64 *swapped_words(word_vector *copy, const unaligned_u64
     return copy->items;
 }
 
-// In host order: in place if they are, and else in `copy`. NULL if there are too few.
+// Returns the words in host byte order, using `copy` only to swap them. NULL if there are too few.
 static inline const unaligned_u64 *read_words(struct cursor *body, uint64_t count,
                                               word_vector *copy)
 {
@@ -148,8 +148,8 @@ static bool read_rare_fields(struct sample_decoder *decoder, struct cursor body,
     return !body.overran;
 }
 
-// A BPF program writes such a sample from whichever task is running. Its raw data describes the
-// task that waited.
+// perf's BPF program writes an off-CPU sample from whichever task is running. Its raw data
+// describes the task that waited.
 static bool read_off_cpu_payload(struct sample_decoder *decoder, bool swapped,
                                  struct record *record)
 {

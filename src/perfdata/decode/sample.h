@@ -5,12 +5,12 @@
 
 typedef VECTOR(uint64_t) word_vector;
 
-// Holds what cannot be used where it lies in the record. Zero-initialised is ready.
+// Holds the arrays that must be converted or byte-swapped. Zero-initialised is ready.
 struct sample_decoder {
     word_vector callchain, registers;
     VECTOR(struct branch) branches;
     uint64_t id;          // of the counter that took the last sample, or 0
-    struct cursor counts; // its PERF_SAMPLE_READ values, after their number and times in a group
+    struct cursor counts; // its PERF_SAMPLE_READ values, without a group's header
     uint64_t count_count;
     uint64_t aux_bytes; // of hardware trace within all samples so far
 };

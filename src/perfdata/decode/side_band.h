@@ -1,4 +1,4 @@
-// Decodes the kernel's records other than samples.
+// Decodes side-band records: the kernel's records other than samples.
 #pragma once
 
 #include "perfdata/decode/events.h"

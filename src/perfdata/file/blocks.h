@@ -1,4 +1,4 @@
-// The memory that records wait in until their turn comes. A block is a whole mapped file, or a
+// The memory that holds records while they are sorted by time. A block is a whole mapped file, or a
 // buffer of records that were piped in or decompressed. Records never move: when too many buffers
 // are in use, full ones go to a temporary file, which is mapped at the same address.
 #pragma once
@@ -35,7 +35,7 @@ struct block_pool {
     VECTOR(uint64_t) unused_spill_offsets;
 };
 
-// Each has one reference. Of a file, about `resident_limit` bytes stay in memory.
+// A new block has one reference. Of a file, about `resident_limit` bytes stay in memory.
 struct block *block_for_file(const struct mapped_file *file, size_t resident_limit);
 struct block *block_for_buffer(struct block_pool *pool);
 
@@ -47,7 +47,7 @@ void block_release(struct block_pool *pool, struct block *block);
 
 void block_evict_read_pages(struct block *block);
 
-// Says that some bytes are being read, so that a file's pages leave memory in good time.
+// Says that some bytes are being read, so that a file's pages can be evicted afterwards.
 static inline void block_note_read(struct block *block, const uint8_t *bytes, size_t size)
 {
     if (!block->file)

@@ -1,5 +1,5 @@
-// The build ids that a recording lists by path. perf reads them when the recording ends, so a path
-// that meant several files meanwhile has an id that fits only one of them, and nothing says which.
+// The build ids that a recording lists by path. perf reads them when the recording ends. If a file
+// was replaced meanwhile, the listed id fits only one version, and nothing says which.
 #pragma once
 
 #include "base/interner.h"
@@ -20,7 +20,7 @@ struct build_id_table {
 bool build_id_table_add(struct build_id_table *table, const struct raw_record *entry);
 bool build_id_table_add_section(struct build_id_table *table, struct cursor section);
 
-// Notes which file a mapping's path stood for. To be called ahead of all look-ups.
+// Notes a mapping's inode and build id, to detect replaced files. Call it before any look-up.
 void build_id_table_note_mapping(struct build_id_table *table, const struct record *mmap);
 
 // Gives a mapping that has no build id the listed one, unless that may be another file's.

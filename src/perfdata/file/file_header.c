@@ -42,7 +42,7 @@ static struct section read_section(struct cursor *cursor)
     return section;
 }
 
-// It has overrun if the section is not within the file.
+// The cursor has overrun if the section is not within the file.
 static struct cursor content_of(struct cursor file, struct section section)
 {
     cursor_take(&file, section.offset);
@@ -118,8 +118,8 @@ static void read_features(struct cursor file, uint64_t table_offset, const struc
     }
 }
 
-// The size of the data is written last. Where it is 0 in a finished file, the table of features
-// stands in place of the first record, and points just past itself.
+// perf writes the data size last, so 0 usually means an unfinished file. A finished file without
+// records has the feature table at the data offset, and its first entry points just past the table.
 static bool is_finished(struct cursor file, struct section data, const struct feature_set *set)
 {
     uint64_t table_size = 0;

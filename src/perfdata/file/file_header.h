@@ -6,7 +6,7 @@
 #include "perfdata/read_stats.h"
 
 struct file_header {
-    bool is_pipe;         // the form, wherever it is read from
+    bool is_pipe;         // perf's pipe format, even if it was saved to a file
     bool has_other_files; // the records go on in data.0, data.1 and so on
     uint64_t data_start, data_end;
     bool is_data_cut; // the file ends before its records should

@@ -66,7 +66,7 @@ struct error *metadata_read_record(struct metadata *metadata, const struct raw_r
         break;
     case TYPE_FEATURE: {
         uint64_t feature = cursor_u64(&body);
-        // An empty one ends the features, under whichever number was next for that perf.
+        // An empty record ends the features. Its number, HEADER_LAST_FEATURE, varies by version.
         *is_malformed = body.left && !metadata_read_feature(metadata, feature, body);
         break;
     }

@@ -1,4 +1,4 @@
-// All that a recording says of itself, whether in a file's header and feature sections or in the
+// A recording's metadata, whether in a file's header and feature sections or in the
 // recorder's own records. Zero-initialised is empty.
 #pragma once
 
@@ -26,11 +26,11 @@ bool metadata_read_feature(struct metadata *metadata, uint64_t feature, struct c
 // Reads entries of old perf's list of event names.
 void metadata_read_event_types(struct metadata *metadata, struct cursor entries);
 
-// Reads any record of the recorder's own; most say nothing that is needed.
+// Takes any record that perf itself made (type 64 and up), and ignores those not needed.
 MUST_CHECK struct error *metadata_read_record(struct metadata *metadata,
                                               const struct raw_record *record, bool *is_malformed);
 
-// Brings the events' names, units and formats, and `info`, up to what has been read.
+// Updates `info` and the events' names, units and formats from what has been read so far.
 void metadata_describe_events(struct metadata *metadata);
 
 void metadata_deinit(struct metadata *metadata);

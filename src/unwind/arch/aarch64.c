@@ -7,13 +7,13 @@ static struct call_site call_before(struct span code)
     uint32_t instruction = code.size >= 4 ? instruction_at(code.bytes + code.size - 4, 4) : 0;
     if ((instruction & 0xfc000000) == 0x94000000) // bl
         return (struct call_site){CALL_DIRECT, sign_extend(instruction, 26) * 4 - 4};
-    if ((instruction & 0xfefff000) == 0xd63f0000) // blr and its authenticating forms
+    if ((instruction & 0xfefff000) == 0xd63f0000) // blr and its PAC forms
         return (struct call_site){.kind = CALL_INDIRECT};
     return (struct call_site){.kind = CALL_NONE};
 }
 
-// Only the header, which binds lazily, pushes.
-static uint32_t pushed_by_stub(struct span section, size_t offset, uint32_t word_size)
+// Only the PLT header, which does lazy binding, pushes anything.
+static uint32_t pushed_by_plt(struct span section, size_t offset, uint32_t word_size)
 {
     const uint32_t push_pair = 0xa9bf7bf0; // stp x16, x30, [sp, #-16]!
     const size_t header_size = 32;
@@ -24,7 +24,7 @@ static uint32_t pushed_by_stub(struct span section, size_t offset, uint32_t word
 }
 
 // mov x8, #139; svc #0
-static const uint8_t signal_return_code[] = {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4};
+static const uint8_t sigreturn_code[] = {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4};
 
 // x0-x30 sp pc
 const struct architecture architecture_aarch64 = {
@@ -35,12 +35,12 @@ const struct architecture architecture_aarch64 = {
     .sp = 31,
     .fp = 29,
     .link = 30,
-    .sampled_bits = {FIRST_32_IN_ORDER, 32},
-    .address_bits = {48, 42, 39},
+    .perf_regs = {FIRST_32_IN_ORDER, 32},
+    .va_bits = {48, 42, 39},
     // The registers follow the siginfo, the head of the ucontext and the fault address.
-    .signal_return = {.code = {signal_return_code, sizeof signal_return_code},
-                      .context_offset = 128 + 176 + 8,
-                      .slots = {FIRST_32_IN_ORDER, 32}},
+    .sigreturn = {.code = {sigreturn_code, sizeof sigreturn_code},
+                  .context_offset = 128 + 176 + 8,
+                  .slots = {FIRST_32_IN_ORDER, 32}},
     .call_before = call_before,
-    .pushed_by_stub = pushed_by_stub,
+    .pushed_by_plt = pushed_by_plt,
 };

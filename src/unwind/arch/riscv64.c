@@ -21,7 +21,7 @@ static struct call_site call_before(struct span code)
 }
 
 // li a7, 139; ecall
-static const uint8_t signal_return_code[] = {0x93, 0x08, 0xb0, 0x08, 0x73, 0x00, 0x00, 0x00};
+static const uint8_t sigreturn_code[] = {0x93, 0x08, 0xb0, 0x08, 0x73, 0x00, 0x00, 0x00};
 
 // pc x1-x31: like the kernel, we keep the pc in the place of x0, which is always zero.
 const struct architecture architecture_riscv64 = {
@@ -32,13 +32,13 @@ const struct architecture architecture_riscv64 = {
     .sp = 2,
     .fp = 8,
     .link = 1,
-    .sampled_bits = {FIRST_32_IN_ORDER},
-    .record_offset = -16,
-    .record_ends_frame = true,
-    .address_bits = {64},
+    .perf_regs = {FIRST_32_IN_ORDER},
+    .frame_record_offset = -16,
+    .frame_record_gives_sp = true,
+    .va_bits = {64},
     // The registers follow the siginfo and the head of the ucontext.
-    .signal_return = {.code = {signal_return_code, sizeof signal_return_code},
-                      .context_offset = 128 + 176,
-                      .slots = {FIRST_32_IN_ORDER}},
+    .sigreturn = {.code = {sigreturn_code, sizeof sigreturn_code},
+                  .context_offset = 128 + 176,
+                  .slots = {FIRST_32_IN_ORDER}},
     .call_before = call_before,
 };

@@ -41,8 +41,8 @@ static struct call_site call_before(struct span code)
     return (struct call_site){.kind = CALL_NONE};
 }
 
-// To bind lazily, an entry pushes its number and jumps to the header, which pushes again.
-static uint32_t pushed_by_stub(struct span section, size_t offset, uint32_t word_size)
+// For lazy binding, a PLT entry pushes its index and jumps to the header, which pushes again.
+static uint32_t pushed_by_plt(struct span section, size_t offset, uint32_t word_size)
 {
     enum {
         HEADER_SIZE = 16
@@ -53,7 +53,7 @@ static uint32_t pushed_by_stub(struct span section, size_t offset, uint32_t word
 }
 
 // mov $15, %rax; syscall
-static const uint8_t signal_return_64[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
+static const uint8_t sigreturn_64[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
 
 // rax rdx rcx rbx rsi rdi rbp rsp r8-r15 rip
 const struct architecture architecture_x86_64 = {
@@ -64,18 +64,18 @@ const struct architecture architecture_x86_64 = {
     .sp = 7,
     .fp = 6,
     .link = NO_REGISTER,
-    .sampled_bits = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8},
-    .record_ends_frame = true,
-    .address_bits = {64},
-    .signal_return = {.code = {signal_return_64, sizeof signal_return_64},
-                      .context_offset = 40,
-                      .slots = {13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16}},
+    .perf_regs = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8},
+    .frame_record_gives_sp = true,
+    .va_bits = {64},
+    .sigreturn = {.code = {sigreturn_64, sizeof sigreturn_64},
+                  .context_offset = 40,
+                  .slots = {13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16}},
     .call_before = call_before,
-    .pushed_by_stub = pushed_by_stub,
+    .pushed_by_plt = pushed_by_plt,
 };
 
 // mov $173, %eax; int $0x80
-static const uint8_t signal_return_32[] = {0xb8, 0xad, 0, 0, 0, 0xcd, 0x80};
+static const uint8_t sigreturn_32[] = {0xb8, 0xad, 0, 0, 0, 0xcd, 0x80};
 
 // eax ecx edx ebx esp ebp esi edi eip
 const struct architecture architecture_i386 = {
@@ -86,14 +86,14 @@ const struct architecture architecture_i386 = {
     .sp = 4,
     .fp = 5,
     .link = NO_REGISTER,
-    .sampled_bits = {0, 2, 3, 1, 7, 6, 4, 5, 8},
-    .record_ends_frame = true,
-    .address_bits = {32},
+    .perf_regs = {0, 2, 3, 1, 7, 6, 4, 5, 8},
+    .frame_record_gives_sp = true,
+    .va_bits = {32},
     // The registers follow the handler's arguments, the siginfo and the head of the ucontext.
-    .signal_return = {.code = {signal_return_32, sizeof signal_return_32},
-                      .context_offset = 12 + 128 + 20,
-                      .old_context_offset = 4,
-                      .slots = {11, 10, 9, 8, 7, 6, 5, 4, 14}},
+    .sigreturn = {.code = {sigreturn_32, sizeof sigreturn_32},
+                  .context_offset = 12 + 128 + 20,
+                  .old_context_offset = 4,
+                  .slots = {11, 10, 9, 8, 7, 6, 5, 4, 14}},
     .call_before = call_before,
-    .pushed_by_stub = pushed_by_stub,
+    .pushed_by_plt = pushed_by_plt,
 };

@@ -11,6 +11,6 @@ enum cfi_section {
     DEBUG_FRAME,
 };
 
-// `elf` reads `file`. NULL if the section is sound or absent; else a copy of `file`, for the caller
-// to free, in which the damaged entries cover no address.
-uint8_t *cfi_screen(Elf *elf, struct span file, enum cfi_section section);
+// Returns a copy of `file` in which the section's damaged CIEs and FDEs are blank, for the caller
+// to free, or NULL if none is damaged. `elf` is libelf's handle of `file`.
+uint8_t *cfi_without_damage(Elf *elf, struct span file, enum cfi_section section);

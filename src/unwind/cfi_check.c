@@ -1,4 +1,4 @@
-#include "unwind/cfi_screen.h"
+#include "unwind/cfi_check.h"
 
 #include "base/hash_map.h"
 #include "base/text.h"
@@ -13,9 +13,9 @@ enum {
     ENTRY_HEAD_SIZE = 8, // its length, and the word that tells a CIE from an FDE
 };
 
-struct screen {
+struct cfi_check {
     size_t word_size;
-    struct hash_map layouts; // of each sound CIE by its offset: see layout_of
+    struct hash_map layouts; // of each valid CIE by its offset: see layout_of
 };
 
 // r is a register, n any other number, b a block, p a pointer, and a digit that many bytes.
@@ -51,7 +51,7 @@ static const char *operands_of(uint8_t opcode)
     return (opcode & 0xc0) == DW_CFA_offset ? "n" : NULL;
 }
 
-static bool are_instructions_sound(struct cursor code, size_t pointer_size)
+static bool are_instructions_valid(struct cursor code, size_t pointer_size)
 {
     for (int remembered = 0; code.left;) {
         uint8_t opcode = cursor_u8(&code);
@@ -74,9 +74,9 @@ static bool are_instructions_sound(struct cursor code, size_t pointer_size)
 }
 
 // 0 for the encodings that no toolchain uses for addresses.
-static size_t pointer_size_of(const struct screen *screen, uint8_t encoding)
+static size_t pointer_size_of(const struct cfi_check *check, uint8_t encoding)
 {
-    const size_t sizes[8] = {[DW_EH_PE_absptr] = screen->word_size,
+    const size_t sizes[8] = {[DW_EH_PE_absptr] = check->word_size,
                              [DW_EH_PE_udata2] = 2,
                              [DW_EH_PE_udata4] = 4,
                              [DW_EH_PE_udata8] = 8};
@@ -88,16 +88,16 @@ static struct cursor cursor_between(const uint8_t *start, const uint8_t *end)
     return cursor_over((struct span){start, start < end ? (size_t)(end - start) : 0}, false);
 }
 
-// The size of its FDEs' pointers, times two, plus one if they have augmentation data. 0 if damaged.
-static uint32_t layout_of(const struct screen *screen, const Dwarf_CIE *cie)
+// Twice the pointer size of the CIE's FDEs, plus 1 if they have augmentation data. 0 if damaged.
+static uint32_t layout_of(const struct cfi_check *check, const Dwarf_CIE *cie)
 {
     bool is_augmented = cie->augmentation[0] == 'z';
     struct cursor data = cursor_between(cie->augmentation_data, cie->initial_instructions);
-    size_t pointer_size = screen->word_size;
+    size_t pointer_size = check->word_size;
     for (const char *letter = cie->augmentation + is_augmented; *letter; letter++) {
         if (!strchr(is_augmented ? "LPRSBG" : "S", *letter))
             return 0;
-        size_t size = strchr("LPR", *letter) ? pointer_size_of(screen, cursor_u8(&data)) : 1;
+        size_t size = strchr("LPR", *letter) ? pointer_size_of(check, cursor_u8(&data)) : 1;
         if (!size && *letter != 'L')
             return 0;
         if (*letter == 'P')
@@ -106,26 +106,26 @@ static uint32_t layout_of(const struct screen *screen, const Dwarf_CIE *cie)
             pointer_size = size;
     }
     struct cursor code = cursor_between(cie->initial_instructions, cie->initial_instructions_end);
-    return !data.overran && are_instructions_sound(code, pointer_size)
+    return !data.overran && are_instructions_valid(code, pointer_size)
                ? (uint32_t)pointer_size * 2 + is_augmented
                : 0;
 }
 
-static bool is_entry_sound(struct screen *screen, const Dwarf_CFI_Entry *entry, uint64_t offset)
+static bool is_entry_valid(struct cfi_check *check, const Dwarf_CFI_Entry *entry, uint64_t offset)
 {
     if (dwarf_cfi_cie_p(entry)) {
-        uint32_t layout = layout_of(screen, &entry->cie);
+        uint32_t layout = layout_of(check, &entry->cie);
         if (layout)
-            *hash_map_at(&screen->layouts, offset, 0) = layout;
+            *hash_map_at(&check->layouts, offset, 0) = layout;
         return layout;
     }
-    uint32_t layout = hash_map_get(&screen->layouts, entry->fde.CIE_pointer, 0);
+    uint32_t layout = hash_map_get(&check->layouts, entry->fde.CIE_pointer, 0);
     uint32_t pointer_size = layout / 2;
     struct cursor code = cursor_between(entry->fde.start, entry->fde.end);
     cursor_take_array(&code, 2, pointer_size); // the range of addresses
     if (layout % 2)
         cursor_take(&code, cursor_leb128(&code, false));
-    return layout && are_instructions_sound(code, pointer_size);
+    return layout && are_instructions_valid(code, pointer_size);
 }
 
 // Where a section lies in its file.
@@ -150,7 +150,7 @@ static bool find_section(Elf *elf, const char *name, struct extent *extent)
     return false;
 }
 
-// Without section headers: the second word of .eh_frame_hdr is the distance from there.
+// For a file without section headers: the second word of .eh_frame_hdr points to .eh_frame.
 static bool find_by_segment(Elf *elf, struct span file, bool is_swapped, struct extent *extent)
 {
     GElf_Phdr segment;
@@ -166,7 +166,7 @@ static bool find_by_segment(Elf *elf, struct span file, bool is_swapped, struct 
     return false;
 }
 
-uint8_t *cfi_screen(Elf *elf, struct span file, enum cfi_section section)
+uint8_t *cfi_without_damage(Elf *elf, struct span file, enum cfi_section section)
 {
     const unsigned char *ident = (const unsigned char *)elf_getident(elf, NULL);
     bool is_swapped = (ident[EI_DATA] == ELFDATA2MSB) != (BYTE_ORDER == BIG_ENDIAN);
@@ -177,7 +177,7 @@ uint8_t *cfi_screen(Elf *elf, struct span file, enum cfi_section section)
     if (!is_found || extent.offset > file.size || extent.size > file.size - extent.offset)
         return NULL;
 
-    struct screen screen = {.word_size = ident[EI_CLASS] == ELFCLASS32 ? 4 : 8};
+    struct cfi_check check = {.word_size = ident[EI_CLASS] == ELFCLASS32 ? 4 : 8};
     Elf_Data data = {.d_buf = (void *)(file.bytes + extent.offset), .d_size = extent.size};
     uint8_t *copy = NULL;
     for (Dwarf_Off offset = 0, next = 0; offset + ENTRY_HEAD_SIZE < extent.size; offset = next) {
@@ -189,13 +189,13 @@ uint8_t *cfi_screen(Elf *elf, struct span file, enum cfi_section section)
             next = offset + sizeof(uint32_t);
         else if (next <= offset || next > extent.size) // the entries that follow cannot be found
             next = extent.size;
-        if (status > 0 || (status == 0 && is_entry_sound(&screen, &entry, offset)))
+        if (status > 0 || (status == 0 && is_entry_valid(&check, &entry, offset)))
             continue;
         copy = copy ? copy : memcpy(xmalloc(file.size), file.bytes, file.size);
         if (next > offset + ENTRY_HEAD_SIZE)
             memset(copy + extent.offset + offset + ENTRY_HEAD_SIZE, 0,
                    next - offset - ENTRY_HEAD_SIZE);
     }
-    hash_map_deinit(&screen.layouts);
+    hash_map_deinit(&check.layouts);
     return copy;
 }
