@@ -10,7 +10,15 @@ struct import_options {
     struct load_plan plan;
     const char *name;      // NULL for the input's file name
     double strict_percent; // the most that may be unresolved or lost; negative for no limit
+    size_t job_count;      // inputs of a batch that are converted at once
 };
+
+// All but the symbolizer, the search options and the stores.
+static inline struct import_options import_default_options(void)
+{
+    return (struct import_options){
+        .conversion.stacks.max_depth = SIZE_MAX, .strict_percent = -1, .job_count = 1};
+}
 
 // How an import keeps in touch with its caller.
 struct import_observer {
@@ -27,6 +35,7 @@ struct import_result {
     struct load_result stored;
     size_t store_index;
     bool is_complete;
+    bool is_copy; // of a profile in another database
     struct diagnostics diagnostics;
     struct coverage coverage;
 };

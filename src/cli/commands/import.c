@@ -1,13 +1,11 @@
-#include "cli/batch.h"
 #include "cli/commands/commands.h"
+#include "cli/import_run.h"
 #include "cli/message.h"
 #include "cli/options/profile_options.h"
 #include "cli/options/symbol_options.h"
 #include "cli/options/target_options.h"
 
-#include <signal.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     MAX_JOBS = 256
@@ -43,17 +41,13 @@ static const struct option_spec filter_option_specs[] = {
 };
 
 struct import_setup {
-    struct import_options options;
-    struct symbolizer_options symbols;
-    struct inputs inputs;
+    struct import_run run;
     label_list labels;
     VECTOR(struct store *) stores;
-    int64_t job_count;
 };
 
 static struct error *read_percent(const char *text, double *percent)
 {
-    *percent = -1;
     if (!text)
         return NULL;
     char *end;
@@ -78,17 +72,16 @@ static struct error *read_filters(struct filters *filters, const struct argument
 
 static struct error *read_options(struct import_setup *setup, const struct arguments *arguments)
 {
-    struct import_options *options = &setup->options;
-    TRY(symbol_options_init(&setup->symbols, arguments));
+    struct import_options *options = &setup->run.options;
+    TRY(import_run_init(&setup->run, arguments));
     TRY(read_filters(&options->conversion.filters, arguments));
     TRY(read_percent(arguments_value(arguments, "strict"), &options->strict_percent));
-    int64_t max_stack = 0;
-    setup->job_count = setup->symbols.thread_count;
+    int64_t max_stack = 0, job_count = (int64_t)options->job_count;
     TRY(arguments_integer(arguments, "max-stack", 1, INT64_MAX, &max_stack));
-    TRY(arguments_integer(arguments, "jobs", 1, MAX_JOBS, &setup->job_count));
+    TRY(arguments_integer(arguments, "jobs", 1, MAX_JOBS, &job_count));
     TRY(labels_parse_option(&setup->labels, arguments, "label"));
 
-    options->conversion.search = &setup->symbols.search;
+    options->job_count = (size_t)job_count;
     options->conversion.no_inline = arguments_has(arguments, "no-inline");
     options->conversion.stacks =
         (struct stack_options){.max_depth = max_stack ? (size_t)max_stack : SIZE_MAX,
@@ -100,25 +93,14 @@ static struct error *read_options(struct import_setup *setup, const struct argum
     return NULL;
 }
 
-static struct error *add_input(struct inputs *inputs, const char *path)
-{
-    // It is not repeated: it may hold a password.
-    if (store_target_is_remote(path))
-        return error_new("a PostgreSQL URI is a TARGET: put -o before it");
-    if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO))
-        return error_new("standard input is a terminal: pipe `perf record -o -` into it");
-    inputs_add(inputs, path);
-    return NULL;
-}
-
-static struct error *read_inputs(struct inputs *inputs, const struct arguments *arguments)
+static struct error *read_inputs(struct import_run *run, const struct arguments *arguments)
 {
     const char *path;
     for (size_t position = 0; (path = arguments_next(arguments, "input", &position));)
-        TRY(add_input(inputs, path));
+        TRY(import_run_add_input(run, path));
     vector_each (operand, &arguments->operands)
-        TRY(add_input(inputs, *operand));
-    return inputs->all.count ? NULL : add_input(inputs, "perf.data");
+        TRY(import_run_add_input(run, *operand));
+    return run->inputs.all.count ? NULL : import_run_add_input(run, "perf.data");
 }
 
 // Its permissions stay: they may be what lets a BI tool read it.
@@ -134,7 +116,7 @@ static void warn_if_more_readable(const char *target, mode_t permissions)
 static struct error *open_target(struct import_setup *setup, const struct arguments *arguments,
                                  const char *target)
 {
-    if (inputs_have_file(&setup->inputs, target))
+    if (inputs_have_file(&setup->run.inputs, target))
         return error_new("%s is both input and target: name another database with -o", target);
     if (strcmp(target, "-") == 0)
         return error_new("a database cannot be written to standard output: name a file with -o");
@@ -145,7 +127,7 @@ static struct error *open_target(struct import_setup *setup, const struct argume
                                     .schema = arguments_value(arguments, "schema"),
                                     .access = STORE_CREATE,
                                     .on_wait = target_note_waiting,
-                                    .permissions = inputs_permissions(&setup->inputs)};
+                                    .permissions = inputs_permissions(&setup->run.inputs)};
     struct store *store;
     TRY(store_open(&options, &store));
     vector_push(&setup->stores, store);
@@ -160,38 +142,19 @@ static struct error *open_targets(struct import_setup *setup, const struct argum
         TRY(open_target(setup, arguments, target));
     if (!setup->stores.count)
         TRY(open_target(setup, arguments, "perf.db"));
-    setup->options.stores = setup->stores.items;
-    setup->options.store_count = setup->stores.count;
+    setup->run.options.stores = setup->stores.items;
+    setup->run.options.store_count = setup->stores.count;
     return NULL;
-}
-
-static void ignore_signal(int signal_number)
-{
-    (void)signal_number;
-}
-
-// Ctrl-C reaches the whole pipeline. The recorder then ends its output, and that is worth keeping;
-// a second Ctrl-C stops perf2db too.
-static void outlive_one_interrupt(void)
-{
-    struct sigaction action = {.sa_handler = ignore_signal,
-                               .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
-    sigaction(SIGINT, &action, NULL);
 }
 
 static enum exit_status import_all(struct import_setup *setup, const struct arguments *arguments)
 {
     struct error *error = read_options(setup, arguments);
-    if (error || (error = read_inputs(&setup->inputs, arguments)))
+    if (error || (error = read_inputs(&setup->run, arguments)))
         return exit_with_usage(arguments, error);
     if ((error = open_targets(setup, arguments)))
         return exit_with(error);
-    if (inputs_have_pipe(&setup->inputs))
-        outlive_one_interrupt();
-    setup->options.conversion.symbolizer = symbolizer_new(&setup->symbols);
-    enum exit_status status = batch_run(&setup->options, &setup->inputs, (size_t)setup->job_count);
-    symbolizer_free(setup->options.conversion.symbolizer);
-    return status;
+    return import_run_start(&setup->run);
 }
 
 static enum exit_status run(const struct arguments *arguments)
@@ -203,9 +166,7 @@ static enum exit_status run(const struct arguments *arguments)
             status = EXIT_FAILED;
     vector_deinit(&setup.stores);
     labels_deinit(&setup.labels);
-    inputs_deinit(&setup.inputs);
-    filters_deinit(&setup.options.conversion.filters);
-    symbol_options_deinit(&setup.symbols);
+    import_run_deinit(&setup.run);
     return status;
 }
 

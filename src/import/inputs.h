@@ -16,8 +16,9 @@ struct inputs {
     VECTOR(struct input) all;
 };
 
-// A folder stands for the recordings in it, by name, unless it is itself a recording.
-void inputs_add(struct inputs *inputs, const char *path);
+// A folder stands for the recordings in it, by name, unless it is itself a recording. Returns how
+// many other entries it has.
+size_t inputs_add(struct inputs *inputs, const char *path);
 
 // Permissions for a new database that let nobody read it who cannot read every input.
 mode_t inputs_permissions(const struct inputs *inputs);

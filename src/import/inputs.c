@@ -1,7 +1,6 @@
-#include "cli/inputs.h"
+#include "import/inputs.h"
 
 #include "base/text.h"
-#include "cli/message.h"
 #include "perfdata/recording.h"
 
 #include <dirent.h>
@@ -25,14 +24,14 @@ static bool is_wanted_in_folder(const char *path)
     return (is_named_so && S_ISREG(status.st_mode)) || recording_is_at(path);
 }
 
-static void add_folder(struct inputs *inputs, const char *folder)
+static size_t add_folder(struct inputs *inputs, const char *folder)
 {
     struct dirent **entries;
     int count = scandir(folder, &entries, NULL, versionsort);
     if (count < 0) {
         struct error *error = error_from_errno("%s", folder);
         vector_push(&inputs->all, (struct input){xstrdup(folder), error});
-        return;
+        return 0;
     }
     size_t before = inputs->all.count, skipped = 0;
     for (int i = 0; i < count; i++) {
@@ -47,16 +46,14 @@ static void add_folder(struct inputs *inputs, const char *folder)
         free(entries[i]);
     }
     free(entries);
-    if (inputs->all.count == before)
-        vector_push(&inputs->all,
-                    (struct input){xstrdup(folder),
-                                   error_new("%s: this folder holds no perf recording", folder)});
-    else if (skipped)
-        message_note("%s: left out %zu other %s", folder, skipped,
-                     skipped == 1 ? "entry" : "entries");
+    if (inputs->all.count > before)
+        return skipped;
+    struct error *error = error_new("%s: this folder holds no perf recording", folder);
+    vector_push(&inputs->all, (struct input){xstrdup(folder), error});
+    return 0;
 }
 
-void inputs_add(struct inputs *inputs, const char *given_path)
+size_t inputs_add(struct inputs *inputs, const char *given_path)
 {
     struct stat status;
     bool is_folder = status_of(given_path, &status) && S_ISDIR(status.st_mode);
@@ -64,12 +61,13 @@ void inputs_add(struct inputs *inputs, const char *given_path)
     while (is_folder && length > 1 && given_path[length - 1] == '/')
         length--;
     char *path = xstrndup(given_path, length);
-    if (is_folder && !recording_is_at(path)) {
-        add_folder(inputs, path);
-        free(path);
-    } else {
+    if (!is_folder || recording_is_at(path)) {
         vector_push(&inputs->all, (struct input){.path = path});
+        return 0;
     }
+    size_t skipped = add_folder(inputs, path);
+    free(path);
+    return skipped;
 }
 
 static mode_t permissions_of(const char *path)

@@ -1,0 +1,159 @@
+#include "import/batch.h"
+
+#include "base/clock.h"
+#include "store/profile_ids.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum {
+    NS_BETWEEN_PROGRESS = 100 * 1000 * 1000
+};
+
+struct batch {
+    const struct import_options *options;
+    const struct inputs *inputs;
+    const struct batch_observer *observer;
+    atomic_size_t next_input;
+    atomic_size_t turn; // the first input that has not ended
+    pthread_mutex_t lock;
+    pthread_cond_t turn_changed;
+
+    // Only the job that has the turn touches these.
+    int64_t progress_due_ns;
+    struct batch_totals totals;
+};
+
+struct job {
+    struct batch *batch;
+    size_t index;
+    const char *path;
+};
+
+static bool has_turn(void *context)
+{
+    const struct job *job = context;
+    return job->batch->turn == job->index;
+}
+
+static void await_turn(void *context)
+{
+    struct job *job = context;
+    pthread_mutex_lock(&job->batch->lock);
+    while (!has_turn(job))
+        pthread_cond_wait(&job->batch->turn_changed, &job->batch->lock);
+    pthread_mutex_unlock(&job->batch->lock);
+}
+
+static void pass_turn(struct batch *batch)
+{
+    pthread_mutex_lock(&batch->lock);
+    batch->turn++;
+    pthread_cond_broadcast(&batch->turn_changed);
+    pthread_mutex_unlock(&batch->lock);
+}
+
+static void show_progress(void *context, double fraction, uint64_t sample_count)
+{
+    struct job *job = context;
+    struct batch *batch = job->batch;
+    if (!has_turn(job) || clock_ns(CLOCK_MONOTONIC) < batch->progress_due_ns)
+        return;
+    batch->progress_due_ns = clock_ns(CLOCK_MONOTONIC) + NS_BETWEEN_PROGRESS;
+    if (fraction >= 0)
+        fraction = ((double)job->index + fraction) / (double)batch->inputs->all.count;
+    batch->observer->progress(batch->observer->context, job->index, fraction, sample_count);
+}
+
+static void report(struct job *job, const struct import_result *result, struct error *error)
+{
+    struct batch *batch = job->batch;
+    await_turn(job);
+    batch->totals.failed_count += !!error;
+    batch->totals.rescued_count += !error && !result->is_complete;
+    if (error)
+        batch->observer->failed(batch->observer->context, job->path, result, error);
+    else
+        batch->observer->stored(batch->observer->context, job->path, result);
+}
+
+static struct error *copy_profile(struct job *job, struct store *source,
+                                  const struct profile_id *profile)
+{
+    const struct import_options *options = job->batch->options;
+    struct import_result result = {.store_index =
+                                       import_shard_of(profile->fingerprint, options->store_count),
+                                   .is_complete = profile->is_complete,
+                                   .is_copy = true};
+    TRY(load_copy_profile(options->stores[result.store_index], &options->plan, source, profile->id,
+                          options->name, &result.stored));
+    report(job, &result, NULL);
+    return NULL;
+}
+
+static struct error *import_database(struct job *job)
+{
+    await_turn(job);
+    const struct conversion_options *conversion = &job->batch->options->conversion;
+    SCOPED(buffer_deinit) struct buffer filters = {0};
+    import_describe_filters(conversion, &filters);
+    if (filters.size || job->batch->options->strict_percent >= 0)
+        return error_new("%s: a database is copied as it is, so%s cannot apply", job->path,
+                         filters.size ? buffer_text(&filters) : " --strict");
+    for (size_t i = 0; i < job->batch->options->store_count; i++)
+        TRY(load_prepare_copying(job->batch->options->stores[i]));
+    struct store *source;
+    TRY(store_open(&(struct store_options){.target = job->path, .access = STORE_READ}, &source));
+    SCOPED(profile_ids_deinit) struct profile_ids profiles = {0};
+    struct error *error = profile_ids_read(&profiles, source);
+    for (size_t i = 0; !error && i < profiles.all.count; i++)
+        error = copy_profile(job, source, &profiles.all.items[i]);
+    if (!error && !profiles.all.count)
+        job->batch->observer->note(job->batch->observer->context, job->path, "holds no profiles");
+    return error_first(error, store_close(source));
+}
+
+static void run_job(struct job *job, const struct input *input)
+{
+    struct import_observer observer = {job, show_progress, has_turn, await_turn};
+    SCOPED(import_result_deinit) struct import_result result = {0};
+    bool is_database = !input->error && store_is_sqlite_file(job->path);
+    struct error *error =
+        input->error  ? error_new("%s", input->error->message)
+        : is_database ? import_database(job)
+                      : import_recording(job->batch->options, job->path, &observer, &result);
+    if (error || !is_database)
+        report(job, &result, error);
+}
+
+static void *work(void *context)
+{
+    struct batch *batch = context;
+    for (size_t index; (index = batch->next_input++) < batch->inputs->all.count;) {
+        const struct input *input = &batch->inputs->all.items[index];
+        run_job(&(struct job){batch, index, input->path}, input);
+        pass_turn(batch);
+    }
+    return NULL;
+}
+
+struct batch_totals batch_run(const struct import_options *options, const struct inputs *inputs,
+                              const struct batch_observer *observer)
+{
+    struct batch batch = {.options = options,
+                          .inputs = inputs,
+                          .observer = observer,
+                          .lock = PTHREAD_MUTEX_INITIALIZER,
+                          .turn_changed = PTHREAD_COND_INITIALIZER,
+                          .progress_due_ns = clock_ns(CLOCK_MONOTONIC) + NS_BETWEEN_PROGRESS};
+    VECTOR(pthread_t) helpers = {0};
+    pthread_t thread;
+    while (helpers.count + 1 < MIN_OF(options->job_count, inputs->all.count) &&
+           pthread_create(&thread, NULL, work, &batch) == 0)
+        vector_push(&helpers, thread);
+    work(&batch);
+    vector_each (helper, &helpers)
+        pthread_join(*helper, NULL);
+    vector_deinit(&helpers);
+    return batch.totals;
+}
