@@ -1,12 +1,15 @@
-"""Reads tables.sql, views.sql and fragments.sql."""
+"""Reads tables.sql, views.sql, fragments.sql and version_1.txt."""
 
 import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-TABLE = re.compile(r"^-- ([^\n]+)\nCREATE TABLE (\w+) \(\n(.*?)\n\);", re.M | re.S)
+TRAITS = ["LATE", "NAMED", "KEEPS_IDS", "DERIVED"]
+
+TABLE = re.compile(r"^-- ([^\n]+)\nCREATE TABLE (\w+) \(\n(.*?)\n\)([\w ]*);", re.M | re.S)
 TABLE_COLUMN = re.compile(r"    (\w+) ([A-Z]+)((?: \w+)*),? -- (.+)")
+INDEX = re.compile(r"^(CREATE (?:UNIQUE )?INDEX .*?(\w+) ON (\w+) .+);$", re.M)
 VIEW = re.compile(r"^-- ([^\n]+)\nCREATE VIEW (\w+) AS SELECT\n(.*?)\n(FROM .*?);$", re.M | re.S)
 VIEW_COLUMN = re.compile(r"    (.+) AS (\w+), -- (.+)")
 LOOKUP = re.compile(r"\nLOOKUP (\w+) (\w+) ON (.+)")
@@ -19,6 +22,7 @@ class Column:
     type: str
     constraints: str
     description: str
+    since: int  # the format version that added it
 
     @property
     def references(self) -> str | None:
@@ -31,6 +35,8 @@ class Table:
     name: str
     description: str
     columns: list[Column]
+    traits: list[str]
+    since: int
 
     @property
     def has_ids(self) -> bool:
@@ -38,10 +44,19 @@ class Table:
 
 
 @dataclass
+class Index:
+    name: str
+    table: str
+    statement: str
+    since: int
+
+
+@dataclass
 class ViewColumn:
     expression: str
     name: str
     description: str
+    since: int
 
 
 @dataclass
@@ -58,10 +73,28 @@ class View:
     columns: list[ViewColumn]
     source: str  # the FROM clause, without the lookups
     lookups: list[Lookup]
+    since: int
 
 
 def read(name: str) -> str:
     return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+# The names of the released tables, views and indexes, each with those of its columns.
+VERSION_1 = {x[0]: x[1:] for x in map(str.split, read("version_1.txt").splitlines()[1:])}
+
+
+def split_since(text: str, default: int = 1) -> tuple[str, int]:
+    """The text without its SINCE mark, and the version that the mark gives."""
+    found = re.search(r" SINCE (\d+)", text)
+    return (text.replace(found[0], ""), int(found[1])) if found else (text, default)
+
+
+def check_released(name: str, since: int, old_columns: list[str]) -> None:
+    if since == 1 and name not in VERSION_1:
+        sys.exit(f"schema: {name} is new: mark it SINCE 2")
+    if old_columns != VERSION_1.get(name, []):
+        sys.exit(f"schema: {name}: keep the columns of version_1.txt, and mark new ones SINCE 2")
 
 
 def described_lines(pattern: re.Pattern[str], owner: str, body: str) -> list[tuple[str, ...]]:
@@ -74,16 +107,33 @@ def described_lines(pattern: re.Pattern[str], owner: str, body: str) -> list[tup
     return lines
 
 
+def read_table(about: str, name: str, body: str, marks: str) -> Table:
+    marks, since = split_since(marks)
+    if unknown := set(marks.split()) - set(TRAITS):
+        sys.exit(f"schema: {name}: unknown trait {unknown.pop()}")
+    columns = []
+    for column, kind, words, description in described_lines(TABLE_COLUMN, name, body):
+        constraints, column_since = split_since(words, since)
+        if column_since > since and re.search("NOT NULL|UNIQUE|PRIMARY|DEFAULT", constraints):
+            sys.exit(f"schema: {name}.{column} must be NULL in the rows of older profiles")
+        columns.append(Column(column, kind, constraints, description, column_since))
+    columns.sort(key=lambda column: column.since)
+    check_released(name, since, [column.name for column in columns if column.since == 1])
+    return Table(name, about, columns, marks.split(), since)
+
+
 def read_tables() -> list[Table]:
-    return [
-        Table(name, about, [Column(*line) for line in described_lines(TABLE_COLUMN, name, body)])
-        for about, name, body in TABLE.findall(read("tables.sql"))
-    ]
+    return [read_table(*found) for found in TABLE.findall(read("tables.sql"))]
 
 
-def read_indexes(by_profile: bool = False) -> list[str]:
-    indexes = re.findall(r"^CREATE (?:UNIQUE )?INDEX .+;$", read("tables.sql"), re.M)
-    return [index for index in indexes if ("IF NOT EXISTS" in index) == by_profile]
+def read_indexes(by_profile: bool = False) -> list[Index]:
+    table_since = {table.name: table.since for table in read_tables()}
+    indexes = []
+    for text, name, table in INDEX.findall(read("tables.sql")):
+        statement, since = split_since(text, table_since[table])
+        check_released(name, since, [])
+        indexes.append(Index(name, table, statement + ";", since))
+    return [index for index in indexes if ("IF NOT EXISTS" in index.statement) == by_profile]
 
 
 def closing_parenthesis(text: str, start: int) -> int:
@@ -107,19 +157,23 @@ def expand(text: str, fragments: dict[str, tuple[list[str], str]]) -> str:
     return text
 
 
+def read_view(about: str, name: str, body: str, source: str) -> View:
+    released = VERSION_1.get(name, [])
+    columns = [
+        ViewColumn(expression, column, description, 1 if column in released else 2)
+        for expression, column, description in described_lines(VIEW_COLUMN, name, body)
+    ]
+    columns.sort(key=lambda column: column.since)
+    since = 1 if released else 2
+    check_released(name, since, [column.name for column in columns if column.since == 1])
+    lookups = [Lookup(*found) for found in LOOKUP.findall(source)]
+    return View(name, about, columns, LOOKUP.sub("", source), lookups, since)
+
+
 def read_views(dialect: str) -> list[View]:
     fragments = {
         name: (parameters.split(", "), body.rstrip("\n"))
         for name, parameters, only, body in FRAGMENT.findall(read("fragments.sql"))
         if only in ("", dialect)
     }
-    return [
-        View(
-            name,
-            about,
-            [ViewColumn(*line) for line in described_lines(VIEW_COLUMN, name, columns)],
-            LOOKUP.sub("", source),
-            [Lookup(*found) for found in LOOKUP.findall(source)],
-        )
-        for about, name, columns, source in VIEW.findall(expand(read("views.sql"), fragments))
-    ]
+    return [read_view(*found) for found in VIEW.findall(expand(read("views.sql"), fragments))]

@@ -1,4 +1,7 @@
-"""The statements that create the schema in each database."""
+"""The statements that create or upgrade the schema in each database.
+
+`version` is the format version that a database has before them. It is 0 for an empty one.
+"""
 
 import re
 
@@ -25,9 +28,11 @@ def sqlite_column(table: Table, column: Column) -> str:
     return f"{column.name} INTEGER{column.constraints}{never_reused}"
 
 
-def sqlite_table(table: Table) -> str:
-    columns = [(sqlite_column(table, column), column.description) for column in table.columns]
-    return f"CREATE TABLE {table.name} ( -- {table.description}\n{commented_list(columns)});"
+def sqlite_table(table: Table, version: int) -> list[str]:
+    columns = [(sqlite_column(table, c), c.description) for c in table.columns if c.since > version]
+    if table.since <= version:
+        return [f"ALTER TABLE {table.name} ADD COLUMN {column};" for column, _ in columns]
+    return [f"CREATE TABLE {table.name} ( -- {table.description}\n{commented_list(columns)});"]
 
 
 def left_joins(lookups: list[Lookup], separator: str) -> str:
@@ -47,27 +52,37 @@ def as_subquery(expression: str, lookups: list[Lookup]) -> str:
     return f"(SELECT {expression} FROM {first.table} {first.alias}{joins} WHERE {first.condition})"
 
 
-def sqlite_view(view: View) -> str:
+def sqlite_view(view: View, version: int) -> str:
     columns = [
         (f"{as_subquery(column.expression, view.lookups)} AS {column.name}", column.description)
         for column in view.columns
     ]
     head = f"CREATE VIEW {view.name} AS SELECT -- {view.description}"
-    return f"{head}\n{commented_list(columns)}{view.source};"
+    drop = f"DROP VIEW IF EXISTS {view.name};\n" if view.since <= version else ""
+    return f"{drop}{head}\n{commented_list(columns)}{view.source};"
 
 
-def sqlite() -> str:
-    tables = [sqlite_table(table) for table in read_tables()]
-    views = [sqlite_view(view) for view in read_views("sqlite")]
-    return "\n".join([*tables, *read_indexes(), SQLITE_STATISTICS, *views])
+def new_indexes(version: int) -> list[str]:
+    return [index.statement for index in read_indexes() if index.since > version]
+
+
+def sqlite(version: int = 0) -> str:
+    tables = [line for table in read_tables() for line in sqlite_table(table, version)]
+    views = [sqlite_view(view, version) for view in read_views("sqlite")]
+    statistics = [] if version else [SQLITE_STATISTICS]
+    return "\n".join(tables + new_indexes(version) + statistics + views)
 
 
 def sqlite_profile_indexes() -> str:
     """The statistics say that a profile has many rows, so that any other key is preferred."""
-    indexes = read_indexes(by_profile=True)
-    names = [index.split()[5:8:2] for index in indexes]
-    rows = ", ".join(f"('{table}', '{index}', '1000000 500000')" for index, table in names)
-    return "\n".join([*indexes, f"INSERT INTO sqlite_stat1 VALUES {rows};"])
+    lines = []
+    for index in read_indexes(by_profile=True):
+        lines += [
+            index.statement,
+            f"INSERT INTO sqlite_stat1 SELECT '{index.table}', '{index.name}', '1000000 500000'"
+            f" WHERE NOT EXISTS (SELECT 1 FROM sqlite_stat1 WHERE idx = '{index.name}');",
+        ]
+    return "\n".join(lines)
 
 
 def comment(kind: str, name: str, text: str) -> str:
@@ -75,11 +90,11 @@ def comment(kind: str, name: str, text: str) -> str:
     return f"COMMENT ON {kind} {name} IS '{quoted}';"
 
 
-def postgresql_table(table: Table) -> list[str]:
+def postgresql_table(table: Table, version: int) -> list[str]:
     """A declared reference costs a check per row, so the bulk tables only name theirs."""
     is_bulk = "PRIMARY KEY" in table.columns[0].constraints
     columns, comments = [], [comment("TABLE", table.name, table.description)]
-    for column in table.columns:
+    for column in (column for column in table.columns if column.since > version):
         constraints, about = column.constraints, column.description
         if column.references and is_bulk:
             constraints = constraints.replace(f" REFERENCES {column.references}", "")
@@ -87,30 +102,33 @@ def postgresql_table(table: Table) -> list[str]:
         type_name = POSTGRESQL_TYPES.get(column.type, column.type)
         columns.append(f"{column.name} {type_name}{constraints}")
         comments.append(comment("COLUMN", f"{table.name}.{column.name}", about))
+    if table.since <= version:
+        return [f"ALTER TABLE {table.name} ADD COLUMN {c};" for c in columns] + comments[1:]
     sequence = [f"CREATE SEQUENCE {table.name}_ids OWNED BY {table.name}.id;"] * table.has_ids
     return [f"CREATE TABLE {table.name} ({', '.join(columns)});", *sequence, *comments]
 
 
-def postgresql_view(view: View) -> list[str]:
+def postgresql_view(view: View, version: int) -> list[str]:
     columns = ",\n  ".join(f"{column.expression} AS {column.name}" for column in view.columns)
     source = view.source + left_joins(view.lookups, "\n")
+    create = "CREATE OR REPLACE" if view.since <= version else "CREATE"
     return [
-        f"CREATE VIEW {view.name} AS SELECT\n  {columns}\n{source};",
+        f"{create} VIEW {view.name} AS SELECT\n  {columns}\n{source};",
         comment("VIEW", view.name, view.description),
         *(comment("COLUMN", f"{view.name}.{c.name}", c.description) for c in view.columns),
     ]
 
 
-def postgresql() -> str:
-    tables = [line for table in read_tables() for line in postgresql_table(table)]
-    views = [line for view in read_views("postgresql") for line in postgresql_view(view)]
-    return "\n".join(tables + read_indexes() + views)
+def postgresql(version: int = 0) -> str:
+    tables = [line for table in read_tables() for line in postgresql_table(table, version)]
+    views = [line for view in read_views("postgresql") for line in postgresql_view(view, version)]
+    return "\n".join(tables + new_indexes(version) + views)
 
 
 def postgresql_profile_indexes() -> str:
     """Waits only briefly for other loaders' locks: a later import tries again."""
     brin = "USING brin (profile_id) WITH (pages_per_range = 16, autosummarize = on)"
-    indexes = [index.replace("(profile_id)", brin) for index in read_indexes(by_profile=True)]
+    indexes = [x.statement.replace("(profile_id)", brin) for x in read_indexes(by_profile=True)]
     is_due = "to_regclass('samples_by_profile') IS NULL AND EXISTS (SELECT FROM profiles OFFSET 1)"
     start = f"DO $$ BEGIN IF {is_due} THEN SET LOCAL lock_timeout = 100;"
     return "\n".join([start, *indexes, "END IF; END $$"])

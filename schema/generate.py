@@ -6,9 +6,10 @@ Usage: generate.py header|source|sqlite|postgresql|reference
 
 import json
 import sys
+from collections.abc import Callable
 
 import dialects
-from description import Column, Table, read_tables, read_views
+from description import TRAITS, Column, Table, read_tables, read_views
 
 
 def header() -> str:
@@ -16,6 +17,8 @@ def header() -> str:
     lines = ["#pragma once", "#include <stdint.h>", "enum table {"]
     lines += [f"    TABLE_{table.name.upper()}," for table in tables]
     lines += ["    TABLE_COUNT,", "};"]
+    traits = (f"TRAIT_{trait} = {1 << bit}" for bit, trait in enumerate(TRAITS))
+    lines.append(f"enum table_trait {{ {', '.join(traits)} }};")
     lines.append(f"enum {{ MAX_COLUMNS = {max(len(table.columns) for table in tables)} }};")
     for table in tables:
         lines.append(f"struct {table.name}_row {{")
@@ -33,7 +36,7 @@ def c_column(table: Table, column: Column) -> str:
     kind = kind or ("REFERENCE" if column.references else column.type.replace("JSON", "TEXT"))
     target = (column.references or table.name).upper()
     offset = f"offsetof(struct {table.name}_row, {column.name})"
-    return f'{{"{column.name}", COLUMN_{kind}, TABLE_{target}, {offset}}}'
+    return f'{{"{column.name}", COLUMN_{kind}, TABLE_{target}, {offset}, {column.since}}}'
 
 
 def c_text(name: str, text: str) -> str:
@@ -47,11 +50,14 @@ def source() -> str:
         names = ", ".join(column.name for column in table.columns)
         columns = ",\n".join(c_column(table, column) for column in table.columns)
         lines.append(f'{{"{table.name}", "{names}", {len(table.columns)},')
-        lines.append(f"(const struct column[]){{{columns}}}}},")
+        traits = " | ".join(f"TRAIT_{trait}" for trait in table.traits) or "0"
+        lines.append(f"(const struct column[]){{{columns}}}, {traits}, {table.since}}},")
     lines.append("};")
     lines.append(c_text("sqlite_schema", dialects.sqlite()))
+    lines.append(c_text("sqlite_upgrade", dialects.sqlite(version=1)))
     lines.append(c_text("sqlite_profile_indexes", dialects.sqlite_profile_indexes()))
     lines.append(c_text("postgresql_schema", dialects.postgresql()))
+    lines.append(c_text("postgresql_upgrade", dialects.postgresql(version=1)))
     lines.append(c_text("postgresql_profile_indexes", dialects.postgresql_profile_indexes()))
     return "\n".join(lines)
 
@@ -75,5 +81,6 @@ def reference() -> str:
 
 
 if __name__ == "__main__":
+    outputs: list[Callable[[], str]]
     outputs = [header, source, dialects.sqlite, dialects.postgresql, reference]
     print({output.__name__: output for output in outputs}[sys.argv[1]]())

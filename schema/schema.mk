@@ -4,7 +4,3 @@
 schema-docs:
 	sed -i '/^## Views$$/,$$d' docs/schema.md
 	$(PYTHON) -B schema/generate.py reference >> docs/schema.md
-
-.PHONY: format-fixture
-format-fixture: $(BUILD)/perf2db
-	PERF2DB=$< PYTHONPATH=tests $(PYTHON) -m support.released_database

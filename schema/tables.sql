@@ -1,9 +1,19 @@
--- The tables of format version 1, for both databases. generate.py reads this file, so keep its
--- shape: the comment above a table describes it, and each column has one line with a description.
+-- The tables, for both databases. generate.py reads this file, so keep its shape: the comment
+-- above a table describes it, and each column has one line with a description.
 --
 -- Types: INTEGER (32 bits), BIGINT (64 bits; unsigned values keep their bit pattern), TEXT (always
 -- valid UTF-8), BOOLEAN, TIMESTAMP (UTC) and JSON. Unknown is NULL. Columns that end in _ns are
 -- nanoseconds, and points in time are on the recording's own clock.
+--
+-- SINCE 2 marks what format version 2 added: it ends a column or an index, or follows a table's
+-- closing parenthesis. The upgrade is generated from these marks. A column that is added to an
+-- older table must allow NULL, and is placed after the older columns.
+--
+-- A table's traits also follow its closing parenthesis:
+--   LATE       Its rows may be added after the last sample, while symbols are resolved.
+--   NAMED      It depends on symbols, so `perf2db symbolize` writes it anew.
+--   KEEPS_IDS  Its rows keep their ids then, because tables that stay refer to them.
+--   DERIVED    What version 2 added to it is worked out for each older profile by the upgrade.
 
 -- One row per recording.
 CREATE TABLE profiles (
@@ -32,14 +42,14 @@ CREATE TABLE profiles (
     filters TEXT, -- The import options that left out samples or frames.
     perf2db_version TEXT NOT NULL, -- The version that converted the recording.
     lineage TEXT NOT NULL -- Digests by which perf2db recognises a part of this recording. Not for queries.
-);
+) LATE;
 
 -- One row per label of a profile.
 CREATE TABLE labels (
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The labelled profile.
     key TEXT NOT NULL, -- Such as commit. A profile has one value a key.
     value TEXT NOT NULL -- Such as abc123.
-);
+) LATE;
 
 -- One row per table in which a profile has rows with ids. These ids are consecutive, so the range finds a profile's rows without an index.
 CREATE TABLE id_ranges (
@@ -47,7 +57,7 @@ CREATE TABLE id_ranges (
     table_name TEXT NOT NULL, -- Such as samples.
     first_id BIGINT NOT NULL, -- The profile's lowest id there.
     last_id BIGINT NOT NULL -- Its highest.
-);
+) LATE;
 
 -- One row per recorded event.
 CREATE TABLE events (
@@ -130,7 +140,7 @@ CREATE TABLE dsos (
     anchor_address BIGINT, -- For kernel code, the run-time address of file offset 0.
     pid INTEGER, -- The first process that mapped it.
     process_start_ns BIGINT -- For a perf map, when that process began. An older file is another process's.
-);
+) LATE NAMED KEEPS_IDS;
 
 -- One row per memory mapping that a process made. A forked child also has its parent's, which are not repeated.
 CREATE TABLE mappings (
@@ -151,7 +161,7 @@ CREATE TABLE files (
     id BIGINT PRIMARY KEY, -- Unique in the database.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
     path TEXT NOT NULL -- As the compiler saw it.
-);
+) LATE NAMED;
 
 -- One row per function, whether inlined, out of line or both.
 CREATE TABLE functions (
@@ -160,7 +170,7 @@ CREATE TABLE functions (
     dso_id BIGINT NOT NULL REFERENCES dsos, -- The binary that holds it.
     name TEXT NOT NULL, -- Qualified and demangled, without parameters, clone suffix, symbol version, hash or JIT tier. Overloads share it.
     linkage_name TEXT -- The raw symbol.
-);
+) LATE NAMED;
 
 -- One row per distinct code address.
 CREATE TABLE locations (
@@ -171,7 +181,7 @@ CREATE TABLE locations (
     address BIGINT, -- The ELF virtual address that was looked up, as addr2line takes it. NULL until the binary is found.
     unmapped_address BIGINT, -- The run-time address, where nothing was mapped.
     mode TEXT -- user, kernel, hypervisor, guest user or guest kernel.
-);
+) LATE NAMED KEEPS_IDS;
 
 -- One row per function active at a location. A location of which nothing is known has none.
 CREATE TABLE frames (
@@ -183,7 +193,7 @@ CREATE TABLE frames (
     function_id BIGINT REFERENCES functions, -- NULL where only the line is known.
     file_id BIGINT REFERENCES files, -- The source file of the line.
     line INTEGER -- The line being run: in an outer frame, that of the inlined call.
-);
+) LATE NAMED;
 
 -- One row per reason for which stacks of a profile end where they do.
 CREATE TABLE stack_endings (
@@ -293,7 +303,7 @@ CREATE TABLE diagnostics (
     kind TEXT NOT NULL, -- Such as lost_records or unresolved_samples.
     count BIGINT NOT NULL, -- How often it happened.
     detail TEXT -- What it means here, and how to mend it.
-);
+) LATE NAMED;
 
 -- One row per event and sampled stack. The view stack_costs is easier to read.
 CREATE TABLE stack_rollups (
@@ -303,7 +313,7 @@ CREATE TABLE stack_rollups (
     stack_id BIGINT REFERENCES stacks, -- The innermost node of the stack.
     samples BIGINT NOT NULL, -- Samples with exactly this stack.
     period BIGINT NOT NULL -- The sum of their periods.
-);
+) LATE;
 
 -- One row per event and sampled thread. The view thread_costs is easier to read.
 CREATE TABLE thread_rollups (
@@ -313,7 +323,7 @@ CREATE TABLE thread_rollups (
     thread_id BIGINT REFERENCES threads, -- The thread.
     samples BIGINT NOT NULL, -- Its samples.
     period BIGINT NOT NULL -- The sum of their periods.
-);
+) LATE;
 
 -- One row per event, branch instruction, target and type. The view branch_costs is easier to read.
 CREATE TABLE branch_rollups (
@@ -329,7 +339,7 @@ CREATE TABLE branch_rollups (
     aborts BIGINT NOT NULL, -- Those that aborted a transaction.
     timed BIGINT NOT NULL, -- Those with a count of cycles.
     cycles BIGINT NOT NULL -- The sum of these counts.
-);
+) LATE;
 
 -- One row per event and binary name. The view dso_costs is easier to read.
 CREATE TABLE dso_rollups (
@@ -341,7 +351,7 @@ CREATE TABLE dso_rollups (
     self_period BIGINT NOT NULL, -- The sum of their periods.
     total_samples BIGINT NOT NULL, -- Samples with the binary anywhere in the stack, each counted once.
     total_period BIGINT NOT NULL -- The sum of their periods.
-);
+) LATE NAMED;
 
 -- One row per event, binary name and function name. The view function_costs is easier to read.
 CREATE TABLE function_rollups (
@@ -354,7 +364,7 @@ CREATE TABLE function_rollups (
     self_period BIGINT NOT NULL, -- The sum of their periods.
     total_samples BIGINT NOT NULL, -- Samples with the function anywhere in the stack, each counted once.
     total_period BIGINT NOT NULL -- The sum of their periods.
-);
+) LATE NAMED;
 
 -- One row per event, function and source line. The view line_costs is easier to read.
 CREATE TABLE line_rollups (
@@ -369,7 +379,7 @@ CREATE TABLE line_rollups (
     self_period BIGINT NOT NULL, -- The sum of their periods.
     total_samples BIGINT NOT NULL, -- Samples with the line anywhere in the stack, each counted once.
     total_period BIGINT NOT NULL -- The sum of their periods.
-);
+) LATE NAMED;
 
 -- One row per event, caller and callee. The view call_edges is easier to read.
 CREATE TABLE call_rollups (
@@ -384,7 +394,7 @@ CREATE TABLE call_rollups (
     self_period BIGINT NOT NULL, -- The sum of their periods.
     total_samples BIGINT NOT NULL, -- Samples with the call anywhere in the stack, each counted once.
     total_period BIGINT NOT NULL -- The sum of their periods.
-);
+) LATE NAMED;
 
 -- One row per event, inlined function and call site. The view inline_costs is easier to read.
 CREATE TABLE inline_rollups (
@@ -400,7 +410,7 @@ CREATE TABLE inline_rollups (
     self_period BIGINT NOT NULL, -- The sum of their periods.
     total_samples BIGINT NOT NULL, -- Samples with this inlined call anywhere in the stack, each counted once.
     total_period BIGINT NOT NULL -- The sum of their periods.
-);
+) LATE NAMED;
 
 -- Besides the primary keys. Every load pays for these, so each must earn its place.
 CREATE INDEX labels_by_profile ON labels (profile_id);

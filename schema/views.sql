@@ -3,6 +3,9 @@
 --
 -- LOOKUP is a LEFT JOIN that finds at most one row. A query pays only for the lookups whose columns
 -- it uses: PostgreSQL sees to that itself, and for SQLite they become subqueries.
+--
+-- A column that version_1.txt does not list is placed after those that it does, wherever it stands
+-- here. PostgreSQL can then replace the view while users' own views depend on it.
 
 -- One row per frame of each stack, inlined frames included. Filter it by stack_id or profile_id.
 CREATE VIEW stack_frames AS SELECT

@@ -11,6 +11,8 @@ struct store {
     enum store_access access;
     mode_t permissions;
     void (*on_wait)(const char *name);
+    derive_function *derive;
+    atomic_int format_version; // FORMAT_VERSION until an older schema has been found
     atomic_bool has_schema;
     atomic_bool has_written;
     _Atomic int64_t rows_written[TABLE_COUNT];
@@ -57,6 +59,9 @@ struct backend {
     const char *(*column_name)(const struct query *query, size_t column);
     bool (*next_row)(struct query *query);
     void (*end_query)(struct query *query); // all but the common part
+
+    // Within a write transaction, adds what FORMAT_VERSION has, unless a rival has just done so.
+    struct error *(*upgrade_schema)(struct connection *connection, bool *was_old);
 
     // Starts a write transaction, creating the schema if need be. May set `connection` and fail.
     struct error *(*begin)(struct store *store, const atomic_bool *is_cancelled,
@@ -106,5 +111,7 @@ MUST_CHECK struct error *statement_run(struct connection *connection, const char
 
 // Sets `has_schema`, and refuses a database without one unless it may be created.
 MUST_CHECK struct error *store_check_schema(struct store *store);
-// Refuses a format version that this build does not know.
-MUST_CHECK struct error *check_format_version(int64_t version);
+// Notes the database's format version, or refuses one that this build does not know.
+MUST_CHECK struct error *store_accept_version(struct store *store, int64_t version);
+// Brings an older database to FORMAT_VERSION, in one transaction.
+MUST_CHECK struct error *store_upgrade(struct store *store);

@@ -7,7 +7,7 @@
 #include <stddef.h>
 
 enum {
-    FORMAT_VERSION = 1
+    FORMAT_VERSION = 2
 };
 
 enum column_kind {
@@ -26,6 +26,7 @@ struct column {
     enum column_kind kind;
     enum table target; // the table whose ids it holds, if it holds ids
     size_t offset;     // in the row's struct
+    int since;         // the format version that added it
 };
 
 struct table_description {
@@ -33,22 +34,26 @@ struct table_description {
     const char *column_names; // separated by commas
     size_t column_count;
     const struct column *columns;
+    unsigned traits; // of enum table_trait, which tables.sql explains
+    int since;
 };
 
 extern const struct table_description table_descriptions[TABLE_COUNT];
-extern const char sqlite_schema[], sqlite_profile_indexes[];
-extern const char postgresql_schema[], postgresql_profile_indexes[];
+extern const char sqlite_schema[], sqlite_upgrade[], sqlite_profile_indexes[];
+extern const char postgresql_schema[], postgresql_upgrade[], postgresql_profile_indexes[];
 
 static inline bool table_has_ids(enum table table)
 {
     return table_descriptions[table].columns[0].kind == COLUMN_ID;
 }
 
-// Whether its rows keep their ids in a rewrite, because tables that stay refer to them.
-static inline bool table_keeps_ids(enum table table)
+static inline bool table_is(enum table table, enum table_trait trait)
 {
-    return table == TABLE_DSOS || table == TABLE_LOCATIONS;
+    return table_descriptions[table].traits & trait;
 }
+
+// Lists the tables that have the trait, and returns their number.
+size_t tables_with(enum table_trait trait, enum table tables[TABLE_COUNT]);
 
 // The table in whose id range the first column lies: itself, samples for the tables that extend a
 // sample, and profiles for labels and id_ranges.

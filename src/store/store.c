@@ -4,13 +4,28 @@
 
 #include <inttypes.h>
 
-struct error *check_format_version(int64_t version)
+struct error *store_accept_version(struct store *store, int64_t version)
 {
-    if (version == FORMAT_VERSION)
+    if (version < 1 || version > FORMAT_VERSION)
+        return error_new("the database has format version %" PRId64 ", and this perf2db knows only "
+                         "versions 1 to %d: use a newer perf2db, or another target",
+                         version, FORMAT_VERSION);
+    store->format_version = (int)version;
+    return NULL;
+}
+
+int store_format_version(const struct store *store)
+{
+    return store->format_version;
+}
+
+struct error *store_require_version(const struct store *store, int version, const char *feature)
+{
+    if (store->format_version >= version)
         return NULL;
-    return error_new("the database has format version %" PRId64 ", and this perf2db knows only "
-                     "version %d: use a newer perf2db, or another target",
-                     version, FORMAT_VERSION);
+    return error_new("%s: %s needs format version %d, and the database has version %d: run "
+                     "`perf2db upgrade` on it",
+                     store->name, feature, version, store_format_version(store));
 }
 
 struct error *store_check_schema(struct store *store)
@@ -67,10 +82,14 @@ struct error *store_open(const struct store_options *options, struct store **ope
         .access = options->access,
         .permissions = options->permissions,
         .on_wait = options->on_wait,
+        .derive = options->derive,
+        .format_version = FORMAT_VERSION,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
     };
     struct error *error = store->backend->open(store);
+    if (!error && store->access != STORE_READ)
+        error = store_upgrade(store);
     if (error && store->name)
         error = error_wrap(error, "%s", store->name);
     if (error)

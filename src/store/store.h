@@ -16,6 +16,14 @@ enum store_access {
     STORE_CREATE, // a missing one appears with its first profile
 };
 
+struct store;
+struct load;
+
+// Works out what format version 2 adds to a profile of version 1. It reads the profile from `old`
+// with store_read_table, and then adds all rows of the DERIVED tables to `load`, which it neither
+// commits nor aborts. A table of version 1 must get the rows that it has, in their order.
+typedef struct error *derive_function(struct store *old, int64_t profile_id, struct load *load);
+
 struct store_options {
     const char *target; // a file name or a postgresql:// URI
     const char *schema; // for PostgreSQL; NULL means the connection's current one
@@ -24,6 +32,9 @@ struct store_options {
     // Called, on any thread, when another program has kept a SQLite file busy for a while.
     // Optional.
     void (*on_wait)(const char *name);
+    // Called for each older profile that is upgraded in this store or copied into it. Without it
+    // the new columns stay NULL and the new tables empty.
+    derive_function *derive;
 };
 
 enum store_dialect {
@@ -38,12 +49,16 @@ struct label {
 typedef VECTOR(struct label) label_list;
 typedef VECTOR(int64_t) id_list;
 
-struct store;
-
-// Refuses anything but a perf2db database of a known format version, changing nothing.
+// Refuses anything but a perf2db database of a known format version, changing nothing. An older
+// database is upgraded, unless it is opened with STORE_READ.
 MUST_CHECK struct error *store_open(const struct store_options *options, struct store **store);
 // Once this succeeds, all that was committed is durable. Takes NULL too.
 MUST_CHECK struct error *store_close(struct store *store);
+
+int store_format_version(const struct store *store);
+// Fails for an older database, saying that `feature`, such as "the query wakers", needs an upgrade.
+MUST_CHECK struct error *store_require_version(const struct store *store, int version,
+                                               const char *feature);
 
 enum store_dialect store_dialect(const struct store *store);
 // The target, for messages: without any password.
@@ -57,7 +72,8 @@ bool store_target_is_remote(const char *target);
 bool store_is_sqlite_file(const char *path);
 
 // Calls `visit` with each row that a profile has in `table`, in id order and with local ids.
-// The row and its text last for that call.
+// The row and its text last for that call. In an older database, newer columns are NULL and newer
+// tables are empty.
 MUST_CHECK struct error *store_read_table(struct store *store, int64_t profile_id, enum table table,
                                           void (*visit)(void *context, const void *row),
                                           void *context);

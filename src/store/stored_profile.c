@@ -47,6 +47,23 @@ struct error *profile_read_ranges(struct connection *connection, int64_t profile
     return statement_finish(query);
 }
 
+static bool may_have_rows(const struct connection *connection, const struct id_ranges *ranges,
+                          enum table table)
+{
+    return ranges->count[table_keyed_by(table)] &&
+           table_descriptions[table].since <= connection->store->format_version;
+}
+
+static void append_select(struct buffer *sql, enum table table, int format_version)
+{
+    const struct table_description *description = &table_descriptions[table];
+    for (size_t i = 0; i < description->column_count; i++) {
+        const struct column *column = &description->columns[i];
+        buffer_printf(sql, "%s %s", i ? "," : "SELECT",
+                      column->since <= format_version ? column->name : "NULL");
+    }
+}
+
 // The FROM and WHERE clauses that find a profile's rows by the table's key.
 static void append_rows_of(struct buffer *sql, const struct id_ranges *ranges, enum table table)
 {
@@ -101,10 +118,10 @@ struct error *profile_read_table(struct connection *connection, const struct id_
                                  enum table table, void (*visit)(void *context, const void *row),
                                  void *context)
 {
-    if (!ranges->count[table_keyed_by(table)])
+    if (!may_have_rows(connection, ranges, table))
         return NULL;
     SCOPED(buffer_deinit) struct buffer sql = {0};
-    buffer_printf(&sql, "SELECT %s", table_descriptions[table].column_names);
+    append_select(&sql, table, connection->store->format_version);
     append_rows_of(&sql, ranges, table);
     buffer_append_text(&sql, " ORDER BY 1");
     struct query *query;
@@ -132,7 +149,7 @@ struct error *profile_read_table(struct connection *connection, const struct id_
 static struct error *delete_rows(struct connection *connection, const struct id_ranges *ranges,
                                  enum table table)
 {
-    if (!ranges->count[table_keyed_by(table)])
+    if (!may_have_rows(connection, ranges, table))
         return NULL;
     SCOPED(buffer_deinit) struct buffer sql = {0};
     buffer_append_text(&sql, "DELETE");

@@ -44,7 +44,7 @@ static struct error *clear_for_rewrite(struct load *load, int64_t profile_id)
     for (enum table table = 0; table < TABLE_COUNT; table++) {
         if (load->is_rewritten[table])
             TRY(profile_clear_table(load->connection, &load->ranges, table));
-        load->is_reserved[table] = !load->is_rewritten[table] || table_keeps_ids(table);
+        load->is_reserved[table] = !load->is_rewritten[table] || table_is(table, TRAIT_KEEPS_IDS);
         if (!load->is_reserved[table])
             load->ranges.count[table] = 0;
     }
@@ -97,7 +97,7 @@ void load_end_samples(struct load *load, int64_t dso_count, int64_t location_cou
     if (load->store->backend->has_one_writer || !load->has_full_batch || load->is_rewrite)
         return;
     for (enum table table = 0; table < TABLE_COUNT; table++)
-        if (!table_comes_late(table)) {
+        if (!table_is(table, TRAIT_LATE)) {
             load_flush_table(load, table);
             load->ranges.count[table] = table_has_ids(table) ? load->row_counts[table] : 0;
         }

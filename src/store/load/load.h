@@ -42,9 +42,9 @@ MUST_CHECK struct error *load_begin_rewrite(struct store *store, int64_t profile
 #define load_add(load, ...) load_add_row(load, TABLE_OF_ROW((__VA_ARGS__)), (__VA_ARGS__))
 int64_t load_add_row(struct load *load, enum table table, const void *row);
 
-// Says that all rows have been added except those of dsos, files, functions, locations, frames,
-// diagnostics and the rollups, and how many dsos and locations there will be. A database that
-// must reserve ids can then load the samples while symbols are being resolved. Optional.
+// Says that all rows have been added except those of the LATE tables, and how many dsos and
+// locations there will be. A database that must reserve ids can then load the samples while
+// symbols are being resolved. Optional.
 void load_end_samples(struct load *load, int64_t dso_count, int64_t location_count);
 
 // Whether writing has failed, so that more rows are of no use. Committing tells why.

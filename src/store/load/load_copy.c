@@ -59,7 +59,7 @@ static struct error *add_tables(struct copy *copy, struct connection *source,
 {
     for (enum table table = 0; table < TABLE_COUNT && !load_has_failed(copy->load); table++) {
         copy->table = table;
-        if (table_keyed_by(table) != TABLE_PROFILES && table_comes_late(table) == late)
+        if (table_keyed_by(table) != TABLE_PROFILES && table_is(table, TRAIT_LATE) == late)
             TRY(error_wrap(profile_read_table(source, ranges, table, add_row, copy), "%s",
                            source->store->name));
     }

@@ -30,9 +30,6 @@ struct load {
     bool is_rewritten[TABLE_COUNT];
 };
 
-// Whether rows may still be added to the table after load_end_samples.
-bool table_comes_late(enum table table);
-
 // Spools the table's rows that are not in a full batch yet.
 void load_flush_table(struct load *load, enum table table);
 

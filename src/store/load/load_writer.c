@@ -2,24 +2,6 @@
 
 #include <inttypes.h>
 
-bool table_comes_late(enum table table)
-{
-    switch (table) {
-    case TABLE_PROFILES:
-    case TABLE_LABELS:
-    case TABLE_ID_RANGES:
-    case TABLE_DSOS:
-    case TABLE_FILES:
-    case TABLE_FUNCTIONS:
-    case TABLE_LOCATIONS:
-    case TABLE_FRAMES:
-    case TABLE_DIAGNOSTICS:
-        return true;
-    default:
-        return table >= TABLE_STACK_ROLLUPS;
-    }
-}
-
 struct error *load_begin_transaction(struct load *load)
 {
     if (load->connection)
@@ -77,7 +59,8 @@ static void *run_writer(void *argument)
 void load_start_writer(struct load *load)
 {
     for (enum table table = 0; table < TABLE_COUNT; table++)
-        load->is_streamed[table] = load->store->backend->has_one_writer || !table_comes_late(table);
+        load->is_streamed[table] =
+            load->store->backend->has_one_writer || !table_is(table, TRAIT_LATE);
     // Without a thread the rows wait in the spool until the commit.
     load->has_thread = pthread_create(&load->thread, NULL, run_writer, load) == 0;
 }

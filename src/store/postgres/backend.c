@@ -110,7 +110,7 @@ static struct error *check_schema(struct connection *connection, bool *has_schem
         return refuse_taken_names(connection);
     }
     TRY(statement_run(connection, "SELECT perf2db_format_version()", NULL, 0, &version));
-    return check_format_version(version);
+    return store_accept_version(connection->store, version);
 }
 
 static struct error *open_store(struct store *store)
@@ -234,6 +234,7 @@ const struct backend postgresql_backend = {
     .column_name = postgres_column_name,
     .next_row = postgres_next_row,
     .end_query = postgres_end_query,
+    .upgrade_schema = postgres_upgrade_schema,
     .begin = begin,
     .commit = commit,
     .lock_fingerprint = lock_fingerprint,

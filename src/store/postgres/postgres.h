@@ -33,5 +33,6 @@ void postgres_end_query(struct query *query);
 
 MUST_CHECK struct error *postgres_write_rows(struct connection *connection,
                                              struct row_decoder *rows);
+MUST_CHECK struct error *postgres_upgrade_schema(struct connection *connection, bool *was_old);
 // Analyses the tables that this store has made much larger, if its role owns them.
 MUST_CHECK struct error *postgres_update_statistics(struct connection *connection);

@@ -118,7 +118,7 @@ static struct error *check_schema(struct connection *connection, bool *has_schem
     struct error *error = NULL;
     *has_schema = row && row[0].integer == APPLICATION_ID;
     if (*has_schema)
-        error = check_format_version(row[1].integer);
+        error = store_accept_version(connection->store, row[1].integer);
     else if (row && (row[0].integer || row[2].integer))
         error = error_new("a SQLite database, but not one of perf2db's: choose another file");
     return error_first(statement_finish(query), error);
@@ -290,6 +290,7 @@ const struct backend sqlite_backend = {
     .column_name = sqlite_column_name,
     .next_row = sqlite_next_row,
     .end_query = sqlite_end_query,
+    .upgrade_schema = sqlite_upgrade_schema,
     .begin = begin,
     .commit = commit,
     .reserve_ids = sqlite_reserve_ids,

@@ -114,7 +114,7 @@ struct error *sqlite_add_row_source(struct sqlite_connection *connection)
 static void append_source(struct buffer *sql, enum table table, size_t column)
 {
     enum column_kind kind = table_descriptions[table].columns[column].kind;
-    if (kind == COLUMN_ID && !table_keeps_ids(table))
+    if (kind == COLUMN_ID && !table_is(table, TRAIT_KEEPS_IDS))
         buffer_append_text(sql, "NULL");
     else if (kind == COLUMN_PROFILE)
         buffer_append_text(sql, "?1");

@@ -38,6 +38,8 @@ MUST_CHECK struct error *sqlite_reserve_ids(struct connection *connection,
                                             struct id_ranges *ranges);
 MUST_CHECK struct error *sqlite_write_rows(struct connection *connection, struct row_decoder *rows);
 
+MUST_CHECK struct error *sqlite_upgrade_schema(struct connection *connection, bool *was_old);
+
 // Sleeps a little, as a busy handler does. False if the waiting has been cancelled.
 int sqlite_wait(void *connection, int attempts);
 // A file is in WAL mode only while it is written: readers then go on, but it cannot be opened in a

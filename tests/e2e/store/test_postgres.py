@@ -99,9 +99,9 @@ def test_foreign_tables_and_newer_versions_are_refused(data, postgres):
     perf2db(data, "-o", postgres)
     postgres.run(
         "create or replace function perf2db_format_version() returns integer"
-        " language sql as 'select 2'"
+        " language sql as 'select 3'"
     )
-    assert "format version 2" in perf2db(data, "-o", postgres, status=1).stderr
+    assert "format version 3" in perf2db(data, "-o", postgres, status=1).stderr
 
 
 def test_bad_input_creates_no_tables(tmp_path, postgres):

@@ -322,7 +322,7 @@ def test_delete_takes_exactly_what_is_chosen(write, target):
 @pytest.mark.parametrize(
     "sql, cause",
     [
-        ("pragma user_version = 2", "format version 2"),
+        ("pragma user_version = 3", "format version 3"),
         ("pragma application_id = 0", "not one of perf2db's"),
     ],
 )

@@ -1,0 +1,18 @@
+// Adds to a SQLite file of format version 1 what version 2 has.
+#include "store/sqlite/sqlite.h"
+
+struct error *sqlite_upgrade_schema(struct connection *connection, bool *was_old)
+{
+    int64_t version, last_profile;
+    TRY(statement_run(connection, "PRAGMA user_version", NULL, 0, &version));
+    TRY(store_accept_version(connection->store, version));
+    *was_old = version < FORMAT_VERSION;
+    if (!*was_old)
+        return NULL;
+    TRY(statement_run(connection, "SELECT seq FROM sqlite_sequence WHERE name = 'profiles'", NULL,
+                      0, &last_profile));
+    SCOPED(buffer_deinit) struct buffer sql = {0};
+    buffer_printf(&sql, "%s %s PRAGMA user_version = %d", sqlite_upgrade,
+                  last_profile > 1 ? sqlite_profile_indexes : "", FORMAT_VERSION);
+    return sqlite_run(as_sqlite(connection), buffer_text(&sql));
+}
