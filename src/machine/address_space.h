@@ -1,9 +1,8 @@
 // Which mapping each address belongs to. A later mapping trims or splits earlier ones.
-//
-// It is a treap whose nodes are shared and copied on write, so a fork costs nothing and a change
-// costs log n, however many mappings and processes there are. Zero-initialised is empty.
+// A copy, as for a fork, costs nothing. Zero-initialised is empty.
 #pragma once
 
+#include "base/range_map.h"
 #include "machine/dso_table.h"
 
 struct process;
@@ -20,7 +19,7 @@ struct mapping {
 };
 
 struct address_space {
-    struct address_node *root;
+    struct range_map ranges;
 };
 
 // NULL if nothing is mapped there.

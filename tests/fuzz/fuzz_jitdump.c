@@ -10,7 +10,7 @@ static void look_up(struct code_index *index, const struct code_layout *layout, 
     if (!code_layout_find(layout, address, &offset))
         return;
     assert(offset < index->dump->content.size);
-    struct code_place place = code_index_find(index, offset);
+    struct jit_symbol place = code_index_find(index, offset);
     if (place.symbol)
         check_symbol(place.symbol);
     assert(!place.file || strlen(place.file) < index->dump->content.size);

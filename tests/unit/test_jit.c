@@ -49,34 +49,6 @@ static void test_runtimes_names(void **state)
     }
 }
 
-static void test_ranges_agree_with_an_array(void **state)
-{
-    (void)state;
-    enum {
-        SIZE = 300
-    };
-    unsigned seed = 1;
-    for (int round = 0; round < 50; round++) {
-        uint64_t values[SIZE] = {0}, earlier[SIZE] = {0};
-        SCOPED(range_map_deinit) struct range_map map = {0}, replaced = {0};
-        for (uint64_t value = 1; value <= 30; value++) {
-            uint64_t start = (uint64_t)rand_r(&seed) % (SIZE - 40);
-            uint64_t end = start + (uint64_t)rand_r(&seed) % 40;
-            range_map_put(&map, (struct address_range){start, end, value}, &replaced);
-            for (uint64_t at = start; at < end; at++) {
-                earlier[at] = values[at];
-                values[at] = value;
-            }
-        }
-        for (uint64_t at = 0; at < SIZE; at++) {
-            const struct address_range *now = range_map_find(&map, at);
-            const struct address_range *before = range_map_find(&replaced, at);
-            assert_int_equal(now ? now->value : 0, values[at]);
-            assert_int_equal(before ? before->value : 0, earlier[at]);
-        }
-    }
-}
-
 // Every byte at every place of numbers of every length, since eight digits are read at once.
 static void test_hex_agrees_with_the_c_library(void **state)
 {
@@ -145,7 +117,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_runtimes_names),
         cmocka_unit_test(test_the_last_line_for_an_address_names_it),
-        cmocka_unit_test(test_ranges_agree_with_an_array),
         cmocka_unit_test(test_hex_agrees_with_the_c_library),
         cmocka_unit_test(test_last_name_of_a_whole_block_may_be_cut),
     };

@@ -5,7 +5,7 @@
 #include <xxhash.h>
 
 enum {
-    SEVERAL_SCRIPTS = 2 // hashes are odd
+    SEVERAL_SCRIPTS = 2 // no hash has this value, since each is made odd
 };
 
 static void note_script(struct code_index *index, const char *symbol)
@@ -46,8 +46,9 @@ void code_index_init(struct code_index *index, const struct jit_dump *dump)
     vector_deinit(&offsets);
 }
 
-// What optimized code inlines was hot, so it was compiled too, and its script is among those noted.
-static size_t telling_script_length(const struct code_index *index, const char *symbol)
+// The length of the code's script path, or 0 if the code may have inlined another script whose path
+// is as long. An inlined function was hot, so it was compiled itself and its script has been noted.
+static size_t unambiguous_script_length(const struct code_index *index, const char *symbol)
 {
     size_t length = text_range_length(jit_name_file(symbol));
     bool is_shared = hash_map_get(&index->scripts_by_length, length, 0) == SEVERAL_SCRIPTS;
@@ -60,20 +61,20 @@ static bool record_at(const struct code_index *index, size_t offset, enum jit_re
     return offset && jit_dump_next(index->dump, &offset, record) && record->type == type;
 }
 
-struct code_place code_index_find(struct code_index *index, uint64_t file_offset)
+struct jit_symbol code_index_find(struct code_index *index, uint64_t file_offset)
 {
     size_t count = vector_count_up_to(&index->codes, code_offset, file_offset);
     const struct indexed_code *code = count ? &index->codes.items[count - 1] : NULL;
     struct jit_record load, debug_info;
     if (!code || !record_at(index, code->load_offset, JIT_LOAD, &load) || !*load.name ||
         file_offset - code->code_offset >= load.code_size)
-        return (struct code_place){0};
-    struct code_place place = {.symbol = load.name};
+        return (struct jit_symbol){0};
+    struct jit_symbol place = {.symbol = load.name};
     if (!record_at(index, code->debug_info_offset, JIT_DEBUG_INFO, &debug_info))
         return place;
     if (index->lines_owner != code)
         jit_lines_read(&index->lines, index->dump, &debug_info, load.code_size,
-                       telling_script_length(index, load.name));
+                       unambiguous_script_length(index, load.name));
     index->lines_owner = code;
     place.has_unreadable_lines = debug_info.line_count && !index->lines.all.count;
     const struct jit_line *line = jit_lines_find(&index->lines, file_offset - code->code_offset);

@@ -12,7 +12,7 @@ struct indexed_code {
 struct code_index {
     const struct jit_dump *dump;
     VECTOR(struct indexed_code) codes;
-    struct hash_map scripts_by_length; // of V8's compiled code: a hash of the path, or a mark
+    struct hash_map scripts_by_length; // V8 only: the hash of a script's path, by its length
     size_t end_offset;                 // of the last whole record
 
     // Offsets are mostly asked for in order, so the lines of the latest code are enough to keep.
@@ -20,7 +20,7 @@ struct code_index {
     struct jit_lines lines;
 };
 
-struct code_place {
+struct jit_symbol {
     const char *symbol; // NULL if no code is there
     const char *file;   // NULL if it is unknown, or the one that the symbol names
     uint32_t line;
@@ -29,5 +29,5 @@ struct code_place {
 
 // `dump` must outlive the index.
 void code_index_init(struct code_index *index, const struct jit_dump *dump);
-struct code_place code_index_find(struct code_index *index, uint64_t file_offset);
+struct jit_symbol code_index_find(struct code_index *index, uint64_t file_offset);
 void code_index_deinit(struct code_index *index);

@@ -21,20 +21,23 @@ static uint64_t moved_code_offset(struct code_layout *layout, const struct jit_d
 
 static struct address_range code_range(uint64_t address, uint64_t size, uint64_t code_offset)
 {
-    return (struct address_range){address, address + size, code_offset ? code_offset - address : 0};
+    return address_range_of(address, size, code_offset ? code_offset - address : 0);
 }
 
 // Other code may have been loaded over the old place before the move was reported.
 static void vacate(struct code_layout *layout, struct address_range old)
 {
-    const struct address_range *there = range_map_find(&layout->code, old.start);
+    const struct address_range *there = range_map_find(&layout->code, old.first);
     if (there && there->value == old.value)
-        range_map_put(&layout->code, (struct address_range){old.start, there->end, 0}, NULL);
+        range_map_remove(&layout->code, (struct address_range){old.first, there->last, {0}}, NULL,
+                         NULL);
 }
 
 void code_layout_apply(struct code_layout *layout, const struct jit_dump *dump,
                        const struct jit_record *record, size_t end_offset, bool is_timed)
 {
+    if (!record->code_size)
+        return;
     uint64_t code_offset = record->code_offset;
     if (record->type == JIT_MOVE) {
         code_offset = moved_code_offset(layout, dump, record, end_offset);
@@ -42,7 +45,7 @@ void code_layout_apply(struct code_layout *layout, const struct jit_dump *dump,
             vacate(layout, code_range(record->old_address, record->code_size, code_offset));
     }
     range_map_put(&layout->code, code_range(record->address, record->code_size, code_offset),
-                  is_timed ? NULL : &layout->contested);
+                  is_timed ? NULL : range_map_collect, &layout->contested);
 }
 
 void code_layout_apply_all(struct code_layout *layout, const struct jit_dump *dump)

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/hash_map.h"
+#include "base/range_map.h"
 #include "base/vector.h"
 #include "symbolize/jit/jit_dump.h"
-#include "symbolize/jit/range_map.h"
 
 struct code_layout {
     struct range_map code;      // a value is the file offset minus the address, or 0 for no code

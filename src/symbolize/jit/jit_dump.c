@@ -10,8 +10,8 @@ enum {
 
 static const uint32_t v8_padding = 0xdeadbeef;
 
-// V8 and CPython date the file in microseconds since 1970, here taken to be from 2010 to 2100.
-// No monotonic clock's nanoseconds tell themselves from that, except by the records' own times.
+// V8 and CPython date the header in microseconds since 1970, and others in nanoseconds since boot.
+// After two weeks of uptime both look alike, but only the second is close to the records' times.
 static int64_t wall_time_of(const struct jit_dump *dump, uint64_t time)
 {
     const uint64_t earliest = 1262304000000000, latest = 4102444800000000;

@@ -35,7 +35,7 @@ static void load(void *opaque, struct work_pool *pool)
     code_index_init(&provider->index, &provider->file.dump);
 }
 
-static struct code_place find_place(struct jit_dump_provider *provider, uint64_t file_offset)
+static struct jit_symbol find_place(struct jit_dump_provider *provider, uint64_t file_offset)
 {
     if (file_offset & JIT_OFFSET_IS_ADDRESS) {
         uint64_t address = file_offset & ~JIT_OFFSET_IS_ADDRESS;
@@ -46,7 +46,7 @@ static struct code_place find_place(struct jit_dump_provider *provider, uint64_t
             file_offset = 0;
         provider->contested_count += range_map_find(&provider->layout.contested, address) != NULL;
     }
-    struct code_place place = code_index_find(&provider->index, file_offset);
+    struct jit_symbol place = code_index_find(&provider->index, file_offset);
     provider->missed_count += !place.symbol;
     provider->lineless_count += place.has_unreadable_lines;
     return place;
@@ -56,7 +56,7 @@ static void resolve(void *opaque, struct workspace *workspace, uint64_t file_off
 {
     struct jit_dump_provider *provider = opaque;
     pthread_mutex_lock(&provider->lock);
-    struct code_place place = find_place(provider, file_offset);
+    struct jit_symbol place = find_place(provider, file_offset);
     pthread_mutex_unlock(&provider->lock);
     if (!place.symbol)
         return;

@@ -22,7 +22,7 @@ static bool is_owned_by(const char *path, uid_t owner)
     return path && stat(path, &status) == 0 && status.st_uid == owner;
 }
 
-// Anyone can write to /tmp.
+// Anyone can write to /tmp, so a map must belong to a user who had a part in the recording.
 static bool is_trusted_owner(const struct jit_search *search, uid_t owner)
 {
     const char *sudo_user = getenv("SUDO_UID");
@@ -60,7 +60,7 @@ static bool is_pid_reused(const struct jit_search *search)
     return pid > 0 && getpgid(pid) >= 0 && !process_still_runs(search->origin, pid);
 }
 
-static const char *doubt_about_perf_map(const struct jit_search *search)
+static const char *perf_map_mismatch(const struct jit_search *search)
 {
     const struct stat *status = &search->file->mapping.status;
     int64_t written_ns = timespec_ns(status->st_mtim), ended_at_ns = search->origin->ended_at_ns;
@@ -75,11 +75,11 @@ static const char *doubt_about_perf_map(const struct jit_search *search)
 }
 
 // Why the open file is not the recorded process's, or NULL.
-static const char *doubt_about(const struct jit_search *search, bool is_named_by_user)
+static const char *mismatch(const struct jit_search *search, bool is_named_by_user)
 {
     struct jit_file *file = search->file;
     if (search->identity->kind == DSO_PERF_MAP)
-        return is_named_by_user ? NULL : doubt_about_perf_map(search);
+        return is_named_by_user ? NULL : perf_map_mismatch(search);
     int64_t ended_at_ns = search->origin->ended_at_ns;
     // While the recording runs, even the header may still be in the runtime's buffer.
     if (!jit_dump_init(&file->dump, file->mapping.content) &&
@@ -115,15 +115,15 @@ static void try_path(const struct jit_search *search, char *path, bool is_named_
     struct error *error = open_regular_file(path, &file->descriptor, &status);
     if (!error) {
         error = mapped_file_adopt(&file->mapping, file->descriptor, path);
-        const char *doubt = error ? NULL : doubt_about(search, is_named_by_user);
-        if (!error && !doubt) {
+        const char *why = error ? NULL : mismatch(search, is_named_by_user);
+        if (!error && !why) {
             file->path = path;
             file->may_grow = search->identity->kind == DSO_JITDUMP && !search->origin->ended_at_ns;
             if (!file->may_grow)
                 close(file->descriptor);
             return;
         }
-        error = error ? error : error_new("%s %s", path, doubt);
+        error = error ? error : error_new("%s %s", path, why);
         mapped_file_close(&file->mapping);
         file->dump = (struct jit_dump){0};
         close(file->descriptor);

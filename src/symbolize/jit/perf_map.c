@@ -6,8 +6,8 @@ enum {
 
 static int compare_starts(const void *a, const void *b)
 {
-    return COMPARE(((const struct address_range *)a)->start,
-                   ((const struct address_range *)b)->start);
+    return COMPARE(((const struct address_range *)a)->first,
+                   ((const struct address_range *)b)->first);
 }
 
 static int compare_lines(const void *a, const void *b)
@@ -19,21 +19,21 @@ static int compare_lines(const void *a, const void *b)
 // Only lines that overlap others need the tree, in which the later line wins.
 static void take_out_overlapping(struct perf_map *map)
 {
-    vector_sort(&map->apart, compare_starts);
-    struct address_range *lines = map->apart.items;
-    size_t count = map->apart.count;
-    map->apart.count = 0;
+    vector_sort(&map->disjoint, compare_starts);
+    struct address_range *lines = map->disjoint.items;
+    size_t count = map->disjoint.count;
+    map->disjoint.count = 0;
     for (size_t first = 0, next; first < count; first = next) {
-        uint64_t end = lines[first].end;
-        for (next = first + 1; next < count && lines[next].start < end; next++)
-            end = MAX_OF(end, lines[next].end);
+        uint64_t last = lines[first].last;
+        for (next = first + 1; next < count && lines[next].first <= last; next++)
+            last = MAX_OF(last, lines[next].last);
         if (next - first == 1) {
-            lines[map->apart.count++] = lines[first];
+            lines[map->disjoint.count++] = lines[first];
             continue;
         }
         qsort(&lines[first], next - first, sizeof *lines, compare_lines);
         for (size_t i = first; i < next; i++)
-            range_map_put(&map->overlapping, lines[i], &map->replaced);
+            range_map_put(&map->overlapping, lines[i], range_map_collect, &map->replaced);
     }
 }
 
@@ -52,10 +52,9 @@ void perf_map_init(struct perf_map *map, struct span content)
             continue;
         if (take_hex(&line, &start) && take_hex(&line, &size) && start + size >= start &&
             !memchr(line.next, '\r', text_range_length(line))) {
-            struct address_range range = {start, start + size,
-                                          (uint64_t)(line.next - map->text.next)};
+            uint64_t name_offset = (uint64_t)(line.next - map->text.next);
             if (size)
-                vector_push(&map->apart, range);
+                vector_push(&map->disjoint, address_range_of(start, size, name_offset));
         } else if (!map->first_bad_line) {
             map->first_bad_line = number;
         }
@@ -65,9 +64,9 @@ void perf_map_init(struct perf_map *map, struct span content)
 
 static const struct address_range *last_line_for(const struct perf_map *map, uint64_t address)
 {
-    size_t count = vector_count_up_to(&map->apart, start, address);
-    if (count && address < map->apart.items[count - 1].end)
-        return &map->apart.items[count - 1];
+    size_t count = vector_count_up_to(&map->disjoint, first, address);
+    if (count && address <= map->disjoint.items[count - 1].last)
+        return &map->disjoint.items[count - 1];
     return range_map_find(&map->overlapping, address);
 }
 
@@ -90,7 +89,7 @@ struct text_range perf_map_find(const struct perf_map *map, uint64_t address, bo
 
 void perf_map_deinit(struct perf_map *map)
 {
-    vector_deinit(&map->apart);
+    vector_deinit(&map->disjoint);
     range_map_deinit(&map->overlapping);
     range_map_deinit(&map->replaced);
 }

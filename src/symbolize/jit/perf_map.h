@@ -2,14 +2,14 @@
 // one wins.
 #pragma once
 
+#include "base/range_map.h"
 #include "base/vector.h"
-#include "symbolize/jit/range_map.h"
 #include "symbolize/text_range.h"
 
 struct perf_map {
     struct text_range text;
     // A value is the offset of a name in the text.
-    VECTOR(struct address_range) apart; // the lines that overlap no other, by address
+    VECTOR(struct address_range) disjoint; // the lines that overlap no other, by address
     struct range_map overlapping, replaced;
     size_t first_bad_line; // 0 if there is none
 };

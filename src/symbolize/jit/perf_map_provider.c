@@ -67,7 +67,7 @@ static struct symbol_report report(void *opaque)
                           (size_t)provider->missed_count);
         remedy = "make the runtime write a jitdump (node --perf-prof), and record with -k mono";
     }
-    bool has_names = provider->map.apart.count || provider->map.overlapping.tree;
+    bool has_names = provider->map.disjoint.count || provider->map.overlapping.root;
     return (struct symbol_report){has_names ? "perf map" : NULL, path,
                                   remedy ? buffer_text(&provider->problem) : NULL, remedy};
 }
