@@ -155,8 +155,7 @@ static struct error *check_strictly(const struct import *import)
         return NULL;
     if (!result->is_complete)
         return error_new("--strict: the recording is damaged or cut short; nothing was stored");
-    uint64_t lost = diagnostics_count(&result->diagnostics, "lost_records") +
-                    diagnostics_count(&result->diagnostics, "lost_samples");
+    uint64_t lost = recording_lost_count(import->recording);
     uint64_t unnamed = result->coverage.sample_count - result->coverage.named_samples;
     double bad = (double)unnamed + (double)lost,
            all = (double)result->coverage.sample_count + (double)lost;

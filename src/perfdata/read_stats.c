@@ -32,15 +32,18 @@ static void report_damage(const struct read_stats *stats, struct diagnostics *di
                     stats->first_damage);
 }
 
+uint64_t read_stats_lost_count(const struct read_stats *stats)
+{
+    return stats->dropped_samples + MAX_OF(stats->overflowed_samples, stats->overflowed_records);
+}
+
 static void report_losses(const struct read_stats *stats, struct diagnostics *diagnostics)
 {
     diagnostics_add(diagnostics, SEVERITY_WARNING, "lost_records", stats->overflowed_records,
                     "records, mostly samples, were lost while recording because a buffer was full:"
                     " raise `perf record --mmap-pages` or sample less often");
-    uint64_t unreported =
-        stats->overflowed_samples - MIN_OF(stats->overflowed_samples, stats->overflowed_records);
     diagnostics_add(diagnostics, SEVERITY_WARNING, "lost_samples",
-                    stats->dropped_samples + unreported,
+                    read_stats_lost_count(stats) - stats->overflowed_records,
                     "samples were lost by the processor or kernel while recording: sample less"
                     " often, or raise `perf record --mmap-pages`");
     diagnostics_add(diagnostics, SEVERITY_NOTE, "bpf_filtered_samples", stats->filtered_samples,

@@ -30,5 +30,6 @@ static inline bool read_stats_is_complete(const struct read_stats *stats)
     return !stats->damage_count && !stats->is_unfinished;
 }
 
+uint64_t read_stats_lost_count(const struct read_stats *stats);
 void read_stats_report(const struct read_stats *stats, struct diagnostics *diagnostics);
 void read_stats_deinit(struct read_stats *stats);

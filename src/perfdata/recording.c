@@ -150,6 +150,11 @@ double recording_progress(const struct recording *recording)
     return merger_progress(&recording->merger);
 }
 
+uint64_t recording_lost_count(const struct recording *recording)
+{
+    return read_stats_lost_count(&recording->merger.scan.stats);
+}
+
 void recording_head_hash(const struct recording *recording, uint64_t hash[2])
 {
     fingerprint_head_hash(&recording->merger.scan.fingerprint, hash);

@@ -56,6 +56,9 @@ bool recording_haste_has_misled(const struct recording *recording);
 // From 0 to 1, or negative if the size is unknown.
 double recording_progress(const struct recording *recording);
 
+// Samples, and a few other records, that were lost while recording.
+uint64_t recording_lost_count(const struct recording *recording);
+
 // A hash of the recording's head, which a rescued part shares with the finished file. Known once
 // the first sample or context switch has been given, or the end reached.
 void recording_head_hash(const struct recording *recording, uint64_t hash[2]);
