@@ -2,13 +2,10 @@
 
 #include "base/text.h"
 
-#include <event-parse.h>
-#include <pthread.h>
-#include <regex.h>
+#include <stdio.h>
 
 enum {
     MAX_FORMAT_SIZE = 64 << 10, // of its list of fields
-    MAX_LINE_LENGTH = 512,
 };
 
 enum placement {
@@ -41,99 +38,109 @@ static bool is_number_size(uint32_t size)
     return size == 1 || size == 2 || size == 4 || size == 8;
 }
 
-// libtraceevent takes arrays of u8 for text too, but the kernel keeps addresses in those.
-static bool is_text(const struct tep_format_field *field)
+// A line such as "field:__data_loc char[] name; offset:8; size:4; signed:0;", taken apart.
+struct field {
+    char type[512], name[512];
+    int64_t offset, size;
+    int64_t length; // of an array, if it is a plain number; else 0
+    bool is_array, is_signed;
+};
+
+static bool parse_field(const char *line, struct field *field)
 {
-    return field->flags & TEP_FIELD_IS_STRING && strstr(field->type, "char") &&
-           !strstr(field->type, "unsigned") && !strchr(field->type, '*');
+    static const char word[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+    char offset[6], size[6], sign[2] = "0", *type = field->type; // old kernels give no sign
+    if (sscanf(line, " field:%511[^;]; offset:%5[0-9]; size:%5[0-9]; signed:%1[01]", type, offset,
+               size, sign) < 3)
+        return false;
+    field->is_signed = *sign == '1';
+    // The brackets follow the name, or the type if the array is dynamic.
+    char *brackets = strchr(type, '['), *end = type + strlen(type);
+    field->is_array = brackets;
+    if (brackets && end[-1] == ']') {
+        end[-1] = *brackets = '\0';
+        text_to_integer(brackets + 1, 1, UINT16_MAX, &field->length);
+        end = brackets;
+    }
+    while (end > type && strchr(word, end[-1]))
+        end--;
+    snprintf(field->name, sizeof field->name, "%s", end);
+    *end = '\0';
+    return *field->name && strspn(type, word) && strspn(end - 1, " *") &&
+           text_to_integer(offset, 0, INT32_MAX, &field->offset) &&
+           text_to_integer(size, 0, INT32_MAX, &field->size);
 }
 
-static struct step step_for(const struct tep_format_field *field, bool is_first)
+// 0 if it is unknown.
+static uint32_t element_size(const struct field *field, uint32_t long_size)
+{
+    if (field->length)
+        return (uint32_t)(field->size / field->length);
+    const struct {
+        const char *name;
+        uint32_t size;
+    } types[] = {{"*", long_size}, {"long long", 8}, {"long", long_size}, {"short", 2}, {"char", 1},
+                 {"u8", 1},        {"s8", 1},        {"u16", 2},          {"s16", 2},   {"u32", 4},
+                 {"s32", 4},       {"u64", 8},       {"s64", 8},          {" int[", 4}};
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (strstr(field->type, types[i].name))
+            return types[i].size;
+    return 0;
+}
+
+static struct step step_for(const struct field *field, uint32_t long_size, bool is_first)
 {
     struct step step = {.offset = (uint32_t)field->offset, .size = (uint32_t)field->size};
-    bool is_dynamic = field->flags & TEP_FIELD_IS_DYNAMIC;
+    const char *type = field->type;
+    bool is_relative = text_starts_with(type, "__rel_loc");
+    bool is_dynamic = is_relative || text_starts_with(type, "__data_loc");
     if (is_dynamic && step.size == sizeof(uint32_t))
-        step.placement =
-            field->flags & TEP_FIELD_IS_RELATIVE ? PLACED_AFTER_FIELD : PLACED_BY_OFFSET;
+        step.placement = is_relative ? PLACED_AFTER_FIELD : PLACED_BY_OFFSET;
     else if (!step.size)
         step.placement = PLACED_TO_THE_END;
-    bool is_array = field->flags & TEP_FIELD_IS_ARRAY;
-    if (!is_array && !is_dynamic && is_number_size(step.size))
+    // Arrays of unsigned bytes are no text: the kernel keeps addresses in them.
+    bool is_text =
+        field->is_array && strstr(type, "char") && !strstr(type, "unsigned") && !strchr(type, '*');
+    if (!field->is_array && !is_dynamic && is_number_size(step.size))
         step.shape = SHAPE_NUMBER;
-    else if (is_text(field) && (!is_dynamic || step.size == sizeof(uint32_t)))
+    else if (is_text && (!is_dynamic || step.size == sizeof(uint32_t)))
         step.shape = SHAPE_TEXT;
     else
         step.shape = SHAPE_ARRAY;
+    uint32_t size = step.shape == SHAPE_NUMBER ? step.size
+                    : field->is_array          ? element_size(field, long_size)
+                                               : 0;
     // What has no known element is given byte by byte.
-    bool has_elements =
-        step.shape == SHAPE_NUMBER || (is_array && is_number_size(field->elementsize));
-    step.number_size = step.shape == SHAPE_NUMBER ? step.size
-                       : has_elements             ? field->elementsize
-                                                  : 1;
-    step.is_signed = has_elements && field->flags & TEP_FIELD_IS_SIGNED &&
-                     !(is_dynamic && (strstr(field->type, " u") || strstr(field->type, "__u")));
+    step.number_size = is_number_size(size) ? size : 1;
+    step.is_signed = is_number_size(size) && field->is_signed &&
+                     !(is_dynamic && (strstr(type, " u") || strstr(type, "__u")));
     buffer_append_text(&step.key, is_first ? "" : ",");
     text_append_json(&step.key, field->name, strlen(field->name));
     buffer_append_char(&step.key, ':');
     return step;
 }
 
-#define WORD "[A-Za-z_][A-Za-z0-9_]*"
-#define TYPE_WORD "(" WORD "|__attribute__\\(\\(" WORD "(\\(\"[a-z]*\"\\))?\\)\\))"
-#define BRACKETS "\\[[A-Za-z0-9_ ()*+/<-]*]"
-
-static const char field_line[] = "^\tfield:" WORD "(([ *]+" TYPE_WORD ")*[ *]+" WORD "(" BRACKETS
-                                 ")?|( " WORD ")+(" BRACKETS ")+ " WORD ");"
-                                 "\toffset:[0-9]{1,5};\tsize:[0-9]{1,5};(\tsigned:[01];)?$";
-
-// libtraceevent trusts its input, so it gets only the lines of fields, and only well-formed ones.
-// The print format is not needed, and holds expressions that the library would evaluate.
-static bool copy_field_list(const struct trace_format *format, struct buffer *text)
+struct field_plan *field_plan_new(const struct trace_format *format)
 {
-    regex_t pattern;
-    if (regcomp(&pattern, field_line, REG_EXTENDED | REG_NOSUB) != 0)
-        memory_exhausted();
+    struct field_plan *plan = xcalloc(1, sizeof *plan);
     char *copy =
         xstrndup((const char *)format->text.bytes, MIN_OF(format->text.size, MAX_FORMAT_SIZE));
     char *rest = strstr(copy, "\nformat:\n");
-    buffer_append_text(text, "name: event\nID: 1\nformat:\n");
     rest = rest ? rest + strlen("\nformat:\n") : NULL;
     int list_count = 0; // the common fields and the event's own each end with an empty line
     for (const char *line; list_count < 2 && (line = strsep(&rest, "\n")) && rest;) {
-        if (*line && (strlen(line) > MAX_LINE_LENGTH || regexec(&pattern, line, 0, NULL, 0) != 0))
+        struct field field = {0};
+        if (*line && !parse_field(line, &field))
             break;
+        if (*line && list_count == 1)
+            vector_push(&plan->steps, step_for(&field, format->long_size, !plan->steps.count));
         list_count += !*line;
-        buffer_printf(text, "%s\n", line);
     }
-    buffer_append_text(text, "print fmt: \"\"\n");
     free(copy);
-    regfree(&pattern);
-    return list_count == 2;
-}
-
-struct field_plan *field_plan_new(const struct trace_format *format)
-{
-    static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER; // its state is global
-    SCOPED(buffer_deinit) struct buffer text = {0};
-    if (!copy_field_list(format, &text))
-        return NULL;
-    pthread_mutex_lock(&parser_lock);
-    tep_set_loglevel(TEP_LOG_NONE);
-    struct tep_handle *parser = tep_alloc();
-    if (!parser)
-        memory_exhausted();
-    tep_set_long_size(parser, format->long_size);
-    struct tep_event *event = NULL;
-    struct field_plan *plan = NULL;
-    if (tep_parse_format(parser, &event, buffer_text(&text), text.size, "recorded") == 0 && event) {
-        plan = xcalloc(1, sizeof *plan);
-        for (const struct tep_format_field *field = event->format.fields; field;
-             field = field->next)
-            vector_push(&plan->steps, step_for(field, !plan->steps.count));
-    }
-    tep_free(parser);
-    pthread_mutex_unlock(&parser_lock);
-    return plan;
+    if (list_count == 2)
+        return plan;
+    field_plan_free(plan);
+    return NULL;
 }
 
 void field_plan_free(struct field_plan *plan)

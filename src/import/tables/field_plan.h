@@ -1,5 +1,5 @@
-// Turns a tracepoint's raw data into a JSON object. libtraceevent parses the format once; what it
-// finds is compiled to a list of steps that each sample runs through.
+// Turns a tracepoint's raw data into a JSON object. Its format is compiled once, to a list of
+// steps that each sample runs through. libtraceevent is not used: it trusts its input.
 #pragma once
 
 #include "base/buffer.h"
