@@ -25,7 +25,6 @@ struct import {
     char *real_path;
     struct buffer filters;
     char fingerprint[FINGERPRINT_LENGTH + 1];
-    bool must_repeat;
 };
 
 // What one pass over a recording tells, without converting it.
@@ -139,7 +138,7 @@ static struct error *convert_records(struct import *import)
         conversion_add(conversion, record);
         if (count % RECORDS_BETWEEN_CHECKS)
             continue;
-        if (load_has_failed(conversion->load) || recording_haste_has_misled(import->recording))
+        if (load_has_failed(conversion->load))
             break;
         import->observer->progress(import->observer->context, recording_progress(import->recording),
                                    conversion->samples_read);
@@ -185,8 +184,7 @@ static struct error *commit(struct import *import, const struct lineage *lineage
     return error;
 }
 
-// Stores nothing if the haste has misled.
-static struct error *run(struct import *import, bool in_haste)
+static struct error *run(struct import *import)
 {
     struct import_result *result = import->result;
     const struct conversion_options *options = &import->options->conversion;
@@ -194,8 +192,6 @@ static struct error *run(struct import *import, bool in_haste)
     const struct recording_info *info = recording_info(import->recording);
     if (!info->is_live && strcmp(import->path, "-") != 0)
         import->real_path = realpath(import->path, NULL);
-    if (in_haste && import->real_path)
-        recording_hasten(import->recording);
     struct conversion *conversion = import->conversion =
         conversion_new(options, info, import->real_path);
     import_describe_filters(options, &import->filters);
@@ -208,8 +204,7 @@ static struct error *run(struct import *import, bool in_haste)
     }
 
     TRY(convert_records(import));
-    import->must_repeat = conversion->load && recording_haste_has_misled(import->recording);
-    if (!conversion->load || import->must_repeat)
+    if (!conversion->load)
         return NULL;
     struct lineage lineage = {0};
     if (!load_has_failed(conversion->load)) {
@@ -235,14 +230,10 @@ static void import_deinit(struct import *import)
 struct error *import_recording(const struct import_options *options, const char *path,
                                const struct import_observer *observer, struct import_result *result)
 {
-    for (bool in_haste = true;; in_haste = false) {
-        SCOPED(import_deinit)
-        struct import import = {
-            .options = options, .observer = observer, .path = path, .result = result};
-        TRY(run(&import, in_haste));
-        if (!import.must_repeat)
-            return NULL;
-    }
+    SCOPED(import_deinit)
+    struct import import = {
+        .options = options, .observer = observer, .path = path, .result = result};
+    return run(&import);
 }
 
 void import_result_deinit(struct import_result *result)

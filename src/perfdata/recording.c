@@ -133,18 +133,6 @@ const struct record *recording_next(struct recording *recording)
     return NULL;
 }
 
-void recording_hasten(struct recording *recording)
-{
-    merger_hasten(&recording->merger);
-}
-
-bool recording_haste_has_misled(const struct recording *recording)
-{
-    const struct scan *scan = &recording->merger.scan;
-    return recording->merger.is_hasty &&
-           (scan->queue.late_count || scan->metadata.build_ids.has_given_too_soon);
-}
-
 double recording_progress(const struct recording *recording)
 {
     return merger_progress(&recording->merger);

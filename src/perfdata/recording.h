@@ -47,12 +47,6 @@ const struct recording_info *recording_info(const struct recording *recording);
 // once every intact record before it has been given, unless it stays within one record.
 const struct record *recording_next(struct recording *recording);
 
-// Lets a file of stack dumps be read in one pass instead of two, trusting its round markers. Call
-// it before the first record. If the rest of the file then shows that a record was given too soon,
-// or with the wrong build id, the haste has misled: read it all again, without.
-void recording_hasten(struct recording *recording);
-bool recording_haste_has_misled(const struct recording *recording);
-
 // From 0 to 1, or negative if the size is unknown.
 double recording_progress(const struct recording *recording);
 

@@ -9,7 +9,6 @@
 
 enum {
     MAX_DIRECTORY_FILES = 8192,
-    MAX_KEPT_FOR_HASTE = 48 << 20, // bytes that were scanned and stay in memory until they are read
     MANY_RUNS = 1 << 19, // from here on, the round markers of a mapped file are heeded too
 };
 
@@ -155,20 +154,11 @@ static uint64_t next_bound(const struct merger *merger)
     const struct scanner *scanner = hindmost(merger);
     if (!scanner)
         return UINT64_MAX;
-    if (!merger->is_hasty && !scan->pool.resident_count && scan->queue.heap.count < MANY_RUNS)
+    if (!scan->pool.resident_count && scan->queue.heap.count < MANY_RUNS)
         return 0;
     if (!scan->metadata.events.is_timed)
         return UINT64_MAX;
     return scanner->safe_time ? scanner->safe_time + 1 : 0;
-}
-
-// Without stack dumps the first pass is cheap.
-void merger_hasten(struct merger *merger)
-{
-    bool has_dumps = false;
-    vector_each (event, &merger->scan.metadata.events.all)
-        has_dumps |= !!((*event)->recorded.attr.sample_type & PERF_SAMPLE_STACK_USER);
-    merger->is_hasty = has_dumps && !merger->is_pipe && merger->scanners.count == 1;
 }
 
 bool merger_advance(struct merger *merger)
@@ -182,9 +172,6 @@ bool merger_advance(struct merger *merger)
     if (!scanner || merger->error)
         return false;
     size_t start = scanner->outer.parsed;
-    merger->is_hasty &= !scan->pool.resident_count; // compressed records never get two passes
-    scanner->keeps_pages =
-        merger->is_hasty && merger->scanned_size - merger->given_size < MAX_KEPT_FOR_HASTE;
     merger->error = scanner_step(scanner);
     if (!scanner->input.is_live)
         merger->scanned_size += scanner->outer.parsed - start;

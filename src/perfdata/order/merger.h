@@ -2,8 +2,7 @@
 //
 // Mapped files are scanned to their end first. That takes next to no memory, makes the order exact,
 // and shows every file that a path stood for before its build id is trusted. Records that must be
-// copied, from a pipe or out of zstd, are given as soon as the round markers allow, and so are
-// those of a file that is read in haste.
+// copied, from a pipe or out of zstd, are given as soon as the round markers allow.
 #pragma once
 
 #include "perfdata/order/scanner.h"
@@ -14,14 +13,11 @@ struct merger {
     uint64_t bound; // records with a lower key can be given
     uint64_t total_size, scanned_size, given_size;
     bool is_pipe;
-    bool is_hasty;       // see recording_hasten
     struct error *error; // ends the records at once
 };
 
 // Reads as far as is needed to know the events. Deinit the merger even on failure.
 MUST_CHECK struct error *merger_open(struct merger *merger, const char *path);
-
-void merger_hasten(struct merger *merger);
 
 // Scans on. False if there is nothing more to scan.
 bool merger_advance(struct merger *merger);

@@ -1,4 +1,4 @@
-"""A file of stack dumps is read in one pass, and must give what two passes would."""
+"""A file is scanned to its end before its first record is converted."""
 
 import pytest
 from support.known_code import Library
@@ -16,7 +16,7 @@ def recording():
 
 
 def add_rounds(recording, address):
-    """Enough samples that the first ones are converted before the last ones are seen."""
+    """Enough samples that the scanner takes many steps."""
     for _ in range(40):
         for _ in range(10):
             recording.sample(address, stack=b"x")
