@@ -11,29 +11,19 @@ static struct load *load_new(struct store *store)
 {
     struct load *load = xcalloc(1, sizeof *load);
     load->store = store;
+    load->protocol = store->backend->has_one_writer ? exclusive_protocol : concurrent_protocol;
     spool_init(&load->spool);
-    for (enum table table = 0; table < TABLE_COUNT; table++) {
-        struct row_decoder *decoder = &load->decoders[table];
-        decoder->table = table;
-        decoder->spool = &load->spool;
-        decoder->ranges = &load->ranges;
-        decoder->is_cancelled = &load->is_cancelled;
-    }
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        load->decoders[table] = (struct row_decoder){table, &load->spool, &load->ranges,
+                                                     .is_cancelled = &load->is_cancelled};
     return load;
-}
-
-static void start_streaming(struct load *load)
-{
-    if (!load->has_thread && load->store->backend->has_one_writer && !load->plan.is_live)
-        load_start_writer(load);
 }
 
 struct error *load_begin(struct store *store, const struct load_plan *plan, struct load **load)
 {
     *load = load_new(store);
     (*load)->plan = *plan;
-    if (!store->has_schema) // which is then created meanwhile
-        start_streaming(*load);
+    (*load)->protocol(*load, STAGE_BEGUN);
     return NULL;
 }
 
@@ -74,37 +64,25 @@ void load_flush_table(struct load *load, enum table table)
         transaction_cancel(load->store, &load->is_cancelled);
 }
 
-// A small load never gets here, and so holds no lock until it commits.
-static void pass_on_batch(struct load *load, enum table table)
-{
-    load_flush_table(load, table);
-    buffer_room(&load->encoders[table].batch, BATCH_SIZE + BATCH_SIZE / 16);
-    load->has_full_batch = true;
-    start_streaming(load);
-}
-
 int64_t load_add_row(struct load *load, enum table table, const void *row)
 {
     struct row_encoder *encoder = &load->encoders[table];
     row_encode(encoder, table, row);
-    if (UNLIKELY(encoder->batch.size >= BATCH_SIZE))
-        pass_on_batch(load, table);
+    // A small load never fills a batch, and so holds no lock until it commits.
+    if (UNLIKELY(encoder->batch.size >= BATCH_SIZE)) {
+        load_flush_table(load, table);
+        buffer_room(&encoder->batch, BATCH_SIZE + BATCH_SIZE / 16);
+        load->has_full_batch = true;
+        load->protocol(load, STAGE_BATCH_FULL);
+    }
     return ++load->row_counts[table];
 }
 
 void load_end_samples(struct load *load, int64_t dso_count, int64_t location_count)
 {
-    if (load->store->backend->has_one_writer || !load->has_full_batch || load->is_rewrite)
-        return;
-    for (enum table table = 0; table < TABLE_COUNT; table++)
-        if (!table_is(table, TRAIT_LATE)) {
-            load_flush_table(load, table);
-            load->ranges.count[table] = table_has_ids(table) ? load->row_counts[table] : 0;
-        }
-    load->ranges.count[TABLE_PROFILES] = 1;
-    load->ranges.count[TABLE_DSOS] = dso_count;
-    load->ranges.count[TABLE_LOCATIONS] = location_count;
-    load_start_writer(load);
+    load->dso_count = dso_count;
+    load->location_count = location_count;
+    load->protocol(load, STAGE_SAMPLES_ENDED);
 }
 
 bool load_has_failed(const struct load *load)
@@ -128,8 +106,7 @@ void load_abort(struct load *load)
     free(load);
 }
 
-// Rows that were written early must not be committed with the labels, so these get a transaction
-// of their own.
+// The rows that were written early are rolled back, so the labels get their own transaction.
 static struct error *yield_to_duplicate(struct load *load, const struct profiles_row *profile,
                                         struct load_result *result)
 {
@@ -195,8 +172,7 @@ static struct error *commit(struct load *load, const struct profiles_row *profil
 struct error *load_commit(struct load *load, const struct profiles_row *profile,
                           struct load_result *result)
 {
-    struct load_result ignored;
-    struct error *error = commit(load, profile, result ? result : &ignored);
+    struct error *error = commit(load, profile, result ? result : &(struct load_result){0});
     load_abort(load);
     return error;
 }

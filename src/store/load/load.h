@@ -1,7 +1,7 @@
-// Stores one profile, all or nothing. Rows are batched and written by another thread while the
-// caller goes on; they wait in bounded memory and a spool file while the database is not theirs.
-// A load may hold SQLite's one write lock from its first rows on, unless it `is_live`. Its thread
-// must then not wait for another load, nor call load_claim_duplicate.
+// Stores one profile, all or nothing. Rows are batched, and wait in bounded memory and a spool file
+// until another thread can write them. Unless it `is_live`, a load may hold SQLite's write lock
+// from its first rows on, so its caller must not wait for another load or call
+// load_claim_duplicate.
 #pragma once
 
 #include "perfdata/lineage.h"
@@ -11,7 +11,7 @@ struct load_plan {
     const struct label *labels; // must outlive the load
     size_t label_count;
     bool replace; // --replace
-    bool is_live; // the commit may be hours away: until then hold no lock that stops another load
+    bool is_live; // the commit may be hours away, so nothing that stops another load is held
 };
 
 enum load_outcome {
@@ -57,7 +57,7 @@ MUST_CHECK struct error *load_commit(struct load *load, const struct profiles_ro
                                      struct load_result *result);
 void load_abort(struct load *load); // takes NULL too
 
-// To spare the conversion of a duplicate; like loads, these may run on any thread.
+// The next two spare the conversion of a duplicate. Like loads, they may run on any thread.
 // Whether any stored profile's fingerprint starts with this one.
 MUST_CHECK struct error *load_knows_fingerprint(struct store *store, const char *fingerprint,
                                                 bool *is_known);

@@ -95,7 +95,7 @@ struct error *load_copy_from(struct store *store, const struct load_plan *plan,
 
 struct error *load_prepare_copying(struct store *store)
 {
-    if (!store->backend->has_one_writer || !store->has_schema)
+    if (!store->has_schema)
         return NULL;
     struct connection *connection;
     TRY(error_wrap(transaction_begin(store, NULL, &connection), "%s", store->name));

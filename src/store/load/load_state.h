@@ -4,40 +4,51 @@
 #include "store/backend.h"
 #include "store/load/load.h"
 
+enum load_stage {
+    STAGE_BEGUN,
+    STAGE_BATCH_FULL,
+    STAGE_SAMPLES_ENDED,
+};
+
+// A protocol decides when the writer thread starts and what it writes. The commit writes the rest.
+typedef void load_protocol(struct load *load, enum load_stage stage);
+load_protocol exclusive_protocol, concurrent_protocol;
+
 struct load {
     struct store *store;
+    load_protocol *protocol;
     struct load_plan plan;
     struct spool spool;
     atomic_bool is_cancelled; // by a failure on either thread, or by load_abort
 
-    // The caller's.
+    // These belong to the thread that adds rows.
     struct row_encoder encoders[TABLE_COUNT];
-    int64_t row_counts[TABLE_COUNT];
-    bool has_full_batch;
-    bool has_thread;
+    int64_t row_counts[TABLE_COUNT], dso_count, location_count;
+    bool has_full_batch, has_thread;
     pthread_t thread;
     struct error *spool_error;
 
-    // The writer thread's while it runs.
+    // These belong to the writer thread while it runs.
+    struct error *(*write)(struct load *load);
     struct connection *connection; // set once the transaction has begun
     struct id_ranges ranges;
     bool is_reserved[TABLE_COUNT];
-    bool is_streamed[TABLE_COUNT]; // the tables that the thread writes
     struct row_decoder decoders[TABLE_COUNT];
     struct error *write_error;
 
-    bool is_rewrite;
-    bool is_rewritten[TABLE_COUNT];
+    bool is_rewrite, is_rewritten[TABLE_COUNT];
 };
 
 // Spools the table's rows that are not in a full batch yet.
 void load_flush_table(struct load *load, enum table table);
 
-// Writes rows as they come. Where ids need counts, those in `ranges` must be set.
-void load_start_writer(struct load *load);
+void load_start_writer(struct load *load, struct error *(*write)(struct load *load));
 // Waits for the thread, and gives the load's failure if it had one.
 MUST_CHECK struct error *load_stop_writer(struct load *load);
 MUST_CHECK struct error *load_begin_transaction(struct load *load);
+// Reserves ids for the tables that have a count in `ranges`, or for all if `without_counts`.
+MUST_CHECK struct error *load_reserve_ids(struct load *load, bool without_counts);
+MUST_CHECK struct error *load_write_table(struct load *load, enum table table);
 // Reserves the remaining ids and writes the remaining rows, those of id_ranges too.
 MUST_CHECK struct error *load_write_rest(struct load *load);
 

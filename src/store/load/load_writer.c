@@ -9,21 +9,20 @@ struct error *load_begin_transaction(struct load *load)
     return transaction_begin(load->store, &load->is_cancelled, &load->connection);
 }
 
-// With one writer an offset needs no count, so all are taken at once.
-static struct error *reserve_ids(struct load *load)
+struct error *load_reserve_ids(struct load *load, bool without_counts)
 {
-    const struct backend *backend = load->store->backend;
     bool wanted[TABLE_COUNT], wants_any = false;
     for (enum table table = 0; table < TABLE_COUNT; table++) {
         wanted[table] = table_has_ids(table) && !load->is_reserved[table] &&
-                        (backend->has_one_writer || load->ranges.count[table]);
+                        (without_counts || load->ranges.count[table]);
         load->is_reserved[table] |= wanted[table];
         wants_any |= wanted[table];
     }
-    return wants_any ? backend->reserve_ids(load->connection, wanted, &load->ranges) : NULL;
+    return wants_any ? load->store->backend->reserve_ids(load->connection, wanted, &load->ranges)
+                     : NULL;
 }
 
-static struct error *write_table(struct load *load, enum table table)
+struct error *load_write_table(struct load *load, enum table table)
 {
     struct row_decoder *rows = &load->decoders[table];
     int64_t earlier_count = rows->row_count;
@@ -35,32 +34,18 @@ static struct error *write_table(struct load *load, enum table table)
     return error;
 }
 
-static struct error *stream_rows(struct load *load)
-{
-    TRY(load_begin_transaction(load));
-    TRY(reserve_ids(load));
-    spool_set_drained(&load->spool, load->store->backend->has_one_writer);
-    for (enum table table; (table = spool_wait(&load->spool, load->is_streamed)) != TABLE_COUNT &&
-                           !load->is_cancelled;)
-        TRY(write_table(load, table));
-    return NULL;
-}
-
 static void *run_writer(void *argument)
 {
     struct load *load = argument;
-    load->write_error = stream_rows(load);
-    spool_set_drained(&load->spool, false);
+    load->write_error = load->write(load);
     if (load->write_error)
         load->is_cancelled = true;
     return NULL;
 }
 
-void load_start_writer(struct load *load)
+void load_start_writer(struct load *load, struct error *(*write)(struct load *load))
 {
-    for (enum table table = 0; table < TABLE_COUNT; table++)
-        load->is_streamed[table] =
-            load->store->backend->has_one_writer || !table_is(table, TRAIT_LATE);
+    load->write = write;
     // Without a thread the rows wait in the spool until the commit.
     load->has_thread = pthread_create(&load->thread, NULL, run_writer, load) == 0;
 }
@@ -81,7 +66,7 @@ static bool is_written(const struct load *load, enum table table)
     return table_has_ids(table) && (!load->is_rewrite || load->is_rewritten[table]);
 }
 
-// A count that was promised earlier has ids reserved for exactly that many rows.
+// Ids may have been reserved for a count that was given earlier, so that count must be met.
 static struct error *settle_counts(struct load *load)
 {
     for (enum table table = 0; table < TABLE_COUNT; table++) {
@@ -99,7 +84,7 @@ static struct error *settle_counts(struct load *load)
 struct error *load_write_rest(struct load *load)
 {
     TRY(settle_counts(load));
-    TRY(reserve_ids(load));
+    TRY(load_reserve_ids(load, false));
     const struct id_ranges *ranges = &load->ranges;
     for (enum table table = TABLE_PROFILES + 1; table < TABLE_COUNT; table++)
         if (is_written(load, table) && ranges->count[table])
@@ -110,7 +95,7 @@ struct error *load_write_rest(struct load *load)
                            });
     for (enum table table = 0; table < TABLE_COUNT; table++) {
         load_flush_table(load, table);
-        TRY(write_table(load, table));
+        TRY(load_write_table(load, table));
     }
     return load_stop_writer(load);
 }

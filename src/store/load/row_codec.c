@@ -79,14 +79,6 @@ bool row_decoder_has_row(struct row_decoder *decoder)
     return decoder->batch.size > 0;
 }
 
-static struct value timestamp_value(struct row_decoder *decoder, size_t column, int64_t nanoseconds)
-{
-    if (!decoder->timestamps)
-        decoder->timestamps = xcalloc(MAX_COLUMNS, sizeof *decoder->timestamps);
-    decoder->timestamps[column] = timestamp_format(nanoseconds / 1000);
-    return text_value(decoder->timestamps[column].text);
-}
-
 static inline struct value number_value(struct row_decoder *decoder, const struct column *column,
                                         size_t index, int64_t number)
 {
@@ -101,7 +93,8 @@ static inline struct value number_value(struct row_decoder *decoder, const struc
         return integer_value((int32_t)number);
     if (column->kind == COLUMN_BOOLEAN)
         return integer_value(number != 0);
-    return timestamp_value(decoder, index, number);
+    decoder->timestamps[index] = timestamp_format(number / 1000);
+    return text_value(decoder->timestamps[index].text);
 }
 
 bool row_decode(struct row_decoder *decoder)
@@ -132,6 +125,5 @@ bool row_decode(struct row_decoder *decoder)
 void row_decoder_deinit(struct row_decoder *decoder)
 {
     buffer_deinit(&decoder->batch);
-    free(decoder->timestamps);
     error_free(decoder->error);
 }

@@ -9,7 +9,7 @@
 
 #include <stdatomic.h>
 
-// One for each table of a load. Zero-initialised is ready.
+// A load has one for each table. It is ready when zeroed.
 struct row_encoder {
     struct buffer batch;
     uint64_t previous[MAX_COLUMNS];
@@ -29,7 +29,7 @@ struct row_decoder {
     int64_t row_count;
     uint64_t previous[MAX_COLUMNS];
     struct value values[MAX_COLUMNS];
-    struct timestamp_text *timestamps; // by column, once there is one
+    struct timestamp_text timestamps[MAX_COLUMNS];
     struct error *error;
 };
 

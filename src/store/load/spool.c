@@ -33,37 +33,32 @@ void spool_deinit(struct spool *spool)
         close(spool->file);
 }
 
-static struct error *move_to_file(struct spool *spool, struct spooled_batch *batch)
+static struct error *move_to_file(struct spool *spool, struct buffer *batch)
 {
     if (spool->file < 0)
         TRY(temporary_file_open(&spool->file));
-    batch->position = spool->file_size;
-    TRY(temporary_file_write(
-        spool->file, (uint64_t)batch->position,
-        (struct span){(const uint8_t *)batch->content.bytes, batch->content.size}));
-    spool->file_size += (off_t)batch->content.size;
-    free(batch->content.bytes);
-    batch->content = (struct buffer){.size = batch->content.size};
+    struct span bytes = {(const uint8_t *)batch->bytes, batch->size};
+    TRY(temporary_file_write(spool->file, (uint64_t)spool->file_size, bytes));
+    spool->file_size += (off_t)batch->size;
+    free(batch->bytes);
+    *batch = (struct buffer){.size = batch->size};
     return NULL;
 }
 
 struct error *spool_put(struct spool *spool, enum table table, struct buffer *batch)
 {
-    struct spooled_batch spooled = {.content = *batch};
     pthread_mutex_lock(&spool->mutex);
     while (spool->is_drained && spool->memory_size > DRAINED_LIMIT)
         pthread_cond_wait(&spool->changed, &spool->mutex);
     bool is_full = spool->memory_size > MEMORY_LIMIT;
     pthread_mutex_unlock(&spool->mutex);
-    struct error *error = is_full ? move_to_file(spool, &spooled) : NULL;
-    *batch = (struct buffer){0};
-    if (error) {
-        buffer_deinit(&spooled.content);
-        return error;
-    }
-
+    off_t position = spool->file_size;
+    if (is_full)
+        TRY(move_to_file(spool, batch));
     struct spooled_batch *added = xmalloc(sizeof *added);
-    *added = spooled;
+    *added = (struct spooled_batch){.content = *batch, .position = position};
+    *batch = (struct buffer){0};
+
     pthread_mutex_lock(&spool->mutex);
     if (spool->queues[table].first)
         spool->queues[table].last->next = added;
@@ -73,15 +68,6 @@ struct error *spool_put(struct spool *spool, enum table table, struct buffer *ba
     spool->memory_size += is_full ? 0 : added->content.size;
     pthread_cond_signal(&spool->changed);
     pthread_mutex_unlock(&spool->mutex);
-    return NULL;
-}
-
-static struct error *read_from_file(struct spool *spool, const struct spooled_batch *batch,
-                                    struct buffer *out)
-{
-    size_t size = batch->content.size;
-    TRY(temporary_file_read(spool->file, (uint64_t)batch->position, buffer_room(out, size), size));
-    out->size = size;
     return NULL;
 }
 
@@ -102,26 +88,27 @@ struct error *spool_take(struct spool *spool, enum table table, struct buffer *b
         buffer_deinit(batch);
         *batch = oldest->content;
     } else if (oldest) {
-        error = read_from_file(spool, oldest, batch);
+        size_t size = oldest->content.size;
+        error = temporary_file_read(spool->file, (uint64_t)oldest->position,
+                                    buffer_room(batch, size), size);
+        batch->size = error ? 0 : size;
     }
     free(oldest);
     return error;
 }
 
-enum table spool_wait(struct spool *spool, const bool wanted[TABLE_COUNT])
+enum table spool_wait(struct spool *spool)
 {
-    enum table found = TABLE_COUNT;
+    enum table table = TABLE_COUNT;
     pthread_mutex_lock(&spool->mutex);
-    while (!spool->is_ended) {
-        for (found = 0; found < TABLE_COUNT; found++)
-            if (wanted[found] && spool->queues[found].first)
-                break;
-        if (found < TABLE_COUNT)
-            break;
-        pthread_cond_wait(&spool->changed, &spool->mutex);
+    while (!spool->is_ended && table == TABLE_COUNT) {
+        for (table = 0; table < TABLE_COUNT && !spool->queues[table].first;)
+            table++;
+        if (table == TABLE_COUNT)
+            pthread_cond_wait(&spool->changed, &spool->mutex);
     }
     pthread_mutex_unlock(&spool->mutex);
-    return found;
+    return table;
 }
 
 void spool_set_drained(struct spool *spool, bool is_drained)

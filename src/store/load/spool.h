@@ -23,13 +23,13 @@ struct spool {
 void spool_init(struct spool *spool);
 void spool_deinit(struct spool *spool);
 
-// Takes the bytes, and leaves the buffer empty.
+// Takes the bytes and leaves the buffer empty, unless it fails.
 MUST_CHECK struct error *spool_put(struct spool *spool, enum table table, struct buffer *batch);
 // Replaces the buffer's content with the table's oldest batch, or with nothing if it has none.
 MUST_CHECK struct error *spool_take(struct spool *spool, enum table table, struct buffer *batch);
 
-// Waits for one of the `wanted` tables to have a batch. TABLE_COUNT once the spool has been ended.
-enum table spool_wait(struct spool *spool, const bool wanted[TABLE_COUNT]);
+// Waits until a table has a batch, and returns it. Returns TABLE_COUNT after spool_end.
+enum table spool_wait(struct spool *spool);
 // Ends the waiting. Batches can still be put and taken.
 void spool_end(struct spool *spool);
 

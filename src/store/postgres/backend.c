@@ -81,7 +81,7 @@ static struct error *refuse_taken_names(struct connection *connection)
     return error_first(statement_finish(query), error);
 }
 
-// The server passes over such a schema as if it did not exist.
+// The server treats a schema without the USAGE right as missing, which would mislead.
 static struct error *refuse_closed_schema(struct connection *connection)
 {
     const char *schema = connection->store->schema;
@@ -139,7 +139,7 @@ static const char create_missing_schema[] =
     "DO $$ BEGIN IF current_schema() IS NULL THEN"
     " EXECUTE 'CREATE SCHEMA ' || current_setting('search_path'); END IF; END $$";
 
-// In a transaction of its own, so that racing loaders wait for this and not for a whole import.
+// This has a transaction of its own, so that racing loaders do not wait for a whole import.
 static struct error *create_schema(struct connection *connection)
 {
     TRY(postgres_run(connection, "BEGIN ISOLATION LEVEL READ COMMITTED;"

@@ -9,7 +9,7 @@ enum {
 
 static const int64_t YEAR_2000_MICROSECONDS = 946684800000000; // the server's epoch
 
-// The lowest `size` bytes, most significant first. Writes 8 bytes whatever the size.
+// Puts the lowest `size` bytes in network order. It needs room for 8 bytes whatever the size.
 static inline char *put_number(char *out, int64_t number, unsigned size)
 {
     uint64_t bytes = htobe64((uint64_t)number << (64 - 8 * size));
@@ -34,10 +34,8 @@ static inline void append_value(struct buffer *out, enum column_kind kind,
 {
     int64_t microseconds;
     if (value->type == VALUE_INTEGER) {
-        append_field(out, value->integer,
-                     kind == COLUMN_BOOLEAN   ? 1
-                     : kind == COLUMN_INTEGER ? 4
-                                              : 8);
+        unsigned size = kind == COLUMN_BOOLEAN ? 1 : kind == COLUMN_INTEGER ? 4 : 8;
+        append_field(out, value->integer, size);
     } else if (value->type == VALUE_NULL) {
         append_number(out, -1, 4);
     } else if (kind == COLUMN_TIMESTAMP && timestamp_parse(value->text, &microseconds)) {

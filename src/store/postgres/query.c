@@ -68,7 +68,7 @@ struct error *postgres_drain(struct connection *connection)
         if (!error && !is_success(result))
             error = postgres_error(connection, result);
         libpq.clear(result);
-        if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT) { // which would come for ever
+        if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT) { // libpq repeats these for ever
             connection->is_spent = true;
             break;
         }

@@ -20,7 +20,7 @@ static const char *option_value(const PQconninfoOption *options, const char *key
     return "";
 }
 
-// Such as "?user=me;password=x", in which the whole is the user's name.
+// In "?user=me;password=x", libpq takes the password for a part of the user's name.
 static bool has_stray_password(const PQconninfoOption *options)
 {
     for (const PQconninfoOption *option = options; option->keyword; option++)
