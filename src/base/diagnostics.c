@@ -27,10 +27,14 @@ void diagnostics_add(struct diagnostics *diagnostics, enum severity severity, co
                 (struct diagnostic){kind, severity, count, buffer_take(&detail)});
 }
 
-uint64_t diagnostics_count(const struct diagnostics *diagnostics, const char *kind)
+void diagnostics_remove(struct diagnostics *diagnostics, const char *kind)
 {
-    const struct diagnostic *known = find(diagnostics, kind);
-    return known ? known->count : 0;
+    struct diagnostic *known = find(diagnostics, kind);
+    if (!known)
+        return;
+    free(known->detail);
+    size_t after = --diagnostics->all.count - (size_t)(known - diagnostics->all.items);
+    memmove(known, known + 1, after * sizeof *known);
 }
 
 void diagnostics_deinit(struct diagnostics *diagnostics)

@@ -25,5 +25,5 @@ struct diagnostics {
 PRINTF_LIKE(5)
 void diagnostics_add(struct diagnostics *diagnostics, enum severity severity, const char *kind,
                      uint64_t count, const char *detail_format, ...);
-uint64_t diagnostics_count(const struct diagnostics *diagnostics, const char *kind);
+void diagnostics_remove(struct diagnostics *diagnostics, const char *kind);
 void diagnostics_deinit(struct diagnostics *diagnostics);

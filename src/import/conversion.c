@@ -1,10 +1,11 @@
 #include "import/conversion.h"
 
-#include "import/named_tables.h"
-#include "import/stack_tables.h"
+#include "import/naming.h"
+#include "import/stacks/ending_advice.h"
 #include "import/tables/machine_tables.h"
 #include "import/tables/memory_access.h"
 #include "machine/tasks.h"
+#include "profile/write.h"
 
 // A pipe tells these in its first records, so they are taken again until samples begin.
 static void take_header_facts(struct conversion *conversion)
@@ -30,9 +31,8 @@ struct conversion *conversion_new(const struct conversion_options *options,
     conversion->options = options;
     conversion->info = info;
     conversion->origin.recording_path = path;
-    conversion->locations = (struct locations){.symbolizer = options->symbolizer,
-                                               .origin = &conversion->origin,
-                                               .dsos = &conversion->machine.dsos};
+    locations_init(&conversion->locations, &conversion->profile, options->symbolizer,
+                   &conversion->origin, &conversion->machine.dsos);
     conversion->code.machine = &conversion->machine;
     conversion->code.locations = &conversion->locations;
     conversion->code.search = options->search;
@@ -45,19 +45,20 @@ struct conversion *conversion_new(const struct conversion_options *options,
 static void store_sample(struct conversion *conversion, const struct record *record,
                          struct thread *thread)
 {
+    struct profile *profile = &conversion->profile;
     uint32_t thread_id = thread ? thread->id : 0, event_id = record->event->index + 1;
     if (!conversion->record_stack_id) {
         const struct stack *stack = stack_builder_build(&conversion->stack_builder, record,
                                                         thread ? thread->process : NULL);
-        conversion->record_stack_id = call_tree_intern(&conversion->tree, stack, thread_id);
+        conversion->record_stack_id = call_tree_intern(&profile->tree, stack, thread_id);
     }
     struct cost cost = {1, record->sample.period};
-    cost_table_add(&conversion->stack_costs, event_id, conversion->record_stack_id, cost);
-    cost_table_add(&conversion->thread_costs, event_id, thread_id, cost);
+    cost_table_add(&profile->stack_costs,
+                   (struct cost_owner){event_id, conversion->record_stack_id, 0}, cost);
+    cost_table_add(&profile->thread_costs, (struct cost_owner){event_id, 0, thread_id}, cost);
     while (UNLIKELY(conversion->period_squares.count < event_id))
         vector_push(&conversion->period_squares, 0);
     conversion->period_squares.items[event_id - 1] += (double)cost.period * (double)cost.period;
-    conversion->samples_stored++;
 
     struct load *load = conversion->load;
     int64_t sample_id =
@@ -115,47 +116,35 @@ void conversion_add(struct conversion *conversion, const struct record *record)
         machine_apply(&conversion->machine, record);
 }
 
-static void write_event(const struct conversion *conversion, const struct recorded_event *event,
-                        struct cost total)
+static void add_events(struct conversion *conversion)
 {
-    double squares = total.period ? conversion->period_squares.items[event->index] : 0;
-    double weighted_period = squares / (double)MAX_OF(total.period, 1);
-    const struct perf_event_attr *attr = &event->attr;
-    load_add(conversion->load,
-             &(struct events_row){
-                 .name = event->name,
-                 .unit = event->unit,
-                 .sample_count = (int64_t)total.samples,
-                 .total_period = (int64_t)total.period,
-                 .weighted_period = (int64_t)MIN_OF(weighted_period + 0.5, 0x1p62),
-                 .pmu = event->pmu,
-                 .group_leader_id = event->group_leader ? event->group_leader->index + 1 : 0,
-                 .sample_frequency = null_if_zero(attr->freq ? attr->sample_freq : 0),
-                 .sample_period = null_if_zero(attr->freq ? 0 : attr->sample_period),
-             });
-}
-
-static void write_events_and_thread_costs(struct conversion *conversion)
-{
-    const struct recording_info *info = conversion->info;
-    struct cost *totals = xcalloc(info->event_count, sizeof *totals);
-    cost_table_group(&conversion->thread_costs);
-    vector_each (entry, &conversion->thread_costs.entries) {
-        cost_add(&totals[entry->event_id - 1], entry->cost);
-        load_add(conversion->load,
-                 &(struct thread_rollups_row){.event_id = entry->event_id,
-                                              .thread_id = entry->item_id,
-                                              .samples = (int64_t)entry->cost.samples,
-                                              .period = (int64_t)entry->cost.period});
+    struct profile *profile = &conversion->profile;
+    for (size_t i = 0; i < conversion->info->event_count; i++) {
+        const struct recorded_event *event = conversion->info->events[i];
+        const struct perf_event_attr *attr = &event->attr;
+        vector_push(&profile->events,
+                    (struct events_row){
+                        .name = event->name,
+                        .unit = event->unit,
+                        .pmu = event->pmu,
+                        .group_leader_id = event->group_leader ? event->group_leader->index + 1 : 0,
+                        .sample_frequency = null_if_zero(attr->freq ? attr->sample_freq : 0),
+                        .sample_period = null_if_zero(attr->freq ? 0 : attr->sample_period),
+                    });
     }
-    for (size_t i = 0; i < info->event_count; i++)
-        write_event(conversion, info->events[i], totals[i]);
-    free(totals);
+    profile_total_costs(profile);
+    for (size_t i = 0; i < conversion->period_squares.count; i++) {
+        struct events_row *event = &profile->events.items[i];
+        double mean =
+            conversion->period_squares.items[i] / (double)MAX_OF((uint64_t)event->total_period, 1);
+        event->weighted_period = (int64_t)MIN_OF(mean + 0.5, 0x1p62);
+    }
 }
 
-void conversion_finish(struct conversion *conversion, struct diagnostics *diagnostics,
-                       struct coverage *coverage)
+void conversion_finish(struct conversion *conversion, struct coverage *coverage)
 {
+    struct profile *profile = &conversion->profile;
+    struct diagnostics *diagnostics = &profile->diagnostics;
     struct load *load = conversion->load;
     diagnostics_add(diagnostics, SEVERITY_NOTE, "samples_read", conversion->samples_read,
                     "samples were read: those stored and those dropped");
@@ -164,31 +153,27 @@ void conversion_finish(struct conversion *conversion, struct diagnostics *diagno
     tracepoint_writer_report(&conversion->tracepoints, diagnostics);
     off_cpu_finish(&conversion->off_cpu, load);
 
-    call_tree_freeze(&conversion->tree);
-    cost_table_group(&conversion->stack_costs);
-    write_events_and_thread_costs(conversion);
+    call_tree_freeze(&profile->tree);
+    add_events(conversion);
+    ending_advice_give(profile);
     branch_costs_write(&conversion->stack_builder.branch_costs, load);
-    machine_tables_write(&conversion->machine, load);
-    stack_tables_write(&conversion->tree, &conversion->stack_costs, load, diagnostics);
+    machine_tables_write(&conversion->machine, profile, load);
+    profile_write(profile, ~table_set_with(TRAIT_NAMED), load);
     load_end_samples(load, (int64_t)conversion->machine.dsos.all.count,
-                     (int64_t)conversion->locations.all.count);
+                     (int64_t)profile->locations.count);
 
     SCOPED(resolved_deinit)
     struct resolved resolved =
         locations_resolve(&conversion->locations, conversion->options->no_inline);
-    named_tables_write(&conversion->tree, &conversion->stack_costs, &conversion->locations,
-                       &resolved, load, coverage);
-    coverage_report(coverage, diagnostics);
+    naming_finish(&conversion->locations, &resolved, coverage, load);
 }
 
 void conversion_free(struct conversion *conversion)
 {
     if (!conversion)
         return;
-    cost_table_deinit(&conversion->stack_costs);
-    cost_table_deinit(&conversion->thread_costs);
+    profile_deinit(&conversion->profile);
     vector_deinit(&conversion->period_squares);
-    call_tree_deinit(&conversion->tree);
     stack_builder_deinit(&conversion->stack_builder);
     tracepoint_writer_deinit(&conversion->tracepoints);
     off_cpu_deinit(&conversion->off_cpu);

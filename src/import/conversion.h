@@ -21,18 +21,17 @@ struct conversion {
     const struct recording_info *info;
     struct load *load; // the caller sets it before the first record that conversion_writes_for
 
+    struct profile profile;
     struct dso_origin origin;
     struct machine machine;
     struct locations locations;
     struct sample_filter sample_filter;
     struct stack_builder stack_builder;
-    struct call_tree tree;
     struct tracepoint_writer tracepoints;
     struct off_cpu off_cpu;
-    struct cost_table stack_costs, thread_costs;
     VECTOR(double) period_squares; // summed, by event index
 
-    uint64_t samples_read, samples_stored;
+    uint64_t samples_read;
     struct time_span span; // of the samples read
     uint64_t last_record_ns;
     uint32_t record_stack_id; // of the present sample record, once one of its samples was kept
@@ -53,6 +52,5 @@ static inline bool conversion_writes_for(const struct record *record)
 
 void conversion_add(struct conversion *conversion, const struct record *record);
 
-// Writes all remaining rows but the profile's own and the diagnostics, to which it adds.
-void conversion_finish(struct conversion *conversion, struct diagnostics *diagnostics,
-                       struct coverage *coverage);
+// Completes the profile, and writes all remaining rows but its header.
+void conversion_finish(struct conversion *conversion, struct coverage *coverage);

@@ -1,10 +1,7 @@
 // How many samples have a name and a line at their innermost frame, and which binaries lack them.
 #pragma once
 
-#include "base/diagnostics.h"
-#include "import/frames.h"
-#include "profile/call_tree.h"
-#include "profile/cost_table.h"
+#include "import/stacks/locations.h"
 
 struct dso_gap {
     const char *name, *problem, *remedy; // the last two may be NULL
@@ -19,12 +16,10 @@ struct coverage {
     struct arena text;
 };
 
-void coverage_measure(struct coverage *coverage, const struct call_tree *tree,
-                      const struct cost_table *stack_costs, const struct locations *locations,
-                      const struct resolved *resolved, const struct frames *frames);
+void coverage_measure(struct coverage *coverage, const struct profile *profile,
+                      const struct resolved *resolved);
 
+// Replaces what an earlier report has put into `diagnostics`.
 void coverage_report(const struct coverage *coverage, struct diagnostics *diagnostics);
-// Whether coverage_report writes this kind.
-bool coverage_owns_diagnostic(const char *kind);
 
 void coverage_deinit(struct coverage *coverage);

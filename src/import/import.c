@@ -1,7 +1,6 @@
 #include "import/import.h"
 
 #include "base/text.h"
-#include "import/named_tables.h"
 #include "import/tables/profile_row.h"
 
 #include <inttypes.h>
@@ -208,11 +207,12 @@ static struct error *run(struct import *import)
         return NULL;
     struct lineage lineage = {0};
     if (!load_has_failed(conversion->load)) {
-        TRY(recording_finish(import->recording, &result->diagnostics, &lineage,
-                             &result->is_complete));
-        conversion_finish(conversion, &result->diagnostics, &result->coverage);
+        struct diagnostics *diagnostics = &conversion->profile.diagnostics;
+        TRY(recording_finish(import->recording, diagnostics, &lineage, &result->is_complete));
+        conversion_finish(conversion, &result->coverage);
+        result->diagnostics = *diagnostics;
+        *diagnostics = (struct diagnostics){0};
         TRY(error_wrap(check_strictly(import), "%s", input_name(import)));
-        named_tables_write_diagnostics(&result->diagnostics, conversion->load);
     }
     return error_wrap(commit(import, &lineage), "%s", input_name(import));
 }

@@ -1,13 +1,47 @@
 #include "import/resymbolize.h"
 
-#include "import/named_tables.h"
-#include "import/stored_profile.h"
+#include "base/text.h"
+#include "import/import.h"
+#include "import/naming.h"
+#include "import/tables/profile_row.h"
+#include "profile/read.h"
 
-static const enum table named_tables[] = {
-    TABLE_DSOS,         TABLE_FILES,          TABLE_FUNCTIONS,        TABLE_LOCATIONS,
-    TABLE_FRAMES,       TABLE_DSO_ROLLUPS,    TABLE_FUNCTION_ROLLUPS, TABLE_LINE_ROLLUPS,
-    TABLE_CALL_ROLLUPS, TABLE_INLINE_ROLLUPS, TABLE_DIAGNOSTICS,
-};
+// The stored text with the bytes that were not UTF-8 put back, as the file system spells it.
+static const char *restore_path(struct profile *profile, const char *stored)
+{
+    char *path = arena_strdup(&profile->text, stored);
+    if (path)
+        text_restore_bytes(path);
+    return path;
+}
+
+// What the recording told of its machine and binaries.
+static void restore_dsos(struct profile *profile, struct dso_origin *origin, struct dso_table *dsos)
+{
+    *origin = dso_origin_of_row(&profile->header);
+    origin->recording_path = restore_path(profile, origin->recording_path);
+    vector_each (row, &profile->dsos) {
+        struct dso_identity identity = dso_identity_of_row(row);
+        identity.path = restore_path(profile, identity.path);
+        dso_table_add(dsos, &identity);
+        if (identity.kind == DSO_KERNEL)
+            origin->kernel_build_id = identity.build_id;
+    }
+}
+
+static struct resolution stored_resolution(struct profile *profile, uint32_t location_id)
+{
+    size_t count;
+    const struct frame *frames = frames_at(&profile->frames, location_id, &count);
+    struct source_frame *named = arena_allocate(&profile->text, count * sizeof *named);
+    for (size_t i = 0; i < count; i++)
+        named[i] = frames_describe(&profile->frames, &frames[i]);
+    int64_t address = profile->addresses.items[location_id - 1];
+    return (struct resolution){.frames = named,
+                               .frame_count = (uint32_t)frames_count(&profile->frames, location_id),
+                               .has_address = address != SQL_NULL,
+                               .address = (uint64_t)address};
+}
 
 // A name counts most, then a line, then each inlined frame, then the address.
 static uint64_t worth(const struct resolution *resolution)
@@ -25,56 +59,75 @@ static uint64_t worth(const struct resolution *resolution)
 // Puts back the frames that were better, and for code without a build id those that were as good:
 // the file may have changed since, as a perf map does when its pid is used again.
 // Returns how many locations have gained.
-static uint64_t keep_the_better(const struct stored_profile *profile, struct resolved *resolved)
+static uint64_t keep_the_better(struct profile *profile, struct resolved *resolved)
 {
     enum {
         KEPT = 1,
         GAINED = 2
     };
-    uint8_t *changes = xcalloc(profile->dsos.all.count + 1, sizeof *changes);
+    uint8_t *changes = xcalloc(profile->dsos.count + 1, sizeof *changes);
     uint64_t improved = 0;
-    for (size_t i = 0; i < profile->resolutions.count; i++) {
-        uint32_t dso_id = profile->locations.all.items[i].dso_id;
-        bool has_build_id = dso_id && profile->dsos.all.items[dso_id - 1]->identity.build_id.size;
-        const struct resolution *before = &profile->resolutions.items[i];
+    for (uint32_t i = 0; i < profile->locations.count; i++) {
+        uint32_t dso_id = profile->locations.items[i].dso_id;
+        bool has_build_id = dso_id && profile->dsos.items[dso_id - 1].build_id;
+        struct resolution before = stored_resolution(profile, i + 1);
         struct resolution *after = &resolved->lookups[i].result;
-        if (worth(after) > worth(before)) {
+        if (worth(after) > worth(&before)) {
             changes[dso_id] |= GAINED;
             improved++;
-        } else if (worth(after) < worth(before) || (!has_build_id && worth(before))) {
+        } else if (worth(after) < worth(&before) || (!has_build_id && worth(&before))) {
             changes[dso_id] |= KEPT;
-            *after = *before;
+            *after = before;
         }
     }
     // A dso without locations has not been looked at again.
-    for (size_t i = 0; i < profile->reports.count; i++) {
+    for (size_t i = 0; i < profile->dsos.count; i++) {
         struct symbol_report *report = &resolved->reports[i];
+        const struct dsos_row *row = &profile->dsos.items[i];
         if (changes[i + 1] == KEPT || !(report->source || report->problem))
-            *report = profile->reports.items[i];
+            *report = (struct symbol_report){.source = row->symbol_source,
+                                             .path = row->symbol_path,
+                                             .problem = row->problem,
+                                             .remedy = row->remedy};
     }
     free(changes);
     return improved;
+}
+
+static struct error *name_again(struct store *store, int64_t profile_id,
+                                struct symbolizer *symbolizer, struct load *load,
+                                struct resymbolize_result *result)
+{
+    struct stored_profile stored;
+    TRY(stored_profile_find(&stored, store, profile_id));
+    SCOPED(profile_deinit) struct profile profile;
+    TRY(profile_read(&profile, &stored, PART_DIAGNOSTICS));
+    struct dso_origin origin;
+    SCOPED(dso_table_deinit) struct dso_table dsos = {0};
+    restore_dsos(&profile, &origin, &dsos);
+    SCOPED(locations_deinit) struct locations locations;
+    locations_init(&locations, &profile, symbolizer, &origin, &dsos);
+    SCOPED(resolved_deinit)
+    struct resolved resolved =
+        locations_resolve(&locations, import_filters_have_no_inline(profile.header.filters));
+    result->improved_locations = keep_the_better(&profile, &resolved);
+    naming_finish(&locations, &resolved, &result->coverage, load);
+
+    uint64_t samples[ENDING_COUNT];
+    profile_count_endings(&profile, samples);
+    result->short_stack_samples = samples[ENDING_NO_CFI];
+    return NULL;
 }
 
 struct error *resymbolize_profile(struct store *store, int64_t profile_id,
                                   struct symbolizer *symbolizer, struct resymbolize_result *result)
 {
     struct load *load;
-    TRY(load_begin_rewrite(store, profile_id, named_tables, COUNT_OF(named_tables), &load));
-    SCOPED(stored_profile_deinit) struct stored_profile profile;
-    struct error *error = stored_profile_read(&profile, store, profile_id, symbolizer);
-    if (error) {
-        load_abort(load);
-        return error;
-    }
-    SCOPED(resolved_deinit)
-    struct resolved resolved = locations_resolve(&profile.locations, profile.no_inline);
-    result->improved_locations = keep_the_better(&profile, &resolved);
-    result->short_stack_samples = diagnostics_count(&profile.diagnostics, "stacks_no_cfi");
-    named_tables_write(&profile.tree, &profile.stack_costs, &profile.locations, &resolved, load,
-                       &result->coverage);
-    coverage_report(&result->coverage, &profile.diagnostics);
-    named_tables_write_diagnostics(&profile.diagnostics, load);
-    struct load_result stored;
-    return load_commit(load, NULL, &stored);
+    enum table tables[TABLE_COUNT];
+    TRY(load_begin_rewrite(store, profile_id, tables, tables_with(TRAIT_NAMED, tables), &load));
+    struct error *error = name_again(store, profile_id, symbolizer, load, result);
+    if (!error)
+        return load_commit(load, NULL, NULL);
+    load_abort(load);
+    return error;
 }

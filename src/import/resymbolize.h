@@ -2,6 +2,7 @@
 #pragma once
 
 #include "import/coverage.h"
+#include "store/store.h"
 
 // Zero-initialised is empty.
 struct resymbolize_result {

@@ -52,6 +52,12 @@ struct call_tree {
 // the same `affinity`, such as a thread's id, share their outer frames.
 uint32_t call_tree_intern(struct call_tree *tree, const struct stack *stack, uint32_t affinity);
 
+// 0 for stack 0.
+static inline uint32_t call_tree_location_id(const struct call_tree *tree, uint32_t stack_id)
+{
+    return stack_id ? tree->nodes.items[stack_id - 1].location_id : 0;
+}
+
 // Frees what only interning needs.
 void call_tree_freeze(struct call_tree *tree);
 void call_tree_deinit(struct call_tree *tree);

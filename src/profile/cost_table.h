@@ -1,38 +1,48 @@
-// Samples added up by event and one more id, such as a stack's. Zero-initialised is empty.
+// Samples added up by event, stack and thread. Zero-initialised is empty.
 #pragma once
 
 #include "base/hash_map.h"
 #include "base/vector.h"
 #include "profile/cost.h"
 
-#include <stdbool.h>
+#include <string.h>
+
+// The stack or the thread is 0 where it is unknown, or where the table does not tell them apart.
+struct cost_owner {
+    uint32_t event_id, stack_id, thread_id;
+};
 
 struct cost_entry {
-    uint32_t event_id, item_id;
+    struct cost_owner key;
     struct cost cost;
 };
 
 struct cost_table {
     VECTOR(struct cost_entry) entries; // whole once the table is grouped
-
-    // Most items have one event. Its entry is found by the item's id, with one cache miss; those of
-    // further events are numbered in `entries`.
-    VECTOR(struct cost_entry) first_by_item;
+    // Most stacks have one entry, so the first is found by the stack's id, with one cache miss.
+    // Without a stack, the thread's id serves. Further entries are numbered in `entries`.
+    VECTOR(struct cost_entry) first_by_id;
     struct hash_map numbers;
 };
 
-struct cost_entry *cost_table_entry(struct cost_table *table, uint32_t event_id, uint32_t item_id);
-
-static inline void cost_table_add(struct cost_table *table, uint32_t event_id, uint32_t item_id,
-                                  struct cost cost)
+// The key's entry in `first_by_id`, or NULL if that belongs to another key or to none.
+static inline struct cost_entry *cost_table_first(struct cost_table *table, struct cost_owner key)
 {
-    bool is_first_event = item_id < table->first_by_item.count &&
-                          table->first_by_item.items[item_id].event_id == event_id;
-    struct cost_entry *entry = LIKELY(is_first_event) ? &table->first_by_item.items[item_id]
-                                                      : cost_table_entry(table, event_id, item_id);
-    cost_add(&entry->cost, cost);
+    uint32_t id = key.stack_id ? key.stack_id : key.thread_id;
+    struct cost_entry *entry = id < table->first_by_id.count ? &table->first_by_id.items[id] : NULL;
+    return entry && memcmp(&entry->key, &key, sizeof key) == 0 ? entry : NULL;
+}
+
+// For cost_table_add: the entry of a key that is not the first with its id, or is new.
+struct cost_entry *cost_table_other(struct cost_table *table, struct cost_owner key);
+
+static inline void cost_table_add(struct cost_table *table, struct cost_owner key, struct cost cost)
+{
+    struct cost_entry *entry = cost_table_first(table, key);
+    cost_add(&(LIKELY(entry) ? entry : cost_table_other(table, key))->cost, cost);
 }
 
 // Groups the entries by event. Nothing can be added afterwards.
 void cost_table_group(struct cost_table *table);
+
 void cost_table_deinit(struct cost_table *table);

@@ -30,14 +30,14 @@ struct tree_node {
 // Node 0 is the root, with frame 0. A parent comes before its children.
 struct frame_tree {
     enum frame_detail detail;
-    struct interner *texts;
+    struct interner texts;
     VECTOR(struct tree_node) nodes;
     VECTOR(struct tree_frame) frames;
     struct hash_map node_ids;
     struct interner frame_ids;
 };
 
-// The source must outlive the tree. Deinitialise the tree in any case.
+// Deinitialise the tree in any case.
 MUST_CHECK struct error *frame_tree_build(struct frame_tree *tree, struct stack_source *source,
                                           enum frame_detail detail);
 // "name", or with `by_line` "name (file.c:12)".

@@ -10,3 +10,25 @@ size_t tables_with(enum table_trait trait, enum table tables[TABLE_COUNT])
             tables[count++] = table;
     return count;
 }
+
+table_set table_set_with(enum table_trait trait)
+{
+    table_set tables = 0;
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        tables |= table_is(table, trait) ? TABLE_BIT(table) : 0;
+    return tables;
+}
+
+void row_copy(void *to, enum table table, const void *from, struct arena *text)
+{
+    const struct table_description *description = &table_descriptions[table];
+    for (size_t i = 0; i < description->column_count; i++) {
+        const struct column *column = &description->columns[i];
+        const void *field = (const char *)from + column->offset;
+        void *copy = (char *)to + column->offset;
+        if (column->kind == COLUMN_TEXT)
+            *(const char **)copy = arena_strdup(text, *(const char *const *)field);
+        else
+            *(int64_t *)copy = *(const int64_t *)field;
+    }
+}

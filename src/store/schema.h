@@ -1,6 +1,7 @@
 // The description of the tables that schema/generate.py makes.
 #pragma once
 
+#include "base/arena.h"
 #include "store/row.h"
 
 #include <stdbool.h>
@@ -54,6 +55,16 @@ static inline bool table_is(enum table table, enum table_trait trait)
 
 // Lists the tables that have the trait, and returns their number.
 size_t tables_with(enum table_trait trait, enum table tables[TABLE_COUNT]);
+
+// One bit for each table.
+typedef uint64_t table_set;
+#define TABLE_BIT(table) ((table_set)1 << (table))
+_Static_assert(TABLE_COUNT <= 64, "a table_set has a bit for each table");
+
+table_set table_set_with(enum table_trait trait);
+
+// Copies a row of `table`, and puts a copy of its text into `text`.
+void row_copy(void *to, enum table table, const void *from, struct arena *text);
 
 // The table in whose id range the first column lies: itself, samples for the tables that extend a
 // sample, and profiles for labels and id_ranges.

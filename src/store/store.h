@@ -20,8 +20,8 @@ struct store;
 struct load;
 
 // Works out what format version 2 adds to a profile of version 1. It reads the profile from `old`
-// with store_read_table, and then adds all rows of the DERIVED tables to `load`, which it neither
-// commits nor aborts. A table of version 1 must get the rows that it has, in their order.
+// with stored_profile_read, and then adds all rows of the DERIVED tables to `load`, which it
+// neither commits nor aborts. A table of version 1 must get the rows that it has, in their order.
 typedef struct error *derive_function(struct store *old, int64_t profile_id, struct load *load);
 
 struct store_options {
@@ -70,10 +70,3 @@ bool store_is_uri(const char *text);
 bool store_target_is_remote(const char *target);
 // Whether `path` is a regular file that starts as SQLite databases do.
 bool store_is_sqlite_file(const char *path);
-
-// Calls `visit` with each row that a profile has in `table`, in id order and with local ids.
-// The row and its text last for that call. In an older database, newer columns are NULL and newer
-// tables are empty.
-MUST_CHECK struct error *store_read_table(struct store *store, int64_t profile_id, enum table table,
-                                          void (*visit)(void *context, const void *row),
-                                          void *context);

@@ -1,6 +1,7 @@
 #include "store/stored_profile.h"
 
 #include "base/text.h"
+#include "store/profile_rows.h"
 
 #include <inttypes.h>
 
@@ -203,17 +204,23 @@ struct error *profile_inherit_labels(struct connection *connection, int64_t to, 
                          PARAMETERS(integer_value(to), integer_value(from)), NULL);
 }
 
-struct error *store_read_table(struct store *store, int64_t profile_id, enum table table,
-                               void (*visit)(void *context, const void *row), void *context)
+struct error *stored_profile_find(struct stored_profile *stored, struct store *store,
+                                  int64_t profile_id)
+{
+    stored->store = store;
+    struct connection *connection;
+    TRY(error_wrap(connection_take(store, &connection), "%s", store->name));
+    struct error *error = profile_read_ranges(connection, profile_id, false, &stored->ranges);
+    connection_return(connection);
+    return error_wrap(error, "%s", store->name);
+}
+
+struct error *stored_profile_read(const struct stored_profile *stored, enum table table,
+                                  void (*visit)(void *context, const void *row), void *context)
 {
     struct connection *connection;
-    struct error *error = connection_take(store, &connection);
-    if (!error) {
-        struct id_ranges ranges;
-        error = profile_read_ranges(connection, profile_id, false, &ranges);
-        if (!error)
-            error = profile_read_table(connection, &ranges, table, visit, context);
-        connection_return(connection);
-    }
-    return error_wrap(error, "%s", store->name);
+    TRY(error_wrap(connection_take(stored->store, &connection), "%s", stored->store->name));
+    struct error *error = profile_read_table(connection, &stored->ranges, table, visit, context);
+    connection_return(connection);
+    return error_wrap(error, "%s", stored->store->name);
 }

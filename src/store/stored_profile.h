@@ -7,7 +7,7 @@
 MUST_CHECK struct error *profile_read_ranges(struct connection *connection, int64_t profile_id,
                                              bool lock, struct id_ranges *ranges);
 
-// As store_read_table.
+// As stored_profile_read.
 MUST_CHECK struct error *profile_read_table(struct connection *connection,
                                             const struct id_ranges *ranges, enum table table,
                                             void (*visit)(void *context, const void *row),

@@ -78,13 +78,9 @@ static struct error *parse_stack_options(struct stack_report *report)
 static struct error *write_report(const struct stack_report *report, struct store *store)
 {
     const struct arguments *arguments = report->arguments;
-    SCOPED(stack_source_deinit)
-    struct stack_source source = {
-        .store = store,
-        .condition = arguments_value(arguments, "where"),
-        .by_thread = arguments_has(arguments, "by-thread"),
-    };
-    TRY(stack_source_open(&source, &report->request));
+    SCOPED(stack_source_deinit) struct stack_source source;
+    TRY(stack_source_open(&source, store, &report->request, arguments_value(arguments, "where"),
+                          arguments_has(arguments, "by-thread")));
     if (!source.sample_count)
         return error_new("%s: %s", store_name(store),
                          source.condition ? "no sample meets the condition"

@@ -11,20 +11,30 @@ struct dso_symbols *locations_dso_symbols(struct locations *locations, uint32_t 
     return *symbols;
 }
 
-uint32_t locations_add(struct locations *locations, struct location location)
+static void expect(struct locations *locations, struct location location)
 {
-    vector_push(&locations->all, location);
     if (location.dso_id)
         dso_symbols_expect(locations_dso_symbols(locations, location.dso_id), location.offset);
-    return (uint32_t)locations->all.count;
+}
+
+void locations_init(struct locations *locations, struct profile *profile,
+                    struct symbolizer *symbolizer, const struct dso_origin *origin,
+                    const struct dso_table *dsos)
+{
+    *locations = (struct locations){profile, symbolizer, origin, .dsos = dsos};
+    vector_each (location, &profile->locations)
+        expect(locations, *location);
 }
 
 uint32_t locations_intern(struct locations *locations, struct location location)
 {
     uint32_t space = location.dso_id ? location.dso_id + MODE_COUNT : location.mode;
     uint32_t *id = hash_map_at(&locations->ids, location.offset, space);
-    if (!*id)
-        *id = locations_add(locations, location);
+    if (!*id) {
+        vector_push(&locations->profile->locations, location);
+        *id = (uint32_t)locations->profile->locations.count;
+        expect(locations, location);
+    }
     return *id;
 }
 
@@ -39,12 +49,13 @@ static struct dso_symbols *naming_symbols(struct locations *locations, uint32_t 
 
 struct resolved locations_resolve(struct locations *locations, bool no_inline)
 {
-    size_t count = locations->all.count;
+    size_t count = locations->profile->locations.count;
     struct resolved resolved = {xcalloc(count, sizeof *resolved.lookups),
                                 xcalloc(locations->dsos->all.count, sizeof *resolved.reports)};
     for (size_t i = 0; i < count; i++) {
-        resolved.lookups[i].symbols = naming_symbols(locations, locations->all.items[i].dso_id);
-        resolved.lookups[i].file_offset = locations->all.items[i].offset;
+        resolved.lookups[i].symbols =
+            naming_symbols(locations, locations->profile->locations.items[i].dso_id);
+        resolved.lookups[i].file_offset = locations->profile->locations.items[i].offset;
     }
     symbolizer_resolve(locations->symbolizer, resolved.lookups, count);
     for (size_t i = 0; no_inline && i < count; i++) {
@@ -78,6 +89,5 @@ void locations_deinit(struct locations *locations)
     vector_each (symbols, &locations->dso_symbols)
         dso_symbols_close(*symbols);
     vector_deinit(&locations->dso_symbols);
-    vector_deinit(&locations->all);
     hash_map_deinit(&locations->ids);
 }

@@ -1,35 +1,29 @@
-// The distinct code addresses of one profile, and the symbolizer's dso_symbols that name them.
+// Gives a profile's code addresses their ids, and has the symbolizer name them.
 #pragma once
 
 #include "machine/dso_table.h"
-#include "perfdata/cpu_mode.h"
-#include "symbolize/symbolizer.h"
+#include "profile/profile.h"
 
-struct location {
-    uint64_t offset; // in the dso, or else the run-time address
-    uint32_t dso_id; // 0 if nothing was mapped there
-    enum cpu_mode mode;
-};
-
-// Set the first three members and zero the rest.
 struct locations {
+    struct profile *profile;
     struct symbolizer *symbolizer;
     const struct dso_origin *origin;
     const struct dso_table *dsos;
-
-    VECTOR(struct location) all; // location `id` is item `id - 1`
     struct hash_map ids;
     VECTOR(struct dso_symbols *) dso_symbols; // by dso id; opened on first use
 };
 
+// All four must outlive `locations`. The symbolizer starts on the locations that the profile has.
+void locations_init(struct locations *locations, struct profile *profile,
+                    struct symbolizer *symbolizer, const struct dso_origin *origin,
+                    const struct dso_table *dsos);
+
 // The location's id. A new one is handed to the symbolizer's workers.
 uint32_t locations_intern(struct locations *locations, struct location location);
-// Always a new id.
-uint32_t locations_add(struct locations *locations, struct location location);
 
 static inline const struct location *locations_at(const struct locations *locations, uint32_t id)
 {
-    return &locations->all.items[id - 1];
+    return &locations->profile->locations.items[id - 1];
 }
 
 // NULL for dso 0.

@@ -1,26 +1,28 @@
 #include "import/tables/machine_tables.h"
 
-static void write_process(const struct process *process, struct load *load)
+static void add_process(const struct process *process, struct profile *profile)
 {
-    load_add(load, &(struct processes_row){.pid = null_if_unknown(process->pid),
-                                           .name = process->name,
-                                           .parent_id = process->parent ? process->parent->id : 0,
-                                           .parent_pid = null_if_unknown(process->parent_pid),
-                                           .start_ns = null_if_zero(process->start_ns),
-                                           .end_ns = null_if_zero(process->end_ns),
-                                           .started_by = process->started_by,
-                                           .ended_by = process->ended_by});
+    vector_push(&profile->processes,
+                (struct processes_row){.pid = null_if_unknown(process->pid),
+                                       .name = process->name,
+                                       .parent_id = process->parent ? process->parent->id : 0,
+                                       .parent_pid = null_if_unknown(process->parent_pid),
+                                       .start_ns = null_if_zero(process->start_ns),
+                                       .end_ns = null_if_zero(process->end_ns),
+                                       .started_by = process->started_by,
+                                       .ended_by = process->ended_by});
 }
 
-static void write_thread(const struct thread *thread, struct load *load)
+static void add_thread(const struct thread *thread, struct profile *profile)
 {
     uint64_t end_ns = thread->has_ended ? thread->end_ns : thread->process->end_ns;
-    load_add(load, &(struct threads_row){.process_id = thread->process->id,
-                                         .pid = null_if_unknown(thread->process->pid),
-                                         .tid = null_if_unknown(thread->tid),
-                                         .comm = thread->name,
-                                         .start_ns = null_if_zero(thread->start_ns),
-                                         .end_ns = null_if_zero(end_ns)});
+    vector_push(&profile->threads,
+                (struct threads_row){.process_id = thread->process->id,
+                                     .pid = null_if_unknown(thread->process->pid),
+                                     .tid = null_if_unknown(thread->tid),
+                                     .comm = thread->name,
+                                     .start_ns = null_if_zero(thread->start_ns),
+                                     .end_ns = null_if_zero(end_ns)});
 }
 
 static void write_mapping(const struct mapping *mapping, struct load *load)
@@ -51,12 +53,12 @@ static void write_namespace(const struct namespace_entry *entry, struct load *lo
                                             .inode = (int64_t)entry->link.ino});
 }
 
-void machine_tables_write(const struct machine *machine, struct load *load)
+void machine_tables_write(const struct machine *machine, struct profile *profile, struct load *load)
 {
     vector_each (process, &machine->processes)
-        write_process(*process, load);
+        add_process(*process, profile);
     vector_each (thread, &machine->threads)
-        write_thread(*thread, load);
+        add_thread(*thread, profile);
     vector_each (mapping, &machine->mappings)
         write_mapping(*mapping, load);
     vector_each (entry, &machine->namespaces)

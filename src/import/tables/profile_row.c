@@ -26,7 +26,7 @@ void profile_row_describe(struct profiles_row *row, const struct conversion *con
     const struct recording_info *info = conversion->info;
     row->hostname = info->hostname;
     row->arch = info->arch;
-    row->sample_count = (int64_t)conversion->samples_stored;
+    row->sample_count = conversion->profile.header.sample_count;
     row->clock = info->clock;
     row->kernel_release = info->kernel_release;
     row->cpu_model = info->cpu_model;

@@ -2,7 +2,6 @@
 #include "report/export/exports.h"
 
 #include "base/text.h"
-#include "store/query.h"
 
 #include <libdeflate.h>
 
@@ -42,9 +41,10 @@ enum {
 };
 
 struct pprof {
-    struct interner *texts;
-    struct hash_map string_ids, mapping_ids, function_ids;
+    struct interner strings;
+    struct hash_map mapping_ids, function_ids;
     uint32_t location_count;
+    uint64_t duration_ns;
     struct buffer profile, sample, location, entry, part;
 };
 
@@ -71,34 +71,30 @@ static void put_message(struct buffer *out, unsigned field, struct buffer *conte
 }
 
 // The index of a text in the string table, where 0 is the empty string.
-static uint32_t string_of(struct pprof *pprof, uint32_t text)
+static uint32_t string_of(struct pprof *pprof, const char *text)
 {
-    size_t count = pprof->string_ids.count;
-    uint32_t id = text ? hash_map_number(&pprof->string_ids, text, 0) : 0;
+    size_t count = pprof->strings.strings.count;
+    uint32_t id = intern_text(&pprof->strings, text);
     if (id > count) {
         SCOPED(buffer_deinit) struct buffer content = {0};
-        buffer_append_text(&content, interner_text(pprof->texts, text));
+        buffer_append_text(&content, text);
         put_message(&pprof->profile, PROFILE_STRING, &content);
     }
     return id;
 }
 
-static uint32_t string_of_text(struct pprof *pprof, const char *text)
-{
-    return string_of(pprof, intern_text(pprof->texts, text));
-}
-
 // Addresses are the binary's own, so a mapping starts at 0. It claims to be symbolized, because
 // pprof would otherwise name its code after whatever file has that path today.
-static uint32_t mapping_of(struct pprof *pprof, const struct code_dso *dso)
+static uint32_t mapping_of(struct pprof *pprof, const struct dsos_row *dso)
 {
     size_t count = pprof->mapping_ids.count;
-    uint32_t id = hash_map_number(&pprof->mapping_ids, dso->path, dso->build_id);
+    uint32_t path = string_of(pprof, dso->path), build_id = string_of(pprof, dso->build_id);
+    uint32_t id = hash_map_number(&pprof->mapping_ids, path, build_id);
     if (id > count) {
         put_number(&pprof->entry, ENTRY_ID, id);
         put_number(&pprof->entry, MAPPING_LIMIT, UINT64_MAX);
-        put_number(&pprof->entry, MAPPING_PATH, string_of(pprof, dso->path));
-        put_number(&pprof->entry, MAPPING_BUILD_ID, string_of(pprof, dso->build_id));
+        put_number(&pprof->entry, MAPPING_PATH, path);
+        put_number(&pprof->entry, MAPPING_BUILD_ID, build_id);
         for (unsigned flag = MAPPING_HAS_FUNCTIONS; flag <= MAPPING_HAS_INLINE_FRAMES; flag++)
             put_number(&pprof->entry, flag, true);
         put_message(&pprof->profile, PROFILE_MAPPING, &pprof->entry);
@@ -106,110 +102,99 @@ static uint32_t mapping_of(struct pprof *pprof, const struct code_dso *dso)
     return id;
 }
 
-static uint32_t function_of(struct pprof *pprof, const struct code_frame *frame)
+static uint32_t function_of(struct pprof *pprof, struct source_frame frame)
 {
     size_t count = pprof->function_ids.count;
-    uint64_t names = (uint64_t)frame->name << 32 | frame->linkage_name;
-    uint32_t id = hash_map_number(&pprof->function_ids, names, frame->file);
+    uint32_t name = string_of(pprof, frame.name), symbol = string_of(pprof, frame.linkage_name);
+    uint32_t file = string_of(pprof, frame.file);
+    uint32_t id = hash_map_number(&pprof->function_ids, (uint64_t)name << 32 | symbol, file);
     if (id > count) {
         put_number(&pprof->entry, ENTRY_ID, id);
-        put_number(&pprof->entry, FUNCTION_NAME, string_of(pprof, frame->name));
+        put_number(&pprof->entry, FUNCTION_NAME, name);
         // pprof rewrites a name that equals the system name, dropping whatever is in brackets.
-        if (frame->linkage_name != frame->name)
-            put_number(&pprof->entry, FUNCTION_SYSTEM_NAME, string_of(pprof, frame->linkage_name));
-        put_number(&pprof->entry, FUNCTION_FILE, string_of(pprof, frame->file));
+        if (symbol != name)
+            put_number(&pprof->entry, FUNCTION_SYSTEM_NAME, symbol);
+        put_number(&pprof->entry, FUNCTION_FILE, file);
         put_message(&pprof->profile, PROFILE_FUNCTION, &pprof->entry);
     }
     return id;
 }
 
-static uint32_t add_location(struct pprof *pprof, const struct stack_table *table, uint32_t index)
+static uint32_t add_location(struct pprof *pprof, const struct profile *profile, uint32_t id)
 {
-    const struct code_location *location = &table->locations.items[index];
+    const struct dsos_row *dso = profile_location_dso(profile, id);
     put_number(&pprof->location, ENTRY_ID, ++pprof->location_count);
-    if (location->dso)
-        put_number(&pprof->location, LOCATION_MAPPING,
-                   mapping_of(pprof, &table->dsos.items[location->dso]));
-    put_number(&pprof->location, LOCATION_ADDRESS, location->address);
-    for (uint32_t i = 0; i < MAX_OF(location->frame_count, 1); i++) {
-        struct code_frame frame = {0};
-        if (location->frame_count)
-            frame = table->frames.items[location->first_frame + i];
-        if (!frame.name)
-            frame.name = stack_table_placeholder(table, location->dso);
-        uint32_t function = function_of(pprof, &frame);
+    if (dso)
+        put_number(&pprof->location, LOCATION_MAPPING, mapping_of(pprof, dso));
+    int64_t address = id ? profile->addresses.items[id - 1] : 0;
+    put_number(&pprof->location, LOCATION_ADDRESS,
+               address == SQL_NULL ? profile->locations.items[id - 1].offset : (uint64_t)address);
+    SCOPED(buffer_deinit) struct buffer scratch = {0};
+    size_t count;
+    for (const struct frame *frame = frames_at(&profile->frames, id, &count); count--; frame++) {
+        struct source_frame named = frames_describe(&profile->frames, frame);
+        named.name = profile_frame_name(profile, id, frame, &scratch);
+        uint32_t function = function_of(pprof, named);
         put_number(&pprof->entry, LINE_FUNCTION, function);
-        put_number(&pprof->entry, LINE_NUMBER, frame.line);
+        put_number(&pprof->entry, LINE_NUMBER, frame->line);
         put_message(&pprof->location, LOCATION_LINE, &pprof->entry);
     }
     put_message(&pprof->profile, PROFILE_LOCATION, &pprof->location);
     return pprof->location_count;
 }
 
-static void add_sample(struct pprof *pprof, const struct stack_table *table,
-                       const struct stack_cost *cost, uint32_t *location_ids)
+static void add_sample(struct pprof *pprof, const struct profile_stacks *stacks,
+                       const struct cost_entry *entry, uint32_t *location_ids)
 {
-    uint32_t stack = (uint32_t)cost->stack;
+    const struct call_tree *tree = &stacks->profile->tree;
+    uint32_t stack = entry->key.stack_id;
     do {
-        uint32_t location = table->stacks.items[stack].location;
+        uint32_t location = call_tree_location_id(tree, stack);
         if (!location_ids[location])
-            location_ids[location] = add_location(pprof, table, location);
+            location_ids[location] = add_location(pprof, stacks->profile, location);
         put_varint(&pprof->part, location_ids[location]);
-    } while ((stack = table->stacks.items[stack].parent));
+    } while (stack && (stack = tree->nodes.items[stack - 1].parent_id));
     put_message(&pprof->sample, SAMPLE_LOCATIONS, &pprof->part);
-    put_varint(&pprof->part, cost->cost.samples);
-    put_varint(&pprof->part, cost->cost.period);
+    put_varint(&pprof->part, entry->cost.samples);
+    put_varint(&pprof->part, entry->cost.period);
     put_message(&pprof->sample, SAMPLE_VALUES, &pprof->part);
-    if (cost->thread) {
-        put_number(&pprof->part, LABEL_KEY, string_of_text(pprof, "thread"));
-        put_number(&pprof->part, LABEL_TEXT, string_of(pprof, cost->thread));
+    const char *thread = profile_stacks_thread(stacks, entry);
+    if (thread) {
+        put_number(&pprof->part, LABEL_KEY, string_of(pprof, "thread"));
+        put_number(&pprof->part, LABEL_TEXT, string_of(pprof, thread));
         put_message(&pprof->sample, SAMPLE_LABEL, &pprof->part);
     }
     put_message(&pprof->profile, PROFILE_SAMPLE, &pprof->sample);
 }
 
 // pprof takes the first mapping for the program. The first file that was mapped is the best guess.
-static void add_main_mapping(struct pprof *pprof, const struct stack_table *table)
+static void add_main_mapping(struct pprof *pprof, const struct profile *profile)
 {
-    vector_each (dso, &table->dsos) {
-        const char *name = interner_text(pprof->texts, dso->name);
-        if (name && name[0] != '[' && !strstr(name, ".so") && !strstr(name, ".ko")) {
+    vector_each (dso, &profile->dsos)
+        if (dso->name[0] != '[' && !strstr(dso->name, ".so") && !strstr(dso->name, ".ko")) {
             mapping_of(pprof, dso);
             return;
         }
-    }
 }
 
 static void add_profile(void *context, const struct profile_stacks *stacks)
 {
-    uint32_t *location_ids = xcalloc(stacks->table->locations.count, sizeof *location_ids);
-    add_main_mapping(context, stacks->table);
-    for (size_t i = 0; i < stacks->cost_count; i++)
-        add_sample(context, stacks->table, &stacks->costs[i], location_ids);
+    struct pprof *pprof = context;
+    uint32_t *location_ids = xcalloc(stacks->profile->locations.count + 1, sizeof *location_ids);
+    pprof->duration_ns += zero_if_null(stacks->profile->header.duration_ns);
+    add_main_mapping(pprof, stacks->profile);
+    vector_each (entry, &stacks->costs->entries)
+        if (entry->key.event_id == stacks->event_id)
+            add_sample(pprof, stacks, entry, location_ids);
     free(location_ids);
 }
 
 static void add_value_type(struct pprof *pprof, enum profile_field field, const char *name,
                            const char *unit)
 {
-    put_number(&pprof->entry, VALUE_TYPE_NAME, string_of_text(pprof, name));
-    put_number(&pprof->entry, VALUE_TYPE_UNIT, string_of_text(pprof, unit));
+    put_number(&pprof->entry, VALUE_TYPE_NAME, string_of(pprof, name));
+    put_number(&pprof->entry, VALUE_TYPE_UNIT, string_of(pprof, unit));
     put_message(&pprof->profile, field, &pprof->entry);
-}
-
-static struct error *add_duration(struct pprof *pprof, const struct stack_source *source)
-{
-    SCOPED(buffer_deinit) struct buffer sql = {0};
-    buffer_append_text(&sql, "SELECT CAST(sum(p.duration_ns) AS BIGINT) FROM profiles p"
-                             " JOIN events e ON e.profile_id = p.id WHERE e.id IN (");
-    selection_append_ids(&source->selection, SIDE_CHOSEN, &sql);
-    buffer_append_char(&sql, ')');
-    struct query *query;
-    TRY(query_start(source->store, buffer_text(&sql), NULL, 0, &query));
-    const struct value *row = query_next(query);
-    if (row && row[0].type == VALUE_INTEGER)
-        put_number(&pprof->profile, PROFILE_DURATION, (uint64_t)row[0].integer);
-    return query_finish(query);
 }
 
 static void write_gzipped(const struct buffer *content, FILE *out)
@@ -230,7 +215,7 @@ static void write_gzipped(const struct buffer *content, FILE *out)
 
 static void pprof_deinit(struct pprof *pprof)
 {
-    hash_map_deinit(&pprof->string_ids);
+    interner_deinit(&pprof->strings);
     hash_map_deinit(&pprof->mapping_ids);
     hash_map_deinit(&pprof->function_ids);
     buffer_deinit(&pprof->profile);
@@ -242,15 +227,15 @@ static void pprof_deinit(struct pprof *pprof)
 
 struct error *export_pprof(struct stack_source *source, FILE *out)
 {
-    SCOPED(pprof_deinit) struct pprof pprof = {.texts = &source->texts};
+    SCOPED(pprof_deinit) struct pprof pprof = {0};
     const struct selection *selection = &source->selection;
     const char *unit = text_equal(selection->unit, "nanoseconds") ? selection->unit : "count";
     put_message(&pprof.profile, PROFILE_STRING, &(struct buffer){0});
     add_value_type(&pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
     add_value_type(&pprof, PROFILE_SAMPLE_TYPE, selection->event, unit);
     add_value_type(&pprof, PROFILE_PERIOD_TYPE, selection->event, unit);
-    TRY(add_duration(&pprof, source));
     TRY(stack_source_visit(source, add_profile, &pprof));
+    put_number(&pprof.profile, PROFILE_DURATION, pprof.duration_ns);
     write_gzipped(&pprof.profile, out);
     return NULL;
 }

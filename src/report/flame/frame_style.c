@@ -31,9 +31,9 @@ uint32_t *frame_box_keys(const struct flame_graph *graph, bool by_line)
         vector_push(
             &named,
             (struct named_frame){
-                .name = interner_text(tree->texts, frame->name),
-                .dso = frame->dso && !compares ? interner_text(tree->texts, frame->dso) : "",
-                .file = has_file ? path_last_part(interner_text(tree->texts, frame->file)) : "",
+                .name = interner_text(&tree->texts, frame->name),
+                .dso = frame->dso && !compares ? interner_text(&tree->texts, frame->dso) : "",
+                .file = has_file ? path_last_part(interner_text(&tree->texts, frame->file)) : "",
                 .line = has_file ? frame->line : 0,
                 .frame = (uint32_t)named.count,
                 .is_group = frame->kind == FRAME_GROUP,
@@ -65,7 +65,7 @@ uint32_t frame_color(const struct frame_tree *tree, uint32_t frame)
 {
     const struct tree_frame *styled = &tree->frames.items[frame];
     uint64_t hash = 0;
-    for (const char *at = interner_text(tree->texts, styled->name); *at; at++)
+    for (const char *at = interner_text(&tree->texts, styled->name); *at; at++)
         hash = hash_pair(hash, (uint8_t)*at);
     double shade = (double)(hash & 0xff) / 0xff, glow = (double)(hash >> 8 & 0xff) / 0xff;
     double lightness = (styled->is_inlined ? 0.83 : 0.63) + 0.05 * glow;

@@ -38,9 +38,9 @@ static void write_frames(const struct flame_graph *graph, struct buffer *json, F
     buffer_append_text(json, "\"frames\":[");
     for (uint32_t id = 0; id < tree->frames.count; id++) {
         const struct tree_frame *frame = &tree->frames.items[id];
-        append_number(json, intern_text(&used, interner_text(tree->texts, frame->name)));
-        append_number(json, intern_text(&used, interner_text(tree->texts, frame->dso)));
-        append_number(json, intern_text(&used, interner_text(tree->texts, frame->file)));
+        append_number(json, intern_text(&used, interner_text(&tree->texts, frame->name)));
+        append_number(json, intern_text(&used, interner_text(&tree->texts, frame->dso)));
+        append_number(json, intern_text(&used, interner_text(&tree->texts, frame->file)));
         append_number(json, frame->line);
         append_number(json, frame->kind == FRAME_KERNEL);
         append_number(json, frame->is_inlined);

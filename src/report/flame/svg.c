@@ -98,11 +98,11 @@ static void append_tooltip(struct picture *picture, const struct flame_box *box)
         flush_text(picture, SIZE_MAX);
     }
     if (frame->file)
-        buffer_printf(&picture->text, "%s:%u ", interner_text(tree->texts, frame->file),
+        buffer_printf(&picture->text, "%s:%u ", interner_text(&tree->texts, frame->file),
                       frame->line);
     if (frame->dso)
         buffer_printf(&picture->text, "%sin %s", frame->is_inlined ? "inlined " : "",
-                      interner_text(tree->texts, frame->dso));
+                      interner_text(&tree->texts, frame->dso));
     if (picture->text.size)
         buffer_append_char(&picture->xml, '\n');
     flush_text(picture, SIZE_MAX);

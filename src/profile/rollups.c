@@ -1,9 +1,17 @@
 // Walks each event's part of the tree once, keeping a running sum of the costs passed so far.
 // A key's total grows by what that sum gains between entering its outermost occurrence and leaving
 // it, so recursion counts a sample once.
-#include "import/rollups.h"
+#include "profile/rollups.h"
 
-#include "import/cost_keys.h"
+#include "profile/cost_keys.h"
+
+static const enum table tables_by_kind[COST_KIND_COUNT] = {
+    [COST_OF_DSO] = TABLE_DSO_ROLLUPS,
+    [COST_OF_FUNCTION] = TABLE_FUNCTION_ROLLUPS,
+    [COST_OF_LINE] = TABLE_LINE_ROLLUPS,
+    [COST_OF_CALL] = TABLE_CALL_ROLLUPS,
+    [COST_OF_INLINED_CALL] = TABLE_INLINE_ROLLUPS,
+};
 
 struct node_state {
     uint32_t event_id; // the event that the other members are set for
@@ -20,6 +28,7 @@ struct key_state {
 
 struct rollup {
     const struct call_tree *tree;
+    table_set tables;
     const struct cost_entry *entries;
     struct cost_keys keys;
     struct node_state *nodes; // by id; 0 is above all roots
@@ -49,7 +58,7 @@ static inline void close_key(struct rollup *rollup, uint32_t key)
 
 static const struct location_keys *keys_of_node(const struct rollup *rollup, uint32_t id)
 {
-    return &rollup->keys.by_location.items[id ? rollup->tree->nodes.items[id - 1].location_id : 0];
+    return &rollup->keys.by_location.items[call_tree_location_id(rollup->tree, id)];
 }
 
 static void enter_node(struct rollup *rollup, uint32_t id)
@@ -93,7 +102,8 @@ static bool claim_node(struct rollup *rollup, uint32_t id, uint32_t event_id)
 // Links the entry's node, and those of its ancestors that are new to the event, to their parents.
 static void link_entry(struct rollup *rollup, size_t index)
 {
-    uint32_t event_id = rollup->entries[index].event_id, id = rollup->entries[index].item_id;
+    uint32_t event_id = rollup->entries[index].key.event_id,
+             id = rollup->entries[index].key.stack_id;
     claim_node(rollup, 0, event_id);
     bool is_new = claim_node(rollup, id, event_id);
     rollup->nodes[id].own_entry = (uint32_t)index + 1;
@@ -153,18 +163,24 @@ static void write_event(struct rollup *rollup, uint32_t event_id, struct load *l
 {
     walk_tree(rollup);
     vector_each (key, &rollup->touched) {
-        write_row(load, event_id, &rollup->keys.all.items[*key - 1], &rollup->states[*key]);
+        const struct cost_key *described = &rollup->keys.all.items[*key - 1];
+        if (rollup->tables & TABLE_BIT(tables_by_kind[described->kind]))
+            write_row(load, event_id, described, &rollup->states[*key]);
         rollup->states[*key] = (struct key_state){0};
     }
     rollup->touched.count = 0;
 }
 
-void rollups_write(const struct call_tree *tree, const struct cost_table *stack_costs,
-                   const struct locations *locations, const struct frames *frames,
-                   struct load *load)
+void rollups_write(const struct profile *profile, table_set tables, struct load *load)
 {
-    struct rollup rollup = {.tree = tree, .entries = stack_costs->entries.items};
-    cost_keys_init(&rollup.keys, locations, frames);
+    table_set rollups = 0;
+    for (size_t kind = 0; kind < COST_KIND_COUNT; kind++)
+        rollups |= TABLE_BIT(tables_by_kind[kind]);
+    if (!(tables & rollups))
+        return;
+    const struct call_tree *tree = &profile->tree;
+    struct rollup rollup = {tree, tables, .entries = profile->stack_costs.entries.items};
+    cost_keys_init(&rollup.keys, profile);
     rollup.nodes = xcalloc(tree->nodes.count + 1, sizeof *rollup.nodes);
     for (uint32_t id = 1; id <= tree->nodes.count; id++) {
         uint32_t parent = tree->nodes.items[id - 1].parent_id;
@@ -175,10 +191,10 @@ void rollups_write(const struct call_tree *tree, const struct cost_table *stack_
     }
     rollup.states = xcalloc(rollup.keys.all.count + 1, sizeof *rollup.states);
 
-    for (size_t i = 0, count = stack_costs->entries.count; i < count; i++) {
+    for (size_t i = 0, count = profile->stack_costs.entries.count; i < count; i++) {
         link_entry(&rollup, i);
-        if (i + 1 == count || rollup.entries[i + 1].event_id != rollup.entries[i].event_id)
-            write_event(&rollup, rollup.entries[i].event_id, load);
+        if (i + 1 == count || rollup.entries[i + 1].key.event_id != rollup.entries[i].key.event_id)
+            write_event(&rollup, rollup.entries[i].key.event_id, load);
     }
     cost_keys_deinit(&rollup.keys);
     free(rollup.nodes);

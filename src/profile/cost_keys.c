@@ -1,4 +1,4 @@
-#include "import/cost_keys.h"
+#include "profile/cost_keys.h"
 
 static uint32_t intern_key(struct cost_keys *keys, uint64_t wide, uint32_t narrow,
                            struct cost_key key)
@@ -45,13 +45,8 @@ static uint32_t function_key(struct cost_keys *keys, const struct frames *frames
 static void add_location(struct cost_keys *keys, const struct frames *frames, uint32_t location_id,
                          uint32_t dso_id)
 {
-    static const struct frame unknown;
     size_t count;
     const struct frame *frame = frames_at(frames, location_id, &count);
-    if (!count) {
-        frame = &unknown;
-        count = 1;
-    }
     uint32_t function = function_key(keys, frames, dso_id, frame->function_id);
     struct location_keys location = {.first = (uint32_t)keys->lists.count,
                                      .innermost_function = function,
@@ -77,29 +72,27 @@ static void add_location(struct cost_keys *keys, const struct frames *frames, ui
 }
 
 // For each dso id, that of the first dso with its name.
-static uint32_t *first_dsos_by_name(const struct dso_table *dsos)
+static uint32_t *first_dsos_by_name(const struct profile *profile)
 {
-    uint32_t *first = xcalloc(dsos->all.count + 1, sizeof *first);
-    uint32_t *by_name = xcalloc(dsos->all.count + 1, sizeof *by_name);
+    uint32_t *first = xcalloc(profile->dsos.count + 1, sizeof *first);
+    uint32_t *by_name = xcalloc(profile->dsos.count + 1, sizeof *by_name);
     SCOPED(interner_deinit) struct interner names = {0};
-    vector_each (dso, &dsos->all) {
-        uint32_t *id = &by_name[intern_text(&names, (*dso)->name)];
-        if (!*id)
-            *id = (*dso)->id;
-        first[(*dso)->id] = *id;
+    for (uint32_t id = 1; id <= profile->dsos.count; id++) {
+        uint32_t *known = &by_name[intern_text(&names, profile->dsos.items[id - 1].name)];
+        first[id] = *known = *known ? *known : id;
     }
     free(by_name);
     return first;
 }
 
-void cost_keys_init(struct cost_keys *keys, const struct locations *locations,
-                    const struct frames *frames)
+void cost_keys_init(struct cost_keys *keys, const struct profile *profile)
 {
     *keys = (struct cost_keys){0};
-    uint32_t *first_dsos = first_dsos_by_name(locations->dsos);
-    add_location(keys, frames, 0, 0);
-    for (uint32_t id = 1; id <= locations->all.count; id++)
-        add_location(keys, frames, id, first_dsos[locations_at(locations, id)->dso_id]);
+    uint32_t *first_dsos = first_dsos_by_name(profile);
+    add_location(keys, &profile->frames, 0, 0);
+    for (uint32_t id = 1; id <= profile->locations.count; id++)
+        add_location(keys, &profile->frames, id,
+                     first_dsos[profile->locations.items[id - 1].dso_id]);
     free(first_dsos);
 }
 

@@ -2,7 +2,7 @@
 // of. Binaries and functions go by name, so that overloads and copies of a file share a key.
 #pragma once
 
-#include "import/frames.h"
+#include "profile/profile.h"
 
 enum cost_kind {
     COST_OF_DSO,
@@ -33,8 +33,7 @@ struct cost_keys {
     VECTOR(uint32_t) lists;
 };
 
-void cost_keys_init(struct cost_keys *keys, const struct locations *locations,
-                    const struct frames *frames);
+void cost_keys_init(struct cost_keys *keys, const struct profile *profile);
 // The key of a call between two function keys.
 uint32_t cost_keys_call(struct cost_keys *keys, uint32_t caller, uint32_t callee);
 void cost_keys_deinit(struct cost_keys *keys);

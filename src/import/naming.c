@@ -1,0 +1,70 @@
+#include "import/naming.h"
+
+#include "profile/write.h"
+
+static void add_dso(struct profile *profile, const struct dso *dso,
+                    const struct symbol_report *report)
+{
+    const struct dso_identity *identity = &dso->identity;
+    char build_id[BUILD_ID_TEXT_SIZE];
+    vector_push(&profile->dsos,
+                (struct dsos_row){
+                    .path = identity->path,
+                    .name = dso->name,
+                    .kind = dso_kind_name(identity->kind),
+                    .build_id = arena_strdup(&profile->text,
+                                             build_id_to_text(&identity->build_id, build_id)),
+                    .symbol_source = report->source,
+                    .symbol_path = report->path,
+                    .problem = report->problem,
+                    .remedy = report->remedy,
+                    .device = null_if_zero(identity->device),
+                    .inode = null_if_zero(identity->inode),
+                    .inode_generation = null_if_zero(identity->inode_generation),
+                    .map_offset = identity->map_size ? (int64_t)identity->map_offset : SQL_NULL,
+                    .map_size = null_if_zero(identity->map_size),
+                    .anchor_symbol = identity->anchor_symbol,
+                    .anchor_address = null_if_zero(identity->anchor_address),
+                    .pid = identity->pid > 0 ? identity->pid : SQL_NULL,
+                    .process_start_ns = null_if_zero(identity->process_start_ns),
+                });
+}
+
+struct dso_identity dso_identity_of_row(const struct dsos_row *row)
+{
+    return (struct dso_identity){
+        .kind = dso_kind_from_name(row->kind),
+        .path = row->path,
+        .build_id = build_id_from_text(row->build_id),
+        .device = zero_if_null(row->device),
+        .inode = zero_if_null(row->inode),
+        .inode_generation = zero_if_null(row->inode_generation),
+        .map_offset = zero_if_null(row->map_offset),
+        .map_size = zero_if_null(row->map_size),
+        .anchor_symbol = row->anchor_symbol,
+        .anchor_address = zero_if_null(row->anchor_address),
+        .pid = (int32_t)zero_if_null(row->pid),
+        .process_start_ns = zero_if_null(row->process_start_ns),
+    };
+}
+
+void naming_finish(const struct locations *locations, const struct resolved *resolved,
+                   struct coverage *coverage, struct load *load)
+{
+    struct profile *profile = locations->profile;
+    profile->dsos.count = profile->addresses.count = 0;
+    vector_each (dso, &locations->dsos->all)
+        add_dso(profile, *dso, &resolved->reports[(*dso)->id - 1]);
+    struct frames frames = {0};
+    for (size_t i = 0; i < profile->locations.count; i++) {
+        const struct resolution *result = &resolved->lookups[i].result;
+        vector_push(&profile->addresses, result->has_address ? (int64_t)result->address : SQL_NULL);
+        frames_add_location(&frames, profile->locations.items[i].dso_id, result->frames,
+                            result->frame_count);
+    }
+    frames_deinit(&profile->frames);
+    profile->frames = frames;
+    coverage_measure(coverage, profile, resolved);
+    coverage_report(coverage, &profile->diagnostics);
+    profile_write(profile, table_set_with(TRAIT_NAMED), load);
+}

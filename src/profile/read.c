@@ -1,0 +1,217 @@
+#include "profile/read.h"
+
+#include "base/text.h"
+#include "profile/endings.h"
+
+#include <inttypes.h>
+
+// The store has checked that ids are consecutive, and that references stay within the profile.
+struct reader {
+    struct profile *profile;
+    VECTOR(uint32_t) file_ids; // by stored id: two paths that are not UTF-8 can be stored alike
+    VECTOR(uint8_t) endings;
+    bool is_inconsistent;
+};
+
+// Appends a row to a vector of such rows, with a copy of its text.
+#define KEEP_ROW(reader, vector, row)                                                              \
+    row_copy(vector_add(&(reader)->profile->vector),                                               \
+             TABLE_OF_ROW((reader)->profile->vector.items), row, &(reader)->profile->text)
+
+static void read_header(void *context, const void *row)
+{
+    struct profile *profile = ((struct reader *)context)->profile;
+    row_copy(&profile->header, TABLE_PROFILES, row, &profile->text);
+}
+
+static void read_event(void *reader, const void *row)
+{
+    KEEP_ROW((struct reader *)reader, events, row);
+}
+
+static void read_process(void *reader, const void *row)
+{
+    KEEP_ROW((struct reader *)reader, processes, row);
+}
+
+static void read_thread(void *reader, const void *row)
+{
+    KEEP_ROW((struct reader *)reader, threads, row);
+}
+
+static void read_dso(void *reader, const void *row)
+{
+    KEEP_ROW((struct reader *)reader, dsos, row);
+}
+
+static void read_location(void *context, const void *any_row)
+{
+    struct profile *profile = ((struct reader *)context)->profile;
+    const struct locations_row *row = any_row;
+    struct location location = {
+        zero_if_null(row->dso_id ? row->file_offset : row->unmapped_address), (uint32_t)row->dso_id,
+        MODE_COUNT - 1};
+    while (location.mode != MODE_UNKNOWN && !text_equal(cpu_mode_name(location.mode), row->mode))
+        location.mode--;
+    vector_push(&profile->locations, location);
+    vector_push(&profile->addresses, row->address);
+}
+
+static void read_file(void *context, const void *row)
+{
+    struct reader *reader = context;
+    vector_push(&reader->file_ids,
+                intern_text(&reader->profile->frames.files, ((const struct files_row *)row)->path));
+}
+
+static void read_function(void *context, const void *any_row)
+{
+    struct frames *frames = &((struct reader *)context)->profile->frames;
+    const struct functions_row *row = any_row;
+    vector_push(&frames->functions,
+                (struct function){(uint32_t)row->dso_id, intern_text(&frames->names, row->name),
+                                  arena_strdup(&frames->linkage_names, row->linkage_name)});
+}
+
+static void end_frames_before(struct frames *frames, size_t location_id)
+{
+    while (frames->ends.count + 1 < location_id)
+        vector_push(&frames->ends, (uint32_t)frames->all.count);
+}
+
+// Frames are stored by location, innermost first.
+static void read_frame(void *context, const void *any_row)
+{
+    struct reader *reader = context;
+    struct frames *frames = &reader->profile->frames;
+    const struct frames_row *row = any_row;
+    reader->is_inconsistent |= (size_t)row->location_id <= frames->ends.count;
+    end_frames_before(frames, (size_t)row->location_id);
+    vector_push(&frames->all,
+                (struct frame){(uint32_t)row->function_id,
+                               row->file_id ? reader->file_ids.items[row->file_id - 1] : 0,
+                               (uint32_t)zero_if_null(row->line)});
+}
+
+static void read_ending(void *context, const void *any_row)
+{
+    struct reader *reader = context;
+    const struct stack_endings_row *row = any_row;
+    enum stack_ending ending = ending_from_reason(row->reason);
+    vector_push(&reader->endings, (uint8_t)ending);
+    if (ending == ENDING_COUNT)
+        reader->is_inconsistent = true;
+    else
+        reader->profile->ending_remedies[ending] =
+            arena_strdup(&reader->profile->text, row->remedy);
+}
+
+static void read_stack(void *context, const void *any_row)
+{
+    struct reader *reader = context;
+    struct call_tree *tree = &reader->profile->tree;
+    const struct stacks_row *row = any_row;
+    reader->is_inconsistent |= row->parent_id >= row->id;
+    vector_push(&tree->nodes,
+                (struct call_node){(uint32_t)row->parent_id, (uint32_t)row->location_id});
+    vector_push(&tree->endings, reader->endings.items[row->ending_id - 1]);
+}
+
+static void read_stack_cost(void *context, const void *any_row)
+{
+    const struct stack_rollups_row *row = any_row;
+    cost_table_add(&((struct reader *)context)->profile->stack_costs,
+                   (struct cost_owner){(uint32_t)row->event_id, (uint32_t)row->stack_id, 0},
+                   (struct cost){(uint64_t)row->samples, (uint64_t)row->period});
+}
+
+static void read_thread_cost(void *context, const void *any_row)
+{
+    const struct thread_rollups_row *row = any_row;
+    cost_table_add(&((struct reader *)context)->profile->thread_costs,
+                   (struct cost_owner){(uint32_t)row->event_id, 0, (uint32_t)row->thread_id},
+                   (struct cost){(uint64_t)row->samples, (uint64_t)row->period});
+}
+
+static void read_diagnostic(void *context, const void *any_row)
+{
+    struct profile *profile = ((struct reader *)context)->profile;
+    const struct diagnostics_row *row = any_row;
+    diagnostics_add(&profile->diagnostics, SEVERITY_NOTE, arena_strdup(&profile->text, row->kind),
+                    (uint64_t)row->count, "%s", row->detail ? row->detail : "");
+}
+
+static void reader_deinit(struct reader *reader)
+{
+    vector_deinit(&reader->file_ids);
+    vector_deinit(&reader->endings);
+}
+
+static struct error *refuse_changed(const struct stored_profile *stored)
+{
+    return error_new("%s: another program has changed the rows of profile %" PRId64
+                     ": import its recording again, with --replace",
+                     store_name(stored->store), id_ranges_profile(&stored->ranges));
+}
+
+struct error *profile_read(struct profile *profile, const struct stored_profile *stored,
+                           enum profile_parts parts)
+{
+    static const struct {
+        enum table table;
+        enum profile_parts part;
+        void (*read)(void *reader, const void *row);
+    } tables[] = {
+        {TABLE_PROFILES, 0, read_header},
+        {TABLE_EVENTS, 0, read_event},
+        {TABLE_DSOS, 0, read_dso},
+        {TABLE_LOCATIONS, 0, read_location},
+        {TABLE_FILES, 0, read_file},
+        {TABLE_FUNCTIONS, 0, read_function},
+        {TABLE_FRAMES, 0, read_frame},
+        {TABLE_STACK_ENDINGS, 0, read_ending},
+        {TABLE_STACKS, 0, read_stack},
+        {TABLE_STACK_ROLLUPS, 0, read_stack_cost},
+        {TABLE_PROCESSES, PART_THREADS, read_process},
+        {TABLE_THREADS, PART_THREADS, read_thread},
+        {TABLE_THREAD_ROLLUPS, PART_THREADS, read_thread_cost},
+        {TABLE_DIAGNOSTICS, PART_DIAGNOSTICS, read_diagnostic},
+    };
+    *profile = (struct profile){0};
+    SCOPED(reader_deinit) struct reader reader = {.profile = profile};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        if ((parts & tables[i].part) == tables[i].part)
+            TRY(stored_profile_read(stored, tables[i].table, tables[i].read, &reader));
+    end_frames_before(&profile->frames, profile->locations.count + 1);
+    cost_table_group(&profile->stack_costs);
+    cost_table_group(&profile->thread_costs);
+    return reader.is_inconsistent ? refuse_changed(stored) : NULL;
+}
+
+struct error *profile_read_samples(struct profile *profile, const struct stored_profile *stored,
+                                   const char *source, const char *condition)
+{
+    // SQLite would sort the samples to group them, which is slower than our cost table.
+    bool is_grouped = store_dialect(stored->store) == DIALECT_POSTGRESQL;
+    SCOPED(buffer_deinit) struct buffer sql = {0};
+    buffer_printf(&sql, "SELECT event_id, stack_id, thread_id, %s FROM %s WHERE %s%s",
+                  is_grouped ? "count(*), CAST(sum(period) AS BIGINT)" : "1, period", source,
+                  condition, is_grouped ? " GROUP BY 1, 2, 3" : "");
+    struct query *query;
+    TRY(query_start(stored->store, buffer_text(&sql), NULL, 0, &query));
+    SCOPED(cost_table_deinit) struct cost_table costs = {0};
+    bool is_intact = true;
+    for (const struct value *row; is_intact && (row = query_next(query));) {
+        struct cost_owner key;
+        is_intact = stored_profile_local_id(stored, TABLE_EVENTS, &row[0], &key.event_id) &&
+                    stored_profile_local_id(stored, TABLE_STACKS, &row[1], &key.stack_id) &&
+                    stored_profile_local_id(stored, TABLE_THREADS, &row[2], &key.thread_id) &&
+                    key.event_id;
+        if (is_intact)
+            cost_table_add(&costs, key,
+                           (struct cost){(uint64_t)row[3].integer, (uint64_t)row[4].integer});
+    }
+    TRY(query_finish(query));
+    profile_replace_costs(profile, &costs);
+    return is_intact ? NULL : refuse_changed(stored);
+}

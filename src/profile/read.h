@@ -1,0 +1,22 @@
+// Reads a stored profile into memory. Users can edit their databases, so one whose rows no longer
+// fit together is refused.
+#pragma once
+
+#include "profile/profile.h"
+#include "store/profile_rows.h"
+
+// The header, events, call tree, code and stack costs are always read. These are read on request.
+enum profile_parts {
+    PART_THREADS = 1, // with their processes and costs
+    PART_DIAGNOSTICS = 2,
+};
+
+// Deinitialise the profile even after an error.
+MUST_CHECK struct error *profile_read(struct profile *profile, const struct stored_profile *stored,
+                                      enum profile_parts parts);
+
+// Replaces the profile's costs by those of its samples, told apart by thread too. `condition` is
+// SQL on `source`, which is the table samples or a view of it.
+MUST_CHECK struct error *profile_read_samples(struct profile *profile,
+                                              const struct stored_profile *stored,
+                                              const char *source, const char *condition);

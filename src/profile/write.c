@@ -1,0 +1,110 @@
+#include "profile/write.h"
+
+#include "profile/endings.h"
+#include "profile/rollups.h"
+
+// A load that leaves out the tables that it was not asked for.
+struct writer {
+    const struct profile *profile;
+    table_set tables;
+    struct load *load;
+};
+
+#define WRITE(writer, ...)                                                                         \
+    ((writer)->tables & TABLE_BIT(TABLE_OF_ROW((__VA_ARGS__)))                                     \
+         ? load_add((writer)->load, __VA_ARGS__)                                                   \
+         : 0)
+
+static void write_costs(const struct writer *writer)
+{
+    vector_each (entry, &writer->profile->thread_costs.entries)
+        WRITE(writer, &(struct thread_rollups_row){.event_id = entry->key.event_id,
+                                                   .thread_id = entry->key.thread_id,
+                                                   .samples = (int64_t)entry->cost.samples,
+                                                   .period = (int64_t)entry->cost.period});
+    vector_each (entry, &writer->profile->stack_costs.entries)
+        WRITE(writer, &(struct stack_rollups_row){.event_id = entry->key.event_id,
+                                                  .stack_id = entry->key.stack_id,
+                                                  .samples = (int64_t)entry->cost.samples,
+                                                  .period = (int64_t)entry->cost.period});
+}
+
+static void write_tree(const struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    uint64_t samples[ENDING_COUNT];
+    profile_count_endings(profile, samples);
+    int64_t ending_ids[ENDING_COUNT] = {0}, ending_count = 0;
+    for (size_t i = 0; i < profile->tree.nodes.count; i++) {
+        enum stack_ending ending = profile->tree.endings.items[i];
+        if (!ending_ids[ending]) {
+            ending_ids[ending] = ++ending_count;
+            WRITE(writer, &(struct stack_endings_row){.reason = ending_reason(ending),
+                                                      .sample_count = (int64_t)samples[ending],
+                                                      .remedy = profile->ending_remedies[ending]});
+        }
+        WRITE(writer, &(struct stacks_row){.parent_id = profile->tree.nodes.items[i].parent_id,
+                                           .location_id = profile->tree.nodes.items[i].location_id,
+                                           .ending_id = ending_ids[ending]});
+    }
+}
+
+static void write_location(const struct writer *writer, uint32_t id)
+{
+    const struct profile *profile = writer->profile;
+    const struct location *location = &profile->locations.items[id - 1];
+    WRITE(writer, &(struct locations_row){
+                      .dso_id = location->dso_id,
+                      .file_offset = location->dso_id ? (int64_t)location->offset : SQL_NULL,
+                      .address = profile->addresses.items[id - 1],
+                      .unmapped_address = location->dso_id ? SQL_NULL : (int64_t)location->offset,
+                      .mode = cpu_mode_name(location->mode),
+                  });
+    size_t count;
+    const struct frame *frame = frames_at(&profile->frames, id, &count);
+    for (size_t depth = 0; depth < frames_count(&profile->frames, id); depth++, frame++)
+        WRITE(writer, &(struct frames_row){.location_id = id,
+                                           .inline_depth = (int64_t)depth,
+                                           .is_inlined = depth + 1 < count,
+                                           .function_id = frame->function_id,
+                                           .file_id = frame->file_id,
+                                           .line = null_if_zero(frame->line)});
+}
+
+static void write_code(const struct writer *writer)
+{
+    const struct frames *frames = &writer->profile->frames;
+    vector_each (dso, &writer->profile->dsos)
+        WRITE(writer, dso);
+    vector_each (file, &frames->files.strings)
+        WRITE(writer, &(struct files_row){.path = file->bytes});
+    vector_each (function, &frames->functions)
+        WRITE(writer,
+              &(struct functions_row){.dso_id = function->dso_id,
+                                      .name = interner_text(&frames->names, function->name_id),
+                                      .linkage_name = function->linkage_name});
+    for (uint32_t id = 1; id <= writer->profile->addresses.count; id++)
+        write_location(writer, id);
+}
+
+void profile_write(const struct profile *profile, table_set tables, struct load *load)
+{
+    const struct writer writer = {profile, tables, load};
+    if (tables & ~table_set_with(TRAIT_NAMED)) {
+        vector_each (event, &profile->events)
+            WRITE(&writer, event);
+        vector_each (process, &profile->processes)
+            WRITE(&writer, process);
+        vector_each (thread, &profile->threads)
+            WRITE(&writer, thread);
+        write_costs(&writer);
+        write_tree(&writer);
+    }
+    if (tables & table_set_with(TRAIT_NAMED))
+        write_code(&writer);
+    rollups_write(profile, tables, load);
+    vector_each (diagnostic, &profile->diagnostics.all)
+        WRITE(&writer, &(struct diagnostics_row){.kind = diagnostic->kind,
+                                                 .count = (int64_t)diagnostic->count,
+                                                 .detail = diagnostic->detail});
+}

@@ -1,0 +1,31 @@
+// Reads the rows of one stored profile, with local ids.
+#pragma once
+
+#include "store/query.h"
+#include "store/schema.h"
+#include "store/store.h"
+
+struct stored_profile {
+    struct store *store;
+    struct id_ranges ranges;
+};
+
+// Fails if there is no such profile.
+MUST_CHECK struct error *stored_profile_find(struct stored_profile *stored, struct store *store,
+                                             int64_t profile_id);
+
+// Calls `visit` with each row that the profile has in `table`, in id order. The row and its text
+// last for that call. In an older database, newer columns are NULL and newer tables are empty.
+MUST_CHECK struct error *stored_profile_read(const struct stored_profile *stored, enum table table,
+                                             void (*visit)(void *context, const void *row),
+                                             void *context);
+
+// Makes local an id of `table` that a query gave; NULL becomes 0. False if it is not the profile's.
+static inline bool stored_profile_local_id(const struct stored_profile *stored, enum table table,
+                                           const struct value *id, uint32_t *local_id)
+{
+    uint64_t local = (uint64_t)id->integer - (uint64_t)stored->ranges.offset[table];
+    *local_id = id->type == VALUE_NULL ? 0 : (uint32_t)local;
+    return id->type == VALUE_NULL ||
+           (id->type == VALUE_INTEGER && local - 1 < (uint64_t)stored->ranges.count[table]);
+}
