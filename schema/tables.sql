@@ -64,7 +64,7 @@ CREATE TABLE events (
     id BIGINT PRIMARY KEY, -- Unique in the database.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
     name TEXT NOT NULL, -- As perf names it, such as cycles:u or sched:sched_switch.
-    unit TEXT NOT NULL, -- What the period counts, such as nanoseconds, cycles or events.
+    unit TEXT NOT NULL, -- What the period counts, such as nanoseconds, cycles or events; samples if no period was recorded.
     sample_count BIGINT NOT NULL, -- Its rows in samples.
     total_period BIGINT NOT NULL, -- The sum of their periods: the whole that shares are of.
     weighted_period BIGINT NOT NULL, -- Their mean period, with each weighted by itself. A cost's sampling error is near the root of the cost times this.
@@ -260,7 +260,7 @@ CREATE TABLE sample_memory (
     is_locked BOOLEAN -- Whether the access was a locked one.
 );
 
--- One row per entry of a sample's branch stack (`perf record -b`).
+-- One row per entry of a sample's branch stack (`perf record -b`), or per sample that is a branch (`perf inject --itrace=b`).
 CREATE TABLE branches (
     id BIGINT PRIMARY KEY, -- Unique in the database.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
@@ -270,6 +270,7 @@ CREATE TABLE branches (
     to_location_id BIGINT REFERENCES locations, -- Its target.
     is_mispredicted BOOLEAN, -- False if predicted; NULL if the processor does not say.
     is_abort BOOLEAN NOT NULL, -- Whether it aborted a transaction.
+    is_taken BOOLEAN SINCE 2, -- False if it fell through, or ran only on a mispredicted path.
     cycles INTEGER, -- Cycles since the branch before.
     type TEXT -- Such as conditional, call or return (`-j any,save_type`).
 );
@@ -333,7 +334,8 @@ CREATE TABLE branch_rollups (
     from_location_id BIGINT REFERENCES locations, -- The branch instruction.
     to_location_id BIGINT REFERENCES locations, -- Its target.
     type TEXT, -- Such as conditional, call or return.
-    branches BIGINT NOT NULL, -- Its rows in branches.
+    branches BIGINT NOT NULL, -- Its rows in branches that were taken.
+    not_taken BIGINT SINCE 2, -- Those that were not.
     predicted BIGINT NOT NULL, -- Those known to have been predicted.
     mispredicted BIGINT NOT NULL, -- Those known to have been mispredicted.
     aborts BIGINT NOT NULL, -- Those that aborted a transaction.

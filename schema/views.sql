@@ -168,6 +168,7 @@ CREATE VIEW branch_costs AS SELECT
     @hex(to_l.address) AS to_address_hex, -- Its ELF virtual address.
     c.type AS type, -- Such as conditional, call or return, if recorded.
     c.branches AS branches, -- How often the branch was seen taken.
+    c.not_taken AS not_taken, -- How often it was seen not taken, which few processors record.
     c.predicted AS predicted, -- How often it is known to have been predicted.
     c.mispredicted AS mispredicted, -- How often it is known to have been mispredicted.
     @ratio(c.mispredicted, c.predicted + c.mispredicted) AS misprediction_rate, -- From 0 to 1; NULL if the processor does not say.

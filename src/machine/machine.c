@@ -19,7 +19,7 @@ static void apply_cgroup(struct machine *machine, const struct cgroup_record *cg
 
 static void apply_namespaces(struct machine *machine, const struct record *record)
 {
-    const struct thread *thread = machine_thread(machine, record->pid, record->tid);
+    const struct thread *thread = machine_thread_of(machine, record);
     for (size_t kind = 0; thread && kind < record->namespaces.count; kind++) {
         struct perf_ns_link_info link = record->namespaces.links[kind];
         if (link.ino)
@@ -30,16 +30,17 @@ static void apply_namespaces(struct machine *machine, const struct record *recor
 
 void machine_apply(struct machine *machine, const struct record *record)
 {
-    // A guest's pids are not the host's.
-    if (cpu_mode_is_guest(record->mode) &&
-        !(record->type == RECORD_MMAP && record->mode == MODE_GUEST_KERNEL))
+    // A guest's pids are not the host's, so its tasks count only if it is known which guest it is.
+    if (cpu_mode_is_guest(record->mode) && !record_machine_pid(record) &&
+        record->type != RECORD_MMAP)
         return;
     switch (record->type) {
     case RECORD_MMAP:
         mappings_apply_mmap(machine, record);
         break;
     case RECORD_KSYMBOL:
-        mappings_apply_ksymbol(machine, record);
+        if (!record_machine_pid(record))
+            mappings_apply_ksymbol(machine, record);
         break;
     case RECORD_COMM:
         tasks_apply_comm(machine, record);
@@ -51,7 +52,8 @@ void machine_apply(struct machine *machine, const struct record *record)
         tasks_apply_exit(machine, record);
         break;
     case RECORD_CGROUP:
-        apply_cgroup(machine, &record->cgroup);
+        if (!record_machine_pid(record))
+            apply_cgroup(machine, &record->cgroup);
         break;
     case RECORD_NAMESPACES:
         apply_namespaces(machine, record);

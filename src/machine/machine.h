@@ -9,6 +9,7 @@
 struct process {
     uint32_t id;
     int32_t pid, parent_pid;
+    int32_t machine_pid; // for a guest's process, the host's pid of the guest; else 0
     const struct process *parent;
     const char *name;
     uint64_t start_ns, end_ns;

@@ -64,8 +64,11 @@ static struct dso_identity user_identity(const struct machine *machine, int32_t 
 
 static void map_in_process(struct machine *machine, const struct record *record)
 {
-    struct process *process = machine_process(machine, record->pid);
+    struct process *process = machine_process_of(machine, record);
     struct dso_identity identity = user_identity(machine, record->pid, &record->mmap);
+    // Only a build id can show that a file of the host is the one that ran in a guest.
+    if (process->machine_pid && identity.kind != DSO_OTHER && !identity.build_id.size)
+        identity.kind = DSO_GUEST;
     struct mapping *mapping = add_mapping(machine, mapping_of_record(record));
     mapping->dso = dso_table_intern(&machine->dsos, &identity);
     mapping->owner = process;
@@ -87,10 +90,10 @@ static struct address_space *guest_mappings(struct machine *machine, int32_t pid
     return &machine->guests.items[number - 1];
 }
 
-static void map_in_kernel(struct machine *machine, const struct record *record)
+static void map_in_kernel(struct machine *machine, const struct record *record, bool is_guest)
 {
     const struct mmap_record *mmap = &record->mmap;
-    bool is_guest = record->mode == MODE_GUEST_KERNEL;
+    int32_t machine_pid = record_machine_pid(record);
     // Under kptr_restrict, old perf puts every module at 0, where the last would cover all memory.
     if (!mmap->start && !text_starts_with(mmap->path, "[kernel.") &&
         !text_starts_with(mmap->path, "[guest."))
@@ -103,7 +106,8 @@ static void map_in_kernel(struct machine *machine, const struct record *record)
                                     .anchor_address = mmap->start};
     // The path ends in the reference symbol ([kernel.kallsyms]_text), whose address is the offset.
     const char *const core_path = is_guest ? "[guest.kernel.kallsyms]" : kernel_path;
-    bool is_core = strncmp(mmap->path, core_path, strlen(core_path) - 1) == 0;
+    const char *const recorded_path = machine_pid ? kernel_path : core_path;
+    bool is_core = strncmp(mmap->path, recorded_path, strlen(recorded_path) - 1) == 0;
     if (is_core) {
         const char *bracket = strchr(mmap->path, ']');
         identity.kind = is_guest ? DSO_GUEST : DSO_KERNEL;
@@ -125,21 +129,33 @@ static void map_in_kernel(struct machine *machine, const struct record *record)
     if (identity.kind == DSO_KERNEL)
         machine->kernel = mapping->dso;
 
-    struct address_space *space = is_guest  ? guest_mappings(machine, record->pid)
-                                  : is_core ? &machine->kernel_mappings
-                                            : &machine->kernel_modules;
+    struct address_space *space =
+        is_guest  ? guest_mappings(machine, machine_pid ? machine_pid : record->pid)
+        : is_core ? &machine->kernel_mappings
+                  : &machine->kernel_modules;
     address_space_map(space, mapping);
     machine->kernel_generation = machine_new_generation(machine);
 }
 
+// `perf inject -B` writes a mapping, with its build id, just before the first sample that needs it.
+// By mistake, it gives a guest mode to those that hold only callers of kernel code.
+static bool has_false_guest_mode(const struct machine *machine, const struct record *record)
+{
+    if (record_machine_pid(record) || !record->time || !record->mmap.build_id.size)
+        return false;
+    return record->mode == MODE_GUEST_USER ||
+           (!machine->guests.count && !text_starts_with(record->mmap.path, "[guest."));
+}
+
 void mappings_apply_mmap(struct machine *machine, const struct record *record)
 {
+    bool is_guest = cpu_mode_is_guest(record->mode) && !has_false_guest_mode(machine, record);
     // The oldest recordings give no mode; the kernel's mappings then have no process.
     bool is_kernel = record->mode == MODE_KERNEL || record->mode == MODE_GUEST_KERNEL ||
                      (record->mode == MODE_UNKNOWN && record->pid == UNKNOWN_ID);
     if (is_kernel)
-        map_in_kernel(machine, record);
-    else
+        map_in_kernel(machine, record, is_guest);
+    else if (!is_guest || record_machine_pid(record))
         map_in_process(machine, record);
 }
 
@@ -195,9 +211,13 @@ const struct mapping *machine_find_code(const struct machine *machine,
 {
     if (mode == MODE_KERNEL)
         return find_in_kernel(machine, address);
+    if (!process)
+        return mode == MODE_GUEST_KERNEL ? find_in_guest(machine, 0, address) : NULL;
     if (mode == MODE_GUEST_KERNEL)
-        return find_in_guest(machine, process ? process->pid : 0, address);
-    return mode == MODE_USER && process ? find_in_process(process, address) : NULL;
+        return find_in_guest(machine, process->machine_pid ? process->machine_pid : process->pid,
+                             address);
+    bool is_in_process = mode == (process->machine_pid ? MODE_GUEST_USER : MODE_USER);
+    return is_in_process ? find_in_process(process, address) : NULL;
 }
 
 struct dso *machine_perf_map(struct machine *machine, struct process *process)

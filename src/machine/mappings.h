@@ -7,7 +7,7 @@ void mappings_apply_mmap(struct machine *machine, const struct record *record);
 void mappings_apply_ksymbol(struct machine *machine, const struct record *record);
 
 // The executable mapping that holds `address`, or NULL. `process` may be NULL; for a guest it is
-// the host's process that runs it.
+// the guest's own process if the recording knows it, and else the host's that runs the guest.
 const struct mapping *machine_find_code(const struct machine *machine,
                                         const struct process *process, enum cpu_mode mode,
                                         uint64_t address);

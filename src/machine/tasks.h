@@ -6,7 +6,10 @@
 // The thread that has these ids now, or had them last: samples still come after an exit. If no
 // record has announced it, it is created without a name. NULL if both ids are unknown.
 struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid);
-struct process *machine_process(struct machine *machine, int32_t pid);
+
+// The same for the task that a record is about, which may be a guest's.
+struct thread *machine_thread_of(struct machine *machine, const struct record *record);
+struct process *machine_process_of(struct machine *machine, const struct record *record);
 
 void tasks_apply_comm(struct machine *machine, const struct record *record);
 void tasks_apply_fork(struct machine *machine, const struct record *record);

@@ -26,7 +26,8 @@ struct recorded_event {
     const char *pmu;                           // or NULL
     const struct recorded_event *group_leader; // or NULL
     const struct trace_format *trace_format;   // or NULL
-    bool is_off_cpu; // of `perf record --off-cpu`: the period is time spent waiting
+    bool is_off_cpu;     // of `perf record --off-cpu`: the period is time spent waiting
+    int32_t machine_pid; // from `perf inject --guest-data`: the host's pid of the guest; else 0
 };
 
 struct branch {
@@ -35,6 +36,7 @@ struct branch {
     uint8_t type;     // PERF_BR_*
     uint8_t new_type; // PERF_BR_NEW_*, where `type` is PERF_BR_EXTEND_ABI
     bool is_mispredicted, is_predicted, is_abort;
+    bool is_not_taken; // it fell through, or ran only on a mispredicted path
 };
 
 struct sample {
@@ -134,6 +136,12 @@ struct record {
         struct namespaces_record namespaces;
     };
 };
+
+// 0 unless the record's pids are those of a guest.
+static inline int32_t record_machine_pid(const struct record *record)
+{
+    return record->event ? record->event->machine_pid : 0;
+}
 
 // The attr that describes a sample's callchain, branches and registers.
 static inline const struct perf_event_attr *sample_attr(const struct record *record)

@@ -75,6 +75,8 @@ class Branch:
     abort: bool = False
     cycles: int = 0
     type: int = 0
+    speculation: int = 0
+    not_taken: bool = False
 
 
 class Recording:
@@ -216,7 +218,8 @@ class Recording:
         for b in branches:
             flags = [(flag, 1) for flag in (b.mispredicted, b.predicted, 0, b.abort)]
             data += self.words(b.source, b.target)
-            data += self.bit_fields(*flags, (b.cycles, 16), (b.type, 4))
+            flags += [(b.cycles, 16), (b.type, 4), (b.speculation, 2), (0, 7), (b.not_taken, 1)]
+            data += self.bit_fields(*flags)
         return data + bytes(8 * len(branches) if event.branch_sample_type & BRANCH_COUNTERS else 0)
 
     def _registers(self, event, regs, abi):

@@ -55,7 +55,7 @@ void branch_history_insert(struct branch_history *history, struct code_map *code
     size_t first_caller = 1;
     for (size_t i = 0; i < record->sample.branch_count; i++) {
         const struct branch *branch = &record->sample.branches[i];
-        if (branch_is_empty(branch))
+        if (branch_is_empty(branch) || branch->is_not_taken)
             continue;
         struct history_step step = {.cycles = branch->cycles};
         step.to_id = branch_locate(code, record, process, branch->to);

@@ -14,7 +14,8 @@ void branch_costs_add(struct branch_costs *costs, uint32_t event_id,
                                       .type = branch->type,
                                   });
     struct branch_rollups_row *row = &costs->rows.items[number - 1];
-    row->branches++;
+    row->branches += branch->is_taken;
+    row->not_taken += !branch->is_taken;
     row->predicted += branch->is_mispredicted == false;
     row->mispredicted += branch->is_mispredicted == true;
     row->aborts += branch->is_abort;

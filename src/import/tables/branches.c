@@ -69,6 +69,7 @@ void branches_write(struct code_map *code, const struct record *record, struct p
             .is_mispredicted = branch->is_mispredicted || branch->is_predicted
                                    ? branch->is_mispredicted
                                    : SQL_NULL,
+            .is_taken = !branch->is_not_taken,
             .is_abort = branch->is_abort,
             .cycles = null_if_zero(branch->cycles),
             .type = type_name(branch),

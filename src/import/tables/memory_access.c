@@ -34,6 +34,8 @@ static unsigned bits_at(uint64_t word, unsigned shift, unsigned width)
 static struct data_source split(uint64_t word)
 {
     unsigned level_number = bits_at(word, PERF_MEM_LVLNUM_SHIFT, 4);
+    // The remote bit is also set for another core of the same node.
+    bool is_same_node = bits_at(word, PERF_MEM_HOPS_SHIFT, 3) == PERF_MEM_HOPS_0;
     return (struct data_source){
         .operation = bits_at(word, PERF_MEM_OP_SHIFT, 5) & ~1U,
         .level = bits_at(word, PERF_MEM_LVL_SHIFT, 14) & ~1U,
@@ -42,7 +44,9 @@ static struct data_source split(uint64_t word)
                  bits_at(word, PERF_MEM_SNOOPX_SHIFT, 2) << SNOOP_EXTENSION_SHIFT,
         .lock = bits_at(word, PERF_MEM_LOCK_SHIFT, 2),
         .tlb = bits_at(word, PERF_MEM_TLB_SHIFT, 7) & ~1U,
-        .is_remote = bits_at(word, PERF_MEM_REMOTE_SHIFT, 1),
+        .is_remote = (bits_at(word, PERF_MEM_REMOTE_SHIFT, 1) ||
+                      bits_at(word, PERF_MEM_LVL_SHIFT, 14) & REMOTE_LEVELS) &&
+                     !is_same_node,
     };
 }
 
@@ -96,8 +100,7 @@ void memory_access_write(const struct sample *sample, int64_t sample_id, struct 
                        .operation = ADD_WORDS(operation, operations, source.operation),
                        .level = level_name,
                        .is_hit = outcome ? !!(outcome & PERF_MEM_LVL_HIT) : SQL_NULL,
-                       .is_remote =
-                           level_name ? source.is_remote || source.level & REMOTE_LEVELS : SQL_NULL,
+                       .is_remote = level_name ? source.is_remote : SQL_NULL,
                        .snoop = ADD_WORDS(snoop, snoops, source.snoop),
                        .tlb = ADD_WORDS(tlb, outcomes, source.tlb),
                        .is_locked = has_source && source.lock != PERF_MEM_LOCK_NA ? source.lock != 0

@@ -82,16 +82,56 @@ void event_append_name(struct buffer *name, const struct perf_event_attr *attr, 
                       attr->exclude_host ? "G" : "");
 }
 
+static bool is_clock(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+}
+
+// The kernel turns a clock's frequency into a fixed period. Any other event's period varies.
+uint64_t event_implied_period(const struct perf_event_attr *attr)
+{
+    if (!attr->freq)
+        return attr->sample_period;
+    return is_clock(attr) && attr->sample_freq ? 1000000000 / attr->sample_freq : 1;
+}
+
+// perf gives these events, which it makes of a hardware trace, the attr of cycles or instructions.
+static bool has_borrowed_attr(const struct recorded_event *event)
+{
+    static const char *const names[] = {
+        "l1d-miss", "l1d-access",  "llc-miss",      "llc-access", "tlb-miss",     "tlb-access",
+        "branch",   "branch-miss", "remote-access", "memory",     "transactions",
+    };
+    for (size_t i = 0; event->attr.type == PERF_TYPE_HARDWARE && i < COUNT_OF(names); i++)
+        if (strcmp(event->name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+bool event_is_one_branch(const struct recorded_event *event)
+{
+    const struct perf_event_attr *attr = &event->attr;
+    if (attr->type != PERF_TYPE_HARDWARE || !(attr->sample_type & PERF_SAMPLE_ADDR))
+        return false;
+    if (has_borrowed_attr(event))
+        return text_starts_with(event->name, "branch");
+    return (uint32_t)attr->config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS && !attr->freq &&
+           attr->sample_period == 1;
+}
+
 const char *event_unit(const struct recorded_event *event)
 {
     const struct perf_event_attr *attr = &event->attr;
-    bool is_clock = attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
     // These tracepoints count the delay that they report, rather than their hits.
     bool is_delay = attr->type == PERF_TYPE_TRACEPOINT && attr->sample_type & PERF_SAMPLE_PERIOD &&
                     text_starts_with(event->name, "sched:sched_stat_");
-    if (is_clock || is_delay || event->is_off_cpu)
+    if (is_clock(attr) || is_delay || event->is_off_cpu)
         return "nanoseconds";
-    if (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT)
+    bool has_counts = attr->sample_type & (PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ);
+    if (attr->freq && !has_counts)
+        return "samples";
+    if (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
+        has_borrowed_attr(event))
         return "events";
     const char *name = hardware_name(attr) ? hardware_name(attr) : event->name;
     if (strstr(name, "cycles"))

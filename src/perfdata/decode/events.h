@@ -14,6 +14,10 @@ struct event {
     // Byte offsets from a sample's start, and back from a trailer's end. 0 for an absent field.
     uint8_t sample_id_at, sample_time_at, trailer_id_at, trailer_time_at;
     uint8_t trailer_size;
+
+    uint64_t implied_period;  // of a sample without PERF_SAMPLE_PERIOD
+    bool has_branch_counters; // they follow the entries of its branch stacks
+    bool is_one_branch;       // a sample is a branch from its ip to its addr
 };
 
 // Zero-initialised is empty.

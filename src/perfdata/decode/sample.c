@@ -3,8 +3,8 @@
 enum {
     RARE_FIELDS = KNOWN_SAMPLE_FIELDS &
                   ~(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-                    PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |
-                    PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN),
+                    PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD |
+                    PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN),
     TIME_FIELDS = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
 };
 
@@ -61,14 +61,14 @@ static unsigned bit_field(uint64_t word, unsigned first, unsigned width, bool sw
     return (unsigned)(word >> (is_big_endian ? 64 - first - width : first)) & ((1U << width) - 1);
 }
 
-static void read_branches(struct sample_decoder *decoder, struct cursor *body, uint64_t type,
-                          struct sample *sample)
+static void read_branches(struct sample_decoder *decoder, struct cursor *body,
+                          const struct event *event, struct sample *sample)
 {
     uint64_t count = cursor_u64(body);
-    if (type & PERF_SAMPLE_BRANCH_HW_INDEX)
+    if (event->recorded.attr.branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX)
         cursor_u64(body);
     struct cursor entries = *body;
-    if (!cursor_take_array(body, count, type & BRANCH_HAS_COUNTERS ? 32 : 24))
+    if (!cursor_take_array(body, count, event->has_branch_counters ? 32 : 24))
         return;
     vector_reserve(&decoder->branches, (size_t)count);
     sample->branches = decoder->branches.items;
@@ -84,7 +84,25 @@ static void read_branches(struct sample_decoder *decoder, struct cursor *body, u
         branch->cycles = (uint16_t)bit_field(flags, 4, 16, body->swapped);
         branch->type = (uint8_t)bit_field(flags, 20, 4, body->swapped);
         branch->new_type = (uint8_t)bit_field(flags, 26, 4, body->swapped);
+        branch->is_not_taken = bit_field(flags, 33, 1, body->swapped) ||
+                               bit_field(flags, 24, 2, body->swapped) == PERF_BR_SPEC_WRONG_PATH;
     }
+}
+
+// Intel BTS and `perf inject --itrace=b` give a branch's target in place of a data address.
+static void make_one_branch(struct sample_decoder *decoder, const struct event *event,
+                            struct sample *sample)
+{
+    if (!sample->branch_count) {
+        vector_reserve(&decoder->branches, 1);
+        *decoder->branches.items =
+            (struct branch){.from = sample->ip,
+                            .to = sample->data_address,
+                            .is_mispredicted = strcmp(event->recorded.name, "branch-miss") == 0};
+        sample->branches = decoder->branches.items;
+        sample->branch_count = 1;
+    }
+    sample->data_address = 0;
 }
 
 // An ABI that is not known may have more registers than the mask says.
@@ -114,15 +132,16 @@ static uint64_t optional_word(struct cursor *body, uint64_t is_there)
 
 // The fields after the callchain.
 static bool read_rare_fields(struct sample_decoder *decoder, struct cursor body,
-                             const struct perf_event_attr *attr, struct sample *sample)
+                             const struct event *event, struct sample *sample)
 {
+    const struct perf_event_attr *attr = &event->recorded.attr;
     uint64_t fields = attr->sample_type;
     if (fields & PERF_SAMPLE_RAW) {
         sample->raw.size = cursor_u32(&body);
         sample->raw.bytes = cursor_take(&body, sample->raw.size);
     }
     if (fields & PERF_SAMPLE_BRANCH_STACK)
-        read_branches(decoder, &body, attr->branch_sample_type, sample);
+        read_branches(decoder, &body, event, sample);
     if (fields & PERF_SAMPLE_REGS_USER)
         sample->register_abi = read_register_abi(&body);
     if (sample->register_abi)
@@ -145,6 +164,8 @@ static bool read_rare_fields(struct sample_decoder *decoder, struct cursor body,
     sample->data_page_size = optional_word(&body, fields & PERF_SAMPLE_DATA_PAGE_SIZE);
     sample->code_page_size = optional_word(&body, fields & PERF_SAMPLE_CODE_PAGE_SIZE);
     decoder->aux_bytes += cursor_part(&body, optional_word(&body, fields & PERF_SAMPLE_AUX)).left;
+    if (UNLIKELY(event->is_one_branch))
+        make_one_branch(decoder, event, sample);
     return !body.overran;
 }
 
@@ -199,7 +220,7 @@ bool sample_decode(struct sample_decoder *decoder, const struct event *event,
     record->cpu = fields & PERF_SAMPLE_CPU ? (int32_t)cursor_u32(&body) : UNKNOWN_ID;
     if (fields & PERF_SAMPLE_CPU)
         cursor_u32(&body);
-    sample->period = fields & PERF_SAMPLE_PERIOD ? cursor_u64(&body) : attr->sample_period;
+    sample->period = fields & PERF_SAMPLE_PERIOD ? cursor_u64(&body) : event->implied_period;
     if (fields & PERF_SAMPLE_READ)
         body = read_counts(decoder, body, attr->read_format);
     if (fields & PERF_SAMPLE_CALLCHAIN)
@@ -214,7 +235,7 @@ bool sample_decode(struct sample_decoder *decoder, const struct event *event,
     }
     if (!(fields & RARE_FIELDS))
         return !body.overran;
-    if (!read_rare_fields(decoder, body, attr, sample))
+    if (!read_rare_fields(decoder, body, event, sample))
         return false;
     return !event->recorded.is_off_cpu || !(fields & PERF_SAMPLE_RAW) ||
            read_off_cpu_payload(decoder, raw->swapped, record);

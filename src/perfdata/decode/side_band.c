@@ -70,6 +70,21 @@ static void read_file_identity(struct cursor *body, uint16_t misc, struct mmap_r
     }
 }
 
+// The first kernels with MMAP2, such as RHEL 7.0's, have the path where prot and flags now are.
+static bool is_at_path(struct cursor body)
+{
+    return body.left && *body.next >= ' ' && *body.next <= '~';
+}
+
+static void read_protection(struct cursor *body, struct mmap_record *mmap)
+{
+    // The records that perf makes up for the kernel and for JIT code leave this 0.
+    uint32_t protection = cursor_u32(body);
+    if (protection)
+        mmap->is_executable = protection & PROT_EXEC;
+    cursor_u32(body);
+}
+
 static void read_mmap(struct cursor *body, const struct raw_record *raw, struct record *record)
 {
     struct mmap_record *mmap = &record->mmap;
@@ -80,11 +95,8 @@ static void read_mmap(struct cursor *body, const struct raw_record *raw, struct 
     mmap->file_offset = cursor_u64(body);
     if (raw->type == PERF_RECORD_MMAP2) {
         read_file_identity(body, raw->misc, mmap);
-        // The records that perf makes up for the kernel and for JIT code leave this 0.
-        uint32_t protection = cursor_u32(body);
-        if (protection)
-            mmap->is_executable = protection & PROT_EXEC;
-        cursor_u32(body);
+        if (!is_at_path(*body))
+            read_protection(body, mmap);
     }
     mmap->path = cursor_string(body);
 }

@@ -16,10 +16,17 @@ struct listed_path {
     bool is_ambiguous;
 };
 
-// 0 for the host; a guest is known by the pid of its virtual machine.
+// 0 for the host; a guest is known by the pid of its virtual machine. The pid -1 is the host's,
+// whatever the mode: `perf inject -b` gives guest modes by mistake to the callers of kernel code.
 static uint32_t machine_of(enum cpu_mode mode, int32_t pid)
 {
-    return cpu_mode_is_guest(mode) ? (uint32_t)pid | 1U << 31 : 0;
+    return cpu_mode_is_guest(mode) && pid != UNKNOWN_ID ? (uint32_t)pid | 1U << 31 : 0;
+}
+
+static uint32_t machine_of_mapping(const struct record *mmap)
+{
+    int32_t machine_pid = record_machine_pid(mmap);
+    return machine_of(mmap->mode, machine_pid ? machine_pid : mmap->pid);
 }
 
 static bool is_kernel_mode(enum cpu_mode mode)
@@ -106,7 +113,7 @@ void build_id_table_note_mapping(struct build_id_table *table, const struct reco
     const struct mmap_record *map = &mmap->mmap;
     if (!map->inode && !map->build_id.size)
         return;
-    struct listed_path *entry = entry_for(table, map->path, machine_of(mmap->mode, mmap->pid));
+    struct listed_path *entry = entry_for(table, map->path, machine_of_mapping(mmap));
     if (map->build_id.size)
         agree_on_id(entry, &entry->mapped, map->build_id);
     agree_on_number(entry, &entry->inode, map->inode);
@@ -118,8 +125,8 @@ void build_id_table_note_mapping(struct build_id_table *table, const struct reco
 static struct listed_path *find(const struct build_id_table *table, const char *path,
                                 const struct record *mmap)
 {
-    uint32_t number = hash_map_get(&table->numbers, interner_find(&table->paths, path),
-                                   machine_of(mmap->mode, mmap->pid));
+    uint32_t number =
+        hash_map_get(&table->numbers, interner_find(&table->paths, path), machine_of_mapping(mmap));
     return number && table->entries.items[number - 1].listed.size
                ? &table->entries.items[number - 1]
                : NULL;

@@ -91,9 +91,14 @@ static struct error *read_attrs(struct cursor file, struct section section, uint
     return NULL;
 }
 
+static bool overlap(struct section a, struct section b)
+{
+    return a.offset - b.offset < b.size || b.offset - a.offset < a.size;
+}
+
 static void read_features(struct cursor file, uint64_t table_offset, const struct feature_set *set,
-                          struct metadata *metadata, struct fingerprint *fingerprint,
-                          struct read_stats *stats)
+                          struct section attrs, struct metadata *metadata,
+                          struct fingerprint *fingerprint, struct read_stats *stats)
 {
     struct cursor table = file;
     cursor_take(&table, table_offset);
@@ -110,6 +115,10 @@ static void read_features(struct cursor file, uint64_t table_offset, const struc
         }
         fingerprint->features_hash =
             XXH3_64bits_withSeed(content.next, content.left, fingerprint->features_hash);
+        // From a pipe into a file, `perf inject -b` writes the attrs over its table of build ids.
+        // Nothing is lost, since each id is also among the records.
+        if (feature == FEATURE_BUILD_ID && attrs.offset >= table_offset && overlap(section, attrs))
+            continue;
         // Old perf lists features that it then found nothing to say about.
         if (section.size &&
             (section.offset < table_offset || !metadata_read_feature(metadata, feature, content)))
@@ -169,7 +178,7 @@ struct error *file_header_read(struct file_header *header, struct span content,
         header->is_data_cut = true;
     } else {
         header->data_end = data.offset + data.size;
-        read_features(file, header->data_end, &features, metadata, fingerprint, stats);
+        read_features(file, header->data_end, &features, attrs, metadata, fingerprint, stats);
     }
     return NULL;
 }

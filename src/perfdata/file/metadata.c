@@ -49,6 +49,22 @@ static struct error *read_simpleperf_ids(struct metadata *metadata, struct curso
     return NULL;
 }
 
+// After `perf inject --guest-data`, a second array gives each counter's virtual machine.
+static void read_id_index(struct metadata *metadata, struct cursor *body)
+{
+    uint64_t count = cursor_u64(body);
+    struct cursor counters = *body;
+    cursor_take_array(body, count, 4 * sizeof(uint64_t)); // id, index, cpu, tid
+    for (; count && !body->overran && body->left >= 2 * sizeof(uint64_t); count--) {
+        struct event *event = event_with_id(&metadata->events, cursor_u64(&counters));
+        cursor_take_array(&counters, 3, sizeof(uint64_t));
+        int32_t machine_pid = (int32_t)cursor_u64(body);
+        cursor_u64(body); // the virtual processor
+        if (event)
+            event->recorded.machine_pid = machine_pid;
+    }
+}
+
 struct error *metadata_read_record(struct metadata *metadata, const struct raw_record *record,
                                    bool *is_malformed)
 {
@@ -70,6 +86,9 @@ struct error *metadata_read_record(struct metadata *metadata, const struct raw_r
         *is_malformed = body.left && !metadata_read_feature(metadata, feature, body);
         break;
     }
+    case TYPE_ID_INDEX:
+        read_id_index(metadata, &body);
+        return NULL;
     case TYPE_STAT_CONFIG:
         metadata->is_from_perf_stat = true;
         return NULL;
@@ -106,20 +125,16 @@ static const char *pmu_of(const struct metadata *metadata, const struct perf_eve
                                 : text_for(metadata, &metadata->pmu_names, type);
 }
 
-// An unfinished recording does not name its architecture, without which no stack can be unwound.
-// But the registers that perf samples for unwinding differ between all of them.
+// An unfinished recording does not name its architecture, but on these two the set of registers
+// that perf samples for unwinding is unique.
 static const char *arch_of_registers(uint64_t mask)
 {
     static const uint64_t arm64_vector_granule = 1ULL << 46;
     switch (mask & ~arm64_vector_granule) {
     case 0xff0fff:
         return "x86_64";
-    case 0xfff:
-        return "i386";
     case 0x1ffffffff:
         return "aarch64";
-    case 0xffffffff:
-        return "riscv64";
     default:
         return NULL;
     }
@@ -147,6 +162,8 @@ static void describe_event(struct metadata *metadata, struct event *event)
                            attr->config == PERF_COUNT_SW_BPF_OUTPUT &&
                            text_starts_with(recorded->name, "offcpu-time");
     recorded->unit = event_unit(recorded);
+    event->implied_period = event_implied_period(attr);
+    event->is_one_branch = event_is_one_branch(recorded);
     if (!metadata->info.arch && attr->sample_type & PERF_SAMPLE_STACK_USER)
         metadata->info.arch = arch_of_registers(attr->sample_regs_user);
     if (attr->use_clockid) {
@@ -155,6 +172,32 @@ static void describe_event(struct metadata *metadata, struct event *event)
             metadata->info.has_wall_clock = true;
             metadata->info.wall_offset_ns = 0;
         }
+    }
+}
+
+// An unfinished recording does not list its groups, but perf disables only their leaders.
+static bool is_in_group_of_previous(const struct recorded_event *event, bool has_groups)
+{
+    if (!has_groups)
+        return !event->attr.disabled;
+    return event->group_leader && event->group_leader != event;
+}
+
+// If one member of a group asks for branch counters, the branch stacks of all have them.
+static void find_branch_counters(const struct event_table *table)
+{
+    struct event **events = table->all.items;
+    bool has_groups = false;
+    for (size_t i = 0; i < table->all.count; i++)
+        has_groups |= events[i]->recorded.group_leader != NULL;
+    for (size_t first = 0, end = 0; first < table->all.count;) {
+        uint64_t types = 0;
+        do
+            types |= events[end++]->recorded.attr.branch_sample_type;
+        while (end < table->all.count &&
+               is_in_group_of_previous(&events[end]->recorded, has_groups));
+        for (; first < end; first++)
+            events[first]->has_branch_counters = types & BRANCH_HAS_COUNTERS;
     }
 }
 
@@ -167,6 +210,8 @@ void metadata_describe_events(struct metadata *metadata)
         describe_event(metadata, metadata->events.all.items[i]);
         vector_push(&metadata->described_events, &metadata->events.all.items[i]->recorded);
     }
+    if (first < metadata->events.all.count)
+        find_branch_counters(&metadata->events);
     metadata->info.events = metadata->described_events.items;
     metadata->info.event_count = metadata->described_events.count;
     metadata->is_changed = false;
