@@ -201,9 +201,8 @@ void debug_image_fill(struct debug_image *image, enum debug_section section)
         part->problem = "is damaged";
     if (!image->file->owned_bytes)
         mapped_file_release(&image->file->mapping, part->section->offset, part->section->size);
-    if (image->file->type == ET_REL && !part->problem &&
-        !relocate_debug_section(image->file, part->section, content, part->content.size))
-        part->problem = "has relocations that are not supported";
+    if (image->file->type == ET_REL && !part->problem)
+        relocate_debug_section(image->file, part->section, content, part->content.size);
 }
 
 void debug_image_prefault(const struct debug_image *image, enum debug_section section)

@@ -206,6 +206,16 @@ const struct elf_section *elf_file_code_section(const struct elf_file *file, uin
     return NULL;
 }
 
+struct span elf_file_bytes_at(const struct elf_file *file, uint64_t address)
+{
+    vector_each (section, &file->sections) {
+        uint64_t offset = address - section->address;
+        if ((section->flags & SHF_ALLOC) && offset < section->content.size)
+            return (struct span){section->content.bytes + offset, section->content.size - offset};
+    }
+    return (struct span){0};
+}
+
 bool elf_file_has_code(const struct elf_file *file)
 {
     vector_each (section, &file->sections)

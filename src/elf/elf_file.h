@@ -56,6 +56,8 @@ const struct elf_section *elf_file_debug_section(const struct elf_file *file, co
 
 // The section of machine code around `address`, or NULL.
 const struct elf_section *elf_file_code_section(const struct elf_file *file, uint64_t address);
+// The file's bytes from `address` to the end of the section there; empty if there are none.
+struct span elf_file_bytes_at(const struct elf_file *file, uint64_t address);
 // The string at `offset` of a string table; NULL if it does not end inside the table.
 const char *string_table_at(struct span table, uint64_t offset);
 

@@ -13,21 +13,31 @@ static size_t entry_size(const struct elf_file *file)
     return file->is_64_bit ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
 }
 
-struct elf_symbols elf_symbols_of(const struct elf_file *file)
+static struct elf_symbols symbols_in(const struct elf_file *file, const struct elf_section *table)
 {
     struct elf_symbols symbols = {.file = file};
-    const struct elf_section *table = section_of_type(file, SHT_SYMTAB);
-    const struct elf_section *indexes = table ? section_of_type(file, SHT_SYMTAB_SHNDX) : NULL;
-    if (!table)
-        table = section_of_type(file, SHT_DYNSYM);
     if (!table || table->link >= file->sections.count)
         return symbols;
     symbols.entries = table->content;
     symbols.names = file->sections.items[table->link].content;
     symbols.count = table->content.size / entry_size(file);
-    if (indexes)
+    const struct elf_section *indexes = section_of_type(file, SHT_SYMTAB_SHNDX);
+    if (indexes && table->type == SHT_SYMTAB)
         symbols.section_indexes = indexes->content;
     return symbols;
+}
+
+struct elf_symbols elf_symbols_of(const struct elf_file *file)
+{
+    const struct elf_section *table = section_of_type(file, SHT_SYMTAB);
+    return symbols_in(file, table ? table : section_of_type(file, SHT_DYNSYM));
+}
+
+struct elf_symbols elf_symbols_for(const struct elf_file *file,
+                                   const struct elf_section *relocations)
+{
+    uint32_t link = relocations->link;
+    return symbols_in(file, link < file->sections.count ? &file->sections.items[link] : NULL);
 }
 
 static const struct elf_section *section_of(const struct elf_symbols *symbols, size_t index,
@@ -56,7 +66,7 @@ struct elf_symbol elf_symbols_get(const struct elf_symbols *symbols, size_t inde
         symbol.size = cursor_u32(&cursor);
     }
     uint8_t info = cursor_u8(&cursor);
-    cursor_u8(&cursor); // visibility
+    symbol.visibility = ELF64_ST_VISIBILITY(cursor_u8(&cursor));
     symbol.section = section_of(symbols, index, cursor_u16(&cursor));
     if (file->is_64_bit) {
         symbol.address = cursor_u64(&cursor);

@@ -3,11 +3,15 @@
 #include "base/text.h"
 #include "elf/elf_symbols.h"
 
-// Assemblers leave marks for the kind of bytes that follow, and local labels.
-static bool is_assembler_mark(const struct elf_symbol *symbol)
+// Assemblers leave marks for the kind of bytes that follow, and local labels. OCaml marks where
+// the code of each unit begins and ends.
+static bool is_mark(const struct elf_symbol *symbol)
 {
+    const char *name = symbol->name;
     return symbol->type == STT_NOTYPE &&
-           (symbol->name[0] == '$' || text_starts_with(symbol->name, ".L"));
+           (name[0] == '$' || text_starts_with(name, ".L") ||
+            (text_starts_with(name, "caml") &&
+             (text_ends_with(name, "code_begin") || text_ends_with(name, "code_end"))));
 }
 
 // A function symbol of 64-bit PowerPC's first ABI points to a descriptor that begins with the
@@ -23,7 +27,7 @@ static void follow_descriptor(const struct elf_file *file, struct elf_symbol *sy
 static bool settle_code_symbol(const struct elf_file *file, struct elf_symbol *symbol)
 {
     bool is_function = symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC;
-    if (!symbol->section || !symbol->name[0] || is_assembler_mark(symbol) ||
+    if (!symbol->section || !symbol->name[0] || is_mark(symbol) ||
         !(is_function || symbol->type == STT_NOTYPE))
         return false;
     if (is_function && file->machine == EM_ARM)

@@ -88,8 +88,7 @@ static void resolve_offset(void *state, struct workspace *workspace, uint64_t fi
 static void explain_missing_dwarf(struct elf_provider *provider, const struct elf_file *file,
                                   struct symbol_report *report)
 {
-    bool has_names = elf_file_has_symtab(file) || elf_file_section(file, ".gnu_debugdata") ||
-                     elf_file_section(file, ".gopclntab");
+    bool has_names = elf_file_has_symtab(file) || elf_file_section(file, ".gnu_debugdata");
     const char *download = finder_download_problem(provider->query->finder);
     provider->problem.size = 0;
     buffer_append_text(&provider->problem,
@@ -116,7 +115,7 @@ static struct symbol_report report(void *state)
     if ((provider->resolver || !found.file) && binary_debug_file(binary).file)
         found = binary_debug_file(binary);
     struct symbol_report result = {0};
-    if (provider->resolver && elf_file_has_dwarf(found.file))
+    if (provider->resolver && elf_resolver_has_lines(provider->resolver))
         result = elf_resolver_report(provider->resolver);
     else if (provider->resolver)
         explain_missing_dwarf(provider, found.file, &result);

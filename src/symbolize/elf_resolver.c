@@ -1,7 +1,7 @@
 #include "symbolize/elf_resolver.h"
 
 #include "base/text.h"
-#include "elf/go_functions.h"
+#include "elf/go_table.h"
 #include "elf/plt.h"
 #include "search/debug_search.h"
 #include "symbolize/dwarf/debug_info.h"
@@ -16,6 +16,7 @@ struct elf_resolver {
     struct elf_file *mini_debug_info;
     struct symbol_table symbols;
     struct debug_info *dwarf; // NULL if there is none
+    struct go_table go;
     bool is_go, is_jit;
 
     pthread_mutex_t plt_lock; // the PLT is read when its first entry is hit
@@ -39,8 +40,8 @@ static void read_symbols(struct elf_resolver *resolver)
     // A PowerPC debug file lacks the descriptors that its symbols point to.
     if (runtime && (!debug_has_all || elf_file_section(runtime, ".opd")))
         symbol_table_add_elf(&resolver->symbols, runtime, has_locals);
-    if (runtime && !has_locals)
-        symbol_table_add_go_functions(&resolver->symbols, runtime);
+    if (runtime)
+        go_table_init(&resolver->go, runtime);
     symbol_table_finish(&resolver->symbols);
 }
 
@@ -117,11 +118,25 @@ static const char *name_of(const struct elf_resolver *resolver, struct workspace
     return workspace_function_name(workspace, symbol);
 }
 
+static void add_go_frames(const struct elf_resolver *resolver, struct workspace *workspace,
+                          uint64_t address)
+{
+    struct go_frame frames[GO_MAX_FRAMES];
+    size_t count = go_table_find(&resolver->go, address, frames);
+    for (const struct go_frame *frame = frames; frame < frames + count; frame++)
+        vector_push(&workspace->frames, (struct source_frame){.name = frame->name,
+                                                              .linkage_name = frame->name,
+                                                              .file = frame->path,
+                                                              .line = frame->line});
+}
+
 void elf_resolver_resolve(struct elf_resolver *resolver, struct workspace *workspace,
                           uint64_t address)
 {
     if (resolver->dwarf)
         debug_info_resolve(resolver->dwarf, workspace, address);
+    if (!workspace->frames.count && resolver->go.function_count)
+        add_go_frames(resolver, workspace, address);
     if (workspace->frames.count && workspace->frames.items[workspace->frames.count - 1].name)
         return;
     const struct symbol *symbol = symbol_table_find(&resolver->symbols, address);
@@ -132,6 +147,11 @@ void elf_resolver_resolve(struct elf_resolver *resolver, struct workspace *works
     struct source_frame *outermost = &workspace->frames.items[workspace->frames.count - 1];
     outermost->name = name_of(resolver, workspace, symbol->name);
     outermost->linkage_name = symbol->name;
+}
+
+bool elf_resolver_has_lines(const struct elf_resolver *resolver)
+{
+    return resolver->dwarf || resolver->go.function_count;
 }
 
 struct symbol_report elf_resolver_report(struct elf_resolver *resolver)

@@ -16,6 +16,8 @@ void elf_resolver_free(struct elf_resolver *resolver); // takes NULL too
 void elf_resolver_resolve(struct elf_resolver *resolver, struct workspace *workspace,
                           uint64_t address);
 
+// Whether the files have DWARF, or Go's own table of lines.
+bool elf_resolver_has_lines(const struct elf_resolver *resolver);
 // What kept the DWARF from being read in full, and the remedy; NULL if nothing did.
 struct symbol_report elf_resolver_report(struct elf_resolver *resolver);
 size_t elf_resolver_memory_size(const struct elf_resolver *resolver);

@@ -18,6 +18,16 @@ enum {
 
 static const char plt_mark[] = "@plt";
 
+// Without the ending of a PLT entry, which mold spells in its own way.
+static size_t length_before_plt_mark(const char *symbol)
+{
+    static const char *const marks[] = {plt_mark, "$plt", "$pltgot"};
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (text_ends_with(symbol, marks[i]))
+            return strlen(symbol) - strlen(marks[i]);
+    return strlen(symbol);
+}
+
 // What gcc, LLVM and Go append to a copy or part of a function, with or without a number.
 static const char *const clone_suffixes[] = {
     ".part",  ".isra",   ".constprop",   ".cold",   ".lto_priv", ".llvm", ".localalias",
@@ -44,6 +54,7 @@ static size_t without_clone_suffix(const char *symbol, size_t length)
 static size_t bare_length(const char *symbol)
 {
     size_t length = symbol[0] ? 1 + strcspn(symbol + 1, "@") : 0;
+    length = MIN_OF(length, length_before_plt_mark(symbol));
     for (size_t shorter; (shorter = without_clone_suffix(symbol, length)) < length;)
         length = shorter;
     return length;
@@ -51,7 +62,7 @@ static size_t bare_length(const char *symbol)
 
 size_t symbol_base_length(const char *symbol)
 {
-    return text_ends_with(symbol, plt_mark) ? strlen(symbol) : bare_length(symbol);
+    return symbol[length_before_plt_mark(symbol)] ? strlen(symbol) : bare_length(symbol);
 }
 
 bool symbol_is_mangled(const char *symbol)
@@ -114,8 +125,46 @@ static bool demangle_d(struct buffer *out, const char *symbol)
     return true;
 }
 
+// Such as camlStdlib__List__map_236, or since OCaml 5.1 camlStdlib__List.map_236.
+static bool is_ocaml(const char *symbol)
+{
+    return text_starts_with(symbol, "caml") && isupper((unsigned char)symbol[4]) &&
+           (strstr(symbol, "__") || strpbrk(symbol, ".$")) &&
+           !symbol[length_before_plt_mark(symbol)];
+}
+
+size_t symbol_stem_length(const char *symbol)
+{
+    if (!is_ocaml(symbol))
+        return symbol_base_length(symbol);
+    const char *number = strrchr(symbol, '_');
+    bool is_numbered = number && number[1] && !number[1 + strspn(number + 1, "0123456789")];
+    return is_numbered ? (size_t)(number - symbol) : strlen(symbol);
+}
+
+// A character that no symbol may have is written as $ and two hexadecimal digits.
+static void demangle_ocaml(struct buffer *out, const char *symbol)
+{
+    const char *end = symbol + symbol_stem_length(symbol);
+    for (const char *at = symbol + strlen("caml"); at < end; at++) {
+        if (at[0] == '_' && at[1] == '_' && at + 1 < end) {
+            buffer_append_char(out, '.');
+            at++;
+        } else if (at[0] == '$' && strspn(at + 1, "0123456789abcdef") >= 2 && at[1] != '0') {
+            buffer_append_char(out, (char)strtol((char[]){at[1], at[2], 0}, NULL, 16));
+            at += 2;
+        } else {
+            buffer_append_char(out, *at);
+        }
+    }
+}
+
 static void append_name(struct buffer *out, const char *symbol, int cpp_options)
 {
+    if (is_ocaml(symbol)) {
+        demangle_ocaml(out, symbol);
+        return;
+    }
     // `perf inject --jit` puts a runtime's symbols into ELF files.
     if (symbol[0] != '_' && jit_name_append(out, symbol))
         return;
@@ -131,7 +180,7 @@ static void append_name(struct buffer *out, const char *symbol, int cpp_options)
         out->size = start;
         buffer_append(out, symbol, length);
     }
-    if (length < strlen(symbol) && text_ends_with(symbol, plt_mark))
+    if (symbol[length_before_plt_mark(symbol)])
         buffer_append_text(out, plt_mark);
 }
 

@@ -8,8 +8,10 @@
 // The length of `symbol` without its version (@GLIBC_2.2.5) and clone suffixes (.part.0, .cold,
 // .llvm.123). Copies of one function agree in that many bytes. A PLT entry's @plt stays.
 size_t symbol_base_length(const char *symbol);
+// The same, and also without the number that OCaml gives each function anew in every build.
+size_t symbol_stem_length(const char *symbol);
 
-// Appends the name as functions.name has it: demangled (C++, Rust, D) and qualified, without
+// Appends the name as functions.name has it: demangled (C++, Rust, D, OCaml) and qualified, without
 // return type, parameters, clone suffix, version or hash.
 void function_name_append(struct buffer *out, const char *symbol);
 // The same, but a C++ function keeps its parameters, as it does in the names of what is local to

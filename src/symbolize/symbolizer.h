@@ -59,7 +59,7 @@ void dso_symbols_close(struct dso_symbols *symbols); // takes NULL too
 // Says that this offset will be looked up, so that workers can start on it. Cheap, and optional.
 void dso_symbols_expect(struct dso_symbols *symbols, uint64_t file_offset);
 
-// Fills in every result, on all the workers and the calling thread.
+// Fills in every result, on all the workers.
 void symbolizer_resolve(struct symbolizer *symbolizer, struct lookup *lookups, size_t count);
 
 // The report is complete once the dso's lookups are resolved.

@@ -132,7 +132,6 @@ void work_pool_begin_wait(struct work_pool *pool)
     pthread_mutex_lock(&pool->lock);
     pool->waiter_count++;
     wake_workers(pool, 0);
-    run_waiting(pool);
     pthread_mutex_unlock(&pool->lock);
 }
 

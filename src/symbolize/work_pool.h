@@ -14,7 +14,8 @@ unsigned work_pool_thread_count(const struct work_pool *pool);
 
 // Has `run(context)` called soon, after the tasks before it have started.
 void work_pool_submit(struct work_pool *pool, void (*run)(void *context), void *context);
-// Between these the caller only waits for results. The first also runs tasks until none is queued.
+// Between these the caller only waits for results. It runs no task itself, because its stack may
+// be too small for one.
 void work_pool_begin_wait(struct work_pool *pool);
 void work_pool_end_wait(struct work_pool *pool);
 

@@ -35,11 +35,25 @@ def with_enormous_plt(binary):
     return content
 
 
-def go_function_table(binary):
-    """Go's table for two functions of 16 bytes at the start of a 64-bit binary's code."""
+def go_table(text, address):
+    """Go's table for a function of 32 bytes with an inlined call, and the runtime's moduledata."""
+    header = struct.pack("<I4B8Q", 0xFFFFFFF1, 0, 0, 1, 8, 1, 1, 0, 72, 80, 84, 92, 108)
+    names, files = b"one\0two\0", struct.pack("<I", 0) + b"main.go\0"
+    pc_tables = bytes([0, 2, 32, 0, 22, 16, 2, 16, 0, 0, 16, 2, 16, 0, 0, 0])
+    function = struct.pack(
+        "<10I4B7i", 0, 0, 0, 0, 0, 1, 4, 3, 0, 1, 0, 0, 0, 4, 0, 0, 9, *[-1] * 3, 0
+    )
+    table = header + names + files + pc_tables + struct.pack("<3I", 0, 12, 32) + function
+    inline_tree = struct.pack("<4I", 0, 4, 0, 1)
+    words = [address, address + 72, *[0] * 20, text, *[0] * 17, address + len(table)]
+    return table + inline_tree + struct.pack("<41Q", *words)
+
+
+def write_go_seed(binary, seed):
     text = int(re.search(r"\.text +PROGBITS +(\w+)", run("readelf", "-SW", binary))[1], 16)
-    header = struct.pack("<I4B8Q", 0xFFFFFFF0, 0, 0, 1, 8, 2, 0, text, 72, 0, 0, 0, 80)
-    return header + b"one\0two\0" + struct.pack("<9I", 0, 20, 16, 28, 32, 0, 0, 16, 4)
+    seed.write_bytes(go_table(text, 0x100000))
+    options = [f"--add-section=.gopclntab={seed}", "--set-section-flags=.gopclntab=alloc,data"]
+    run("objcopy", *options, "--change-section-address=.gopclntab=0x100000", binary, seed)
 
 
 def seeds(folder):
@@ -50,8 +64,7 @@ def seeds(folder):
     (folder / "enormous-plt").write_bytes(with_enormous_plt(folder / "9"))
     run("xz", "--keep", folder / "0")
     run("objcopy", f"--add-section=.gnu_debugdata={folder}/0.xz", folder / "8", folder / "mini")
-    (folder / "table").write_bytes(go_function_table(folder / "8"))
-    run("objcopy", f"--add-section=.gopclntab={folder}/table", folder / "8", folder / "go")
+    write_go_seed(folder / "8", folder / "go")
     run("cp", folder / "12", folder / "dwz")
     run("cp", folder / "12", folder / "twin")
     run("dwz", "-m", folder / "common", folder / "dwz", folder / "twin")

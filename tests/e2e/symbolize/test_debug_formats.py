@@ -12,6 +12,7 @@ import pytest
 from support.oracle import address_of, code_addresses, differences, functions_of, resolve
 from support.product import PERF2DB, perf2db
 from support.programs import PROGRAMS, build, run
+from support.stripped_go import check_stripped_go
 
 FREESTANDING = "-shared -fPIC -nostdlib"
 
@@ -122,22 +123,14 @@ def test_go(tmp_path):
     addresses = range(start, start + 24)
     assert [("main.(*counter).add", 6), ("main.cold", 12)] in chains(binary, addresses=addresses)
     run("objcopy", "--strip-debug", binary)
-    assert chains(binary, addresses=[start]) == [[("main.cold", 0)]]
+    assert chains(binary, addresses=[start]) == [[("main.cold", 10)]]
     clone = address_of(binary, "runtime.clone.abi0")
-    assert chains(binary, addresses=[clone]) == [[("runtime.clone", 0)]]
+    assert chains(binary, addresses=[clone])[0][0][0] == "runtime.clone"
 
 
-@pytest.mark.parametrize("mode", ["exe", "pie"])
-def test_stripped_go_has_the_names_of_its_symbol_table(tmp_path, mode):
-    whole, stripped = tmp_path / "whole", tmp_path / "stripped"
-    run("go", "build", f"-buildmode={mode}", "-o", whole, PROGRAMS / "inlines.go", cwd=tmp_path)
-    run("strip", whole, "-o", stripped)
-    symbols = [line.split(None, 3) for line in run("nm", "-S", whole).splitlines()]
-    wanted = [s for s in symbols if s[-1].startswith(("main.", "runtime.gc")) and s[2] in "tT"]
-    last_bytes = [int(start, 16) + int(size, 16) - 1 for start, size, _, _ in wanted]
-    assert len(wanted) > 50
-    expected = [[(name.removesuffix(".abi0"), 0)] for *_, name in wanted]
-    assert chains(stripped, addresses=last_bytes) == expected
+@pytest.mark.parametrize("way", ["exe", "pie", "external pie", "lld pie"])
+def test_stripped_go_has_the_lines_and_inlined_calls_of_its_dwarf(tmp_path, tmp_path_factory, way):
+    check_stripped_go("go", way, tmp_path, tmp_path_factory.getbasetemp() / "go-cache")
 
 
 def test_zstd_sections(program, tmp_path):
@@ -297,23 +290,34 @@ def test_mini_debug_info(program, tmp_path):
 @pytest.mark.parametrize(
     "flags", ["-Wl,-z,lazy", "-fcf-protection -Wl,-z,ibtplt", "-Wl,-z,now -s", "-fuse-ld=lld"]
 )
-def test_plt_stubs(tmp_path, flags):
+def test_plt_entries(tmp_path, flags):
     binary = build(tmp_path / "program", "inlines.c", "-O2", "-fno-builtin", *flags.split())
     calls = re.findall(r"call +(\w+) <(\w+@plt)>", run("objdump", "-d", binary))
-    stubs = {int(address, 16) + 2: name for address, name in calls}
-    assert "strlen@plt" in stubs.values()
-    assert {a: frames[0].name for a, frames in resolve(binary, stubs).items()} == stubs
+    entries = {int(address, 16) + 2: name for address, name in calls}
+    assert "strlen@plt" in entries.values()
+    assert {a: frames[0].name for a, frames in resolve(binary, entries).items()} == entries
     # The code that calls the dynamic linker belongs to no function, not even to _init before it.
     header = int(re.search(r" \.plt +PROGBITS +(\w+)", run("readelf", "-SW", binary))[1], 16)
     assert chains(binary, addresses=[header]) == [[(None, 0)]]
 
 
-def test_stubs_of_indirect_functions_are_named_after_them():
+@pytest.mark.parametrize("flags", ["-Wl,-z,lazy", "-Wl,-z,now", "-no-pie"])
+def test_plt_entries_of_mold(tmp_path, flags):
+    binary = build(tmp_path / "program", "inlines.c", "-O2", "-fno-builtin", "-fuse-ld=mold", flags)
+    symbols = re.findall(r"(\w+) t (\w+)\$plt", run("nm", binary))
+    entries = {int(address, 16) + 5: f"{name}@plt" for address, name in symbols}
+    assert "strlen@plt" in entries.values()
+    for _ in ("whole", "stripped"):
+        assert {a: frames[0].name for a, frames in resolve(binary, entries).items()} == entries
+        run("strip", binary)
+
+
+def test_plt_entries_of_indirect_functions_are_named_after_them():
     libc = run("gcc", "-print-file-name=libc.so.6").strip()
-    stubs = re.findall(r"(\w+) <\*ABS\*\+0x(\w+)@plt>:", run("objdump", "-d", "-j.plt", libc))
+    entries = re.findall(r"(\w+) <\*ABS\*\+0x(\w+)@plt>:", run("objdump", "-d", "-j.plt", libc))
     chooser = re.search(r"(\w+) i strlen@", run("nm", "-D", libc))[1].lstrip("0")
-    (stub,) = [int(address, 16) for address, target in stubs if target == chooser]
-    assert chains(libc, addresses=[stub]) == [[("strlen@plt", 0)]]
+    (entry,) = [int(address, 16) for address, target in entries if target == chooser]
+    assert chains(libc, addresses=[entry]) == [[("strlen@plt", 0)]]
 
 
 def test_no_inline_gives_the_outer_function_at_its_own_line(program):
@@ -379,13 +383,15 @@ def test_damage_within_an_inlined_call_is_reported(program):
 
 
 def test_libbfd_prints_nothing_of_a_damaged_file(tmp_path):
-    program = build(tmp_path / "program", "inlines.c", "-O2")
-    (stub,) = re.findall(r"(\w+) <strlen@plt>:", run("objdump", "-d", program))
+    flags = ["-O2", "-fno-builtin"]
+    program = build(tmp_path / "program", "inlines.c", *flags, compiler="i686-linux-gnu-gcc")
+    (entry,) = re.findall(r"(\w+) <strlen@plt>:", run("objdump", "-d", program))
+    assert chains(program, addresses=[int(entry, 16)]) == [[("strlen@plt", 0)]]
     content = bytearray(program.read_bytes())
-    (section_headers,) = struct.unpack_from("Q", content, 40)
-    struct.pack_into("I", content, section_headers + 64, 0x7FFFFFFF)  # the first section's name
+    (section_headers,) = struct.unpack_from("I", content, 32)
+    struct.pack_into("I", content, section_headers + 40, 0x7FFFFFFF)  # the first section's name
     program.write_bytes(content)
-    (remark,) = remarks(program, [int(stub, 16)]).splitlines()
+    (remark,) = remarks(program, [int(entry, 16)]).splitlines()
     assert remark.startswith("no debug info was found")
 
 

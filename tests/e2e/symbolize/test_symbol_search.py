@@ -440,3 +440,16 @@ def test_slow_debuginfod_is_waited_for_once(tmp_path, monkeypatch, without_proxy
                 connections += 1
     assert 1 <= connections <= 2
     assert database.value("select count(*) from dsos where problem like '%too slow%'") == 20
+
+
+def test_debuginfod_that_accepts_no_connection_is_given_up(program, monkeypatch, without_proxy):
+    recording = program.recording()
+    program.path.unlink()
+    with socket.create_server(("127.0.0.1", 0), backlog=0) as server:
+        # One connection fills the queue. The kernel would try the next for over two minutes.
+        with socket.create_connection(server.getsockname()):
+            monkeypatch.setenv("DEBUGINFOD_URLS", f"http://127.0.0.1:{server.getsockname()[1]}")
+            monkeypatch.setenv("DEBUGINFOD_TIMEOUT", "1")
+            assert "too slow" in convert(recording, timeout=100).value("select problem from dsos")
+    # The library's cache must not remember it as a file that no server has.
+    assert not list(Path.home().glob(f"**/{program.build_id}/*"))
