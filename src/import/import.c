@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "import/tables/profile_row.h"
+#include "import/wall_clock.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -189,6 +190,7 @@ static struct error *run(struct import *import)
     const struct conversion_options *options = &import->options->conversion;
     TRY(recording_open(import->path, &import->recording));
     const struct recording_info *info = recording_info(import->recording);
+    wall_clock_prepare(info);
     if (!info->is_live && strcmp(import->path, "-") != 0)
         import->real_path = realpath(import->path, NULL);
     struct conversion *conversion = import->conversion =

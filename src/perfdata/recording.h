@@ -29,6 +29,7 @@ struct recording_info {
 
     const struct recorded_event *const *events;
     size_t event_count;
+    uint64_t highest_event_id; // of the ids that the kernel gave their counters
 };
 
 struct recording;

@@ -42,14 +42,13 @@ bool changed_since_recording(const struct dso_origin *origin, const char *path)
            (status.st_nlink == 1 && is_after(status.st_ctim, origin->ended_at_ns));
 }
 
-// File systems hand a deleted file's inode number to the next one, with a new generation.
-static bool has_another_generation(const char *path, uint64_t recorded)
+bool file_generation(const char *path, uint32_t *value)
 {
     int descriptor = -1;
     struct stat status;
-    struct error *error = recorded ? open_regular_file(path, &descriptor, &status) : NULL;
+    struct error *error = open_regular_file(path, &descriptor, &status);
     error_free(error);
-    if (!recorded || error)
+    if (error)
         return false;
     union {
         long declared; // by the request; file systems store an int
@@ -57,7 +56,8 @@ static bool has_another_generation(const char *path, uint64_t recorded)
     } generation = {0};
     bool is_known = ioctl(descriptor, FS_IOC_GETVERSION, &generation) == 0;
     close(descriptor);
-    return is_known && generation.value != (uint32_t)recorded;
+    *value = generation.value;
+    return is_known;
 }
 
 static bool is_another_inode(const struct dso_query *query, const struct elf_file *file)
@@ -78,7 +78,9 @@ static bool is_another_inode(const struct dso_query *query, const struct elf_fil
     uint64_t device = (uint64_t)major(status->st_dev) << 32 | minor(status->st_dev);
     if (identity->device && identity->device != device && !has_own_devices && !may_be_renumbered)
         return true;
-    return has_another_generation(file->path, identity->inode_generation);
+    uint32_t generation;
+    return identity->inode_generation && file_generation(file->path, &generation) &&
+           generation != (uint32_t)identity->inode_generation;
 }
 
 const char *evidence_against(const struct dso_query *query, const struct elf_file *file)

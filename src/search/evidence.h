@@ -9,5 +9,9 @@ const char *evidence_against(const struct dso_query *query, const struct elf_fil
 // Whether the file at `path` was written, replaced or created after the recording ended.
 bool changed_since_recording(const struct dso_origin *origin, const char *path);
 
+// File systems hand a deleted file's inode number to the next one, with a new generation. False if
+// this one does not tell it.
+bool file_generation(const char *path, uint32_t *value);
+
 // Whether code of this file cannot run on the recorded architecture.
 bool is_for_another_architecture(const struct dso_origin *origin, const struct elf_file *file);

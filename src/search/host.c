@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -75,6 +76,16 @@ bool process_still_runs(const struct dso_origin *origin, int32_t pid)
                                                    (NS_PER_SECOND / sysconf(_SC_CLK_TCK)));
     free(line);
     return runs;
+}
+
+bool process_maps_vdso_at(int32_t pid, uint64_t address)
+{
+    char start[24];
+    snprintf(start, sizeof start, "%" PRIx64 "-", address);
+    char *line = process_line(pid, "maps", start);
+    bool is_mapped = line && strstr(line, "[vdso]");
+    free(line);
+    return is_mapped;
 }
 
 int32_t process_inner_pid(const struct dso_origin *origin, int32_t pid)

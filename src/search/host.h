@@ -15,6 +15,7 @@ bool origin_is_this_boot(const struct dso_origin *origin);
 
 // Whether `pid` is alive here and started before the recording ended, so is the recorded process.
 bool process_still_runs(const struct dso_origin *origin, int32_t pid);
+bool process_maps_vdso_at(int32_t pid, uint64_t address);
 // The pid that a live process has in its own pid namespace; `pid` itself if it is gone.
 int32_t process_inner_pid(const struct dso_origin *origin, int32_t pid);
 // `path` as a live process sees it, below /proc/PID/root; NULL if it is gone. The caller frees it.

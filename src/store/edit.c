@@ -1,6 +1,7 @@
 #include "store/edit.h"
 
 #include "base/arena.h"
+#include "store/profile_age.h"
 #include "store/stored_profile.h"
 
 static struct error *label_profile(struct connection *connection, int64_t profile_id,
@@ -63,45 +64,59 @@ static void add_conditions(struct search *search, const struct profile_selection
             sql, " AND id IN (SELECT profile_id FROM labels WHERE key = $%zu AND value = $%zu)",
             key, value);
     }
-    if (selection->older_than_seconds)
-        buffer_printf(
-            sql, " AND started_at < '%s'",
-            timestamp_format(timestamp_now() - selection->older_than_seconds * 1000000).text);
 }
 
 // Profiles are locked in the order of their ids, as everywhere, so that no two commands deadlock.
-static struct error *delete_profiles(struct connection *connection,
-                                     const struct profile_selection *selection, id_list *deleted)
+static struct error *find_profiles(struct connection *connection,
+                                   const struct profile_selection *selection, enum profile_age age,
+                                   int64_t time, id_list *found)
 {
-    struct id_ranges ranges;
-    vector_each (id, &selection->ids)
-        TRY(profile_read_ranges(connection, *id, false, &ranges));
-
     SCOPED(search_deinit) struct search search = {0};
     buffer_append_text(&search.sql, "SELECT id FROM profiles WHERE TRUE");
     add_conditions(&search, selection);
-    buffer_printf(&search.sql, " ORDER BY id%s", connection->store->backend->row_lock);
+    if (selection->older_than_seconds) {
+        buffer_append_text(&search.sql, " AND ");
+        profile_age_condition(&search.sql, "profiles", age, time);
+    }
+    if (age == PROFILE_AGE_UNKNOWN)
+        buffer_printf(&search.sql, " AND started_at < '%s' ORDER BY id",
+                      timestamp_format(time).text);
+    else
+        buffer_printf(&search.sql, " ORDER BY id%s", connection->store->backend->row_lock);
     struct query *query;
     TRY(statement_start(connection, buffer_text(&search.sql), search.parameters.items,
                         search.parameters.count, &query));
     for (const struct value *row; (row = query_next(query));)
-        vector_push(deleted, row->integer);
-    TRY(statement_finish(query));
+        vector_push(found, row->integer);
+    return statement_finish(query);
+}
 
+static struct error *delete_profiles(struct connection *connection,
+                                     const struct profile_selection *selection, id_list *deleted,
+                                     id_list *undated)
+{
+    struct id_ranges ranges;
+    vector_each (id, &selection->ids)
+        TRY(profile_read_ranges(connection, *id, false, &ranges));
+    int64_t time = timestamp_now() - selection->older_than_seconds * 1000000;
+    TRY(find_profiles(connection, selection, PROFILE_OLDER, time, deleted));
+    if (selection->older_than_seconds)
+        TRY(find_profiles(connection, selection, PROFILE_AGE_UNKNOWN, time, undated));
     vector_each (id, deleted)
         TRY(profile_delete(connection, *id));
     return NULL;
 }
 
 struct error *store_delete_profiles(struct store *store, const struct profile_selection *selection,
-                                    id_list *deleted)
+                                    id_list *deleted, id_list *undated)
 {
-    *deleted = (id_list){0};
+    *deleted = *undated = (id_list){0};
     if (!selection->ids.count && !selection->labels.count && !selection->older_than_seconds)
         return NULL;
     struct connection *connection;
     struct error *error = transaction_begin(store, NULL, &connection);
     if (!error)
-        error = transaction_end(connection, delete_profiles(connection, selection, deleted));
+        error =
+            transaction_end(connection, delete_profiles(connection, selection, deleted, undated));
     return error_wrap(error, "%s", store->name);
 }

@@ -12,10 +12,11 @@ MUST_CHECK struct error *store_label_profile(struct store *store, int64_t profil
 struct profile_selection {
     id_list ids; // any of these, which must all exist
     label_list labels;
-    int64_t older_than_seconds; // by started_at; 0 is no condition
+    int64_t older_than_seconds; // provably so; 0 is no condition
 };
 
-// Sets `deleted`, which the caller frees in any case. Without a condition it deletes nothing.
+// Sets `deleted`, and `undated` to those that were kept because only a guessed time makes them old
+// enough. The caller frees both in any case. Without a condition it deletes nothing.
 MUST_CHECK struct error *store_delete_profiles(struct store *store,
                                                const struct profile_selection *selection,
-                                               id_list *deleted);
+                                               id_list *deleted, id_list *undated);

@@ -1,5 +1,6 @@
 #include "cli/commands/commands.h"
 
+#include "base/buffer.h"
 #include "cli/message.h"
 #include "cli/options/profile_options.h"
 #include "cli/options/target_options.h"
@@ -57,6 +58,17 @@ static struct error *parse_selection(const struct arguments *arguments,
     return NULL;
 }
 
+static void note_undated(const id_list *undated)
+{
+    SCOPED(buffer_deinit) struct buffer ids = {0};
+    vector_each (id, undated)
+        buffer_printf(&ids, "%s%" PRId64, ids.size ? "," : "", *id);
+    if (undated->count)
+        message_note("Kept %zu whose age is only guessed from a file's time, and so counts from the"
+                     " import. To delete them all the same: --profile %s",
+                     undated->count, buffer_text(&ids));
+}
+
 static enum exit_status run_delete(const struct arguments *arguments)
 {
     SCOPED(selection_deinit) struct profile_selection selection = {0};
@@ -65,17 +77,19 @@ static enum exit_status run_delete(const struct arguments *arguments)
         return exit_with_usage(arguments, error);
 
     struct store *store;
-    id_list deleted = {0};
+    id_list deleted = {0}, undated = {0};
     error = target_open(arguments, STORE_WRITE, &store);
     if (!error)
-        error = store_delete_profiles(store, &selection, &deleted);
+        error = store_delete_profiles(store, &selection, &deleted, &undated);
     error = error_first(error, store_close(store));
     if (!error) {
         vector_each (id, &deleted)
             printf("%" PRId64 "\n", *id);
         message_note("Deleted %zu profile%s.", deleted.count, deleted.count == 1 ? "" : "s");
+        note_undated(&undated);
     }
     vector_deinit(&deleted);
+    vector_deinit(&undated);
     return exit_with(error);
 }
 

@@ -10,7 +10,7 @@
     "  ON e.id BETWEEN r.first_id AND r.last_id"                                                   \
     "  WHERE r.profile_id = p.id AND r.table_name = 'events' ORDER BY e.id) items) AS events,"     \
     " (SELECT " JOINED " FROM (SELECT key || '=' || value AS item FROM labels"                     \
-    "  WHERE profile_id = p.id ORDER BY key) items) AS labels, is_complete"                        \
+    "  WHERE profile_id = p.id ORDER BY key) items) AS labels, is_complete, started_at_is_exact"   \
     " FROM profiles p ORDER BY id"
 
 static const char *const list_sql[] = {

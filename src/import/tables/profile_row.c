@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/version.h"
+#include "import/wall_clock.h"
 
 static void describe_time(struct profiles_row *row, const struct conversion *conversion)
 {
@@ -12,12 +13,14 @@ static void describe_time(struct profiles_row *row, const struct conversion *con
     row->start_ns = null_if_zero(span.first_ns);
     row->duration_ns = span.first_ns ? (int64_t)(span.last_ns - span.first_ns) : SQL_NULL;
 
-    // The file was last written just after its last record.
+    int64_t exact_offset_ns = info->wall_offset_ns;
+    bool is_exact = info->has_wall_clock || wall_clock_offset(conversion, &exact_offset_ns);
+    // The guess is that the file was last written just after its last record.
     uint64_t last_ns = conversion->last_record_ns;
-    uint64_t offset_ns = info->has_wall_clock ? (uint64_t)info->wall_offset_ns
-                                              : (uint64_t)row->file_time_ns - last_ns;
-    row->wall_offset_ns = info->has_wall_clock || last_ns ? (int64_t)offset_ns : SQL_NULL;
-    row->started_at_is_exact = info->has_wall_clock && span.first_ns;
+    uint64_t offset_ns =
+        is_exact ? (uint64_t)exact_offset_ns : (uint64_t)row->file_time_ns - last_ns;
+    row->wall_offset_ns = is_exact || last_ns ? (int64_t)offset_ns : SQL_NULL;
+    row->started_at_is_exact = is_exact && span.first_ns;
     row->started_at = span.first_ns ? (int64_t)(span.first_ns + offset_ns) : row->file_time_ns;
 }
 

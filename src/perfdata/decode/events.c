@@ -93,6 +93,7 @@ struct error *event_table_add_id(struct event_table *table, uint64_t id, uint32_
     if (table->by_id.count >= MAX_IDS)
         return error_new("its events have more than %d counters, which is the limit", MAX_IDS);
     *hash_map_at(&table->by_id, id, 0) = index + 1;
+    table->highest_id = MAX_OF(table->highest_id, id);
     return NULL;
 }
 

@@ -24,8 +24,9 @@ struct event {
 struct event_table {
     VECTOR(struct event *) all;
     struct hash_map by_id; // to the index plus one
-    bool layouts_differ;   // so that even a record's time needs its event
-    bool is_timed;         // records of every kind can be put in order of time
+    uint64_t highest_id;
+    bool layouts_differ; // so that even a record's time needs its event
+    bool is_timed;       // records of every kind can be put in order of time
     bool is_from_simpleperf;
 };
 

@@ -214,6 +214,7 @@ void metadata_describe_events(struct metadata *metadata)
         find_branch_counters(&metadata->events);
     metadata->info.events = metadata->described_events.items;
     metadata->info.event_count = metadata->described_events.count;
+    metadata->info.highest_event_id = metadata->events.highest_id;
     metadata->is_changed = false;
 }
 
