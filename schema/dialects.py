@@ -119,16 +119,52 @@ def postgresql_view(view: View, version: int) -> list[str]:
     ]
 
 
+def replica_identities() -> list[str]:
+    """A published table without a primary key needs one of these, or DELETE fails on it."""
+    keys = {x.table: f"USING INDEX {x.name}" for x in read_indexes() if x.table == "id_ranges"}
+    return [
+        f"ALTER TABLE {table.name} REPLICA IDENTITY {keys.get(table.name, 'FULL')};"
+        for table in read_tables()
+        if "PRIMARY KEY" not in table.columns[0].constraints
+    ]
+
+
+def index_profiles_function() -> str:
+    """Only a table's owner may index it, so every loader calls this function of the owner's.
+
+    One profile needs no index, and loads faster without. The function summarizes new pages itself,
+    since the queue of BRIN's autosummarize, which release 1.0 turned on, overflows in a bulk load.
+    It waits only briefly for a lock, and leaves a busy table to the next command that writes.
+    """
+    indexes = ", ".join(f"('{x.name}', '{x.table}')" for x in read_indexes(by_profile=True))
+    return f"""CREATE OR REPLACE FUNCTION perf2db_index_profiles(schema name) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 100 AS $$
+DECLARE is_due boolean; index_name text; table_name text; index_id regclass;
+BEGIN
+  -- The caller names the schema, so it must prove to be one of this owner's perf2db schemas.
+  IF NOT EXISTS (SELECT FROM pg_proc p, pg_class c
+    WHERE p.oid = to_regprocedure(format('%I.perf2db_index_profiles(name)', schema))
+    AND c.oid = to_regclass(format('%I.profiles', schema))
+    AND c.relowner = p.proowner AND pg_get_userbyid(p.proowner) = current_user) THEN RETURN; END IF;
+  EXECUTE format('SELECT EXISTS (SELECT FROM %I.profiles OFFSET 1)', schema) INTO is_due;
+  FOR index_name, table_name IN VALUES {indexes} LOOP BEGIN
+    index_id := to_regclass(format('%I.%I', schema, index_name));
+    IF index_id IS NOT NULL THEN
+      IF (SELECT 'autosummarize=on' = ANY (reloptions) FROM pg_class WHERE oid = index_id) THEN
+        EXECUTE format('ALTER INDEX %s RESET (autosummarize)', index_id);
+      END IF;
+      PERFORM brin_summarize_new_values(index_id);
+    ELSIF is_due THEN
+      EXECUTE format('CREATE INDEX %I ON %I.%I USING brin (profile_id) WITH (pages_per_range = 16)',
+        index_name, schema, table_name);
+    END IF;
+  EXCEPTION WHEN lock_not_available OR unique_violation OR duplicate_table OR wrong_object_type THEN
+  END; END LOOP;
+END $$;"""
+
+
 def postgresql(version: int = 0) -> str:
     tables = [line for table in read_tables() for line in postgresql_table(table, version)]
     views = [line for view in read_views("postgresql") for line in postgresql_view(view, version)]
-    return "\n".join(tables + new_indexes(version) + views)
-
-
-def postgresql_profile_indexes() -> str:
-    """Waits only briefly for other loaders' locks: a later import tries again."""
-    brin = "USING brin (profile_id) WITH (pages_per_range = 16, autosummarize = on)"
-    indexes = [x.statement.replace("(profile_id)", brin) for x in read_indexes(by_profile=True)]
-    is_due = "to_regclass('samples_by_profile') IS NULL AND EXISTS (SELECT FROM profiles OFFSET 1)"
-    start = f"DO $$ BEGIN IF {is_due} THEN SET LOCAL lock_timeout = 100;"
-    return "\n".join([start, *indexes, "END IF; END $$"])
+    last = [*replica_identities(), index_profiles_function()]
+    return "\n".join(tables + new_indexes(version) + views + last)

@@ -58,7 +58,6 @@ def source() -> str:
     lines.append(c_text("sqlite_profile_indexes", dialects.sqlite_profile_indexes()))
     lines.append(c_text("postgresql_schema", dialects.postgresql()))
     lines.append(c_text("postgresql_upgrade", dialects.postgresql(version=1)))
-    lines.append(c_text("postgresql_profile_indexes", dialects.postgresql_profile_indexes()))
     return "\n".join(lines)
 
 

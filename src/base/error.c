@@ -13,7 +13,7 @@ static struct error *error_with_cause(const char *cause, const char *format, va_
     if (cause)
         buffer_printf(&message, ": %s", cause);
     struct error *error = xmalloc(sizeof *error);
-    error->message = buffer_take(&message);
+    *error = (struct error){.message = buffer_take(&message)};
     return error;
 }
 
@@ -44,6 +44,7 @@ struct error *error_wrap(struct error *error, const char *format, ...)
     va_start(arguments, format);
     struct error *wrapped = error_with_cause(error->message, format, arguments);
     va_end(arguments);
+    wrapped->is_transient = error->is_transient;
     error_free(error);
     return wrapped;
 }

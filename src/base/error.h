@@ -1,11 +1,14 @@
 // Errors are objects: a function that can fail returns NULL, or an error that its caller owns.
 #pragma once
 
+#include <stdbool.h>
+
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 struct error {
-    char *message; // says where, then why: "perf.data: not a perf recording"
+    char *message;     // says where, then why: "perf.data: not a perf recording"
+    bool is_transient; // trying again may succeed, as after a lost connection
 };
 
 MUST_CHECK PRINTF_LIKE(1)

@@ -16,11 +16,14 @@ struct store {
     atomic_bool has_schema;
     atomic_bool has_written;
     _Atomic int64_t rows_written[TABLE_COUNT];
+    atomic_bool was_reached, is_pooled; // of a server; a pooler has only so many connections to it
+    _Atomic int64_t unreachable_since_ns; // 0 while the server answers
 
     pthread_mutex_t mutex; // guards what follows
     pthread_cond_t changed;
     VECTOR(struct connection *) idle;
-    bool is_writing; // a transaction is open, in a database that allows only one
+    struct connection *shared; // see connection_share
+    bool is_writing;           // a transaction is open, in a database that allows only one
 };
 
 // Each backend's own structs start with these two.
@@ -81,6 +84,10 @@ extern const struct backend sqlite_backend, postgresql_backend;
 // An idle connection or a new one. With STORE_READ it is always the same, for its snapshot.
 MUST_CHECK struct error *connection_take(struct store *store, struct connection **connection);
 void connection_return(struct connection *connection);
+// Makes connection_take give this connection until its transaction ends or connection_unshare.
+// Reading on a second connection would wait for ever behind a pooler that has only one.
+void connection_share(struct connection *connection);
+void connection_unshare(struct connection *connection);
 void store_disconnect_idle(struct store *store);
 
 // Waits its turn if the database has one writer. `is_cancelled` may be NULL.
@@ -94,6 +101,17 @@ MUST_CHECK struct error *transaction_end(struct connection *connection, struct e
 void transaction_abandon(struct connection *connection);
 // Ends the waiting of a transaction_begin that was given this flag.
 void transaction_cancel(struct store *store, atomic_bool *is_cancelled);
+
+// Whether work that failed with `error` should be done again, in which case it frees the error.
+// `retries` starts at 0. The work must be safe to repeat even if its commit did reach the server.
+bool transaction_should_retry(struct error *error, int *retries);
+#define RETRY(call)                                                                                \
+    ({                                                                                             \
+        struct error *retry_error;                                                                 \
+        for (int retries = 0; transaction_should_retry(retry_error = (call), &retries);)           \
+            ;                                                                                      \
+        retry_error;                                                                               \
+    })
 
 // Like query_start and query_finish, on a connection that stays the caller's.
 MUST_CHECK struct error *statement_start(struct connection *connection, const char *sql,

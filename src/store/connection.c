@@ -1,11 +1,15 @@
 // The pool of connections, and write transactions on them.
 #include "store/backend.h"
 
+enum {
+    MAX_RETRIES = 5
+};
+
 struct error *connection_take(struct store *store, struct connection **connection)
 {
-    *connection = NULL;
     pthread_mutex_lock(&store->mutex);
-    if (store->idle.count) {
+    *connection = store->shared;
+    if (!*connection && store->idle.count) {
         *connection = store->idle.items[store->idle.count - 1];
         store->idle.count -= store->access != STORE_READ;
     }
@@ -16,13 +20,29 @@ struct error *connection_take(struct store *store, struct connection **connectio
 void connection_return(struct connection *connection)
 {
     struct store *store = connection->store;
-    if (connection->is_spent && store->access != STORE_READ) {
-        store->backend->disconnect(connection);
-        return;
-    }
     pthread_mutex_lock(&store->mutex);
-    if (store->access != STORE_READ || !store->idle.count)
+    bool is_in_use = store->access == STORE_READ ? store->idle.count : connection == store->shared;
+    bool is_dropped = !is_in_use && connection->is_spent && store->access != STORE_READ;
+    if (!is_in_use && !is_dropped)
         vector_push(&store->idle, connection);
+    pthread_mutex_unlock(&store->mutex);
+    if (is_dropped)
+        store->backend->disconnect(connection);
+}
+
+void connection_share(struct connection *connection)
+{
+    pthread_mutex_lock(&connection->store->mutex);
+    connection->store->shared = connection;
+    pthread_mutex_unlock(&connection->store->mutex);
+}
+
+void connection_unshare(struct connection *connection)
+{
+    struct store *store = connection->store;
+    pthread_mutex_lock(&store->mutex);
+    if (store->shared == connection)
+        store->shared = NULL;
     pthread_mutex_unlock(&store->mutex);
 }
 
@@ -93,6 +113,7 @@ struct error *transaction_settle(struct connection *connection, struct error *er
         error = connection->store->backend->commit(connection);
     if (error)
         roll_back(connection);
+    connection_unshare(connection);
     end_turn(connection->store);
     return error;
 }
@@ -107,6 +128,15 @@ struct error *transaction_end(struct connection *connection, struct error *error
 void transaction_abandon(struct connection *connection)
 {
     roll_back(connection);
+    connection_unshare(connection);
     end_turn(connection->store);
     connection_return(connection);
+}
+
+bool transaction_should_retry(struct error *error, int *retries)
+{
+    if (!error || !error->is_transient || ++*retries > MAX_RETRIES)
+        return false;
+    error_free(error);
+    return true;
 }

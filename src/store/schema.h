@@ -41,7 +41,7 @@ struct table_description {
 
 extern const struct table_description table_descriptions[TABLE_COUNT];
 extern const char sqlite_schema[], sqlite_upgrade[], sqlite_profile_indexes[];
-extern const char postgresql_schema[], postgresql_upgrade[], postgresql_profile_indexes[];
+extern const char postgresql_schema[], postgresql_upgrade[];
 
 static inline bool table_has_ids(enum table table)
 {

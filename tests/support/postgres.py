@@ -1,4 +1,4 @@
-"""A throwaway PostgreSQL server, as root or not.
+"""A throwaway PostgreSQL server and connection pooler, as root or not.
 
 conftest.py gives every test the fixtures `postgres`, a new empty database, and `target`, which runs
 the test once with a SQLite file and once with such a database. Both have the methods of Database.
@@ -13,6 +13,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
@@ -22,10 +23,16 @@ from support.product import Database
 def program(name):
     installed = Path("/usr/lib/postgresql").glob(f"*/bin/{name}")
     newest = max(installed, key=lambda path: float(path.parts[-3]), default=None)
-    found = newest or shutil.which(name)
+    found = newest or shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin")
     if not found:
         raise FileNotFoundError(f"PostgreSQL's {name} is not installed: run `make deps test`")
     return str(found)
+
+
+def await_start(process, database, log):
+    while subprocess.run([program("pg_isready"), "-qd", str(database)], check=False).returncode:
+        assert process.poll() is None, log.read_text()
+        time.sleep(0.02)
 
 
 def literal(value):
@@ -102,10 +109,7 @@ class Server:
         command += [f"--{setting}" for setting in self.settings]
         with open(self.folder / "log", "ab") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, **self.as_owner)
-        probe = [program("pg_isready"), "-qd", str(self.admin)]
-        while subprocess.run(probe, check=False).returncode:
-            assert self.process.poll() is None, (self.folder / "log").read_text()
-            time.sleep(0.02)
+        await_start(self.process, self.admin, self.folder / "log")
 
     def stop(self):
         """At once, as in a crash: the next start recovers from the log."""
@@ -116,3 +120,25 @@ class Server:
         name = f"test_{next(self.numbers)}"
         self.admin.run(f"create database {name} owner loader")
         return PostgresDatabase(self.uri(name))
+
+    @contextmanager
+    def pooler(self, database, size):
+        """The database as seen through pgbouncer, which lends a connection for one transaction."""
+        folder, port = self.folder, self.port + 1000
+        (folder / "users").write_text('"loader" ""\n')
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host={folder} port={self.port}\n"
+            f"[pgbouncer]\nunix_socket_dir = {folder}\nlisten_port = {port}\n"
+            "auth_type = trust\nauth_file = users\nserver_login_retry = 1\n"
+            f"pool_mode = transaction\ndefault_pool_size = {size}\n"
+        )
+        pooled = PostgresDatabase(database.uri.replace(f":{self.port}/", f":{port}/"))
+        with open(folder / "pgbouncer.log", "wb") as log:
+            command = [program("pgbouncer"), "pgbouncer.ini"]
+            process = subprocess.Popen(command, stdout=log, stderr=log, **self.as_owner)
+        try:
+            await_start(process, pooled, folder / "pgbouncer.log")
+            yield pooled
+        finally:
+            process.terminate()
+            process.wait()

@@ -1,5 +1,6 @@
 // Loads into a database that has many writers (PostgreSQL). Each reserves exact ranges of ids, so
 // a table is written only once it is complete. The samples go in while symbols are being resolved.
+// All rows are kept until the commit, so that they can be sent again if the connection is lost.
 #include "store/load/load_state.h"
 
 static struct error *write_early_tables(struct load *load)
@@ -14,7 +15,12 @@ static struct error *write_early_tables(struct load *load)
 
 void concurrent_protocol(struct load *load, enum load_stage stage)
 {
+    if (stage == STAGE_BEGUN)
+        load->spool.keeps_batches = true;
     if (stage != STAGE_SAMPLES_ENDED || !load->has_full_batch || load->is_rewrite)
+        return;
+    // It could take the pooler's last connection, and then wait for a load that needs one.
+    if (load->plan.is_live && load->store->is_pooled)
         return;
     for (enum table table = 0; table < TABLE_COUNT; table++)
         if (!table_is(table, TRAIT_LATE)) {

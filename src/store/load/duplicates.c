@@ -78,11 +78,8 @@ void verdict_deinit(struct verdict *verdict)
     free(verdict->fingerprint);
 }
 
-struct error *load_knows_fingerprint(struct store *store, const char *fingerprint, bool *is_known)
+static struct error *find_fingerprint(struct store *store, const char *fingerprint, bool *is_known)
 {
-    *is_known = false;
-    if (!store->has_schema)
-        return NULL;
     struct query *query;
     TRY(query_start(store, "SELECT id" WITH_FINGERPRINT " LIMIT 1",
                     PARAMETERS(text_value(fingerprint)), &query));
@@ -90,12 +87,15 @@ struct error *load_knows_fingerprint(struct store *store, const char *fingerprin
     return query_finish(query);
 }
 
-struct error *load_claim_duplicate(struct store *store, const struct load_plan *plan,
-                                   const struct profiles_row *profile, int64_t *profile_id)
+struct error *load_knows_fingerprint(struct store *store, const char *fingerprint, bool *is_known)
 {
-    *profile_id = 0;
-    if (!store->has_schema)
-        return NULL;
+    *is_known = false;
+    return store->has_schema ? RETRY(find_fingerprint(store, fingerprint, is_known)) : NULL;
+}
+
+static struct error *claim_duplicate(struct store *store, const struct load_plan *plan,
+                                     const struct profiles_row *profile, int64_t *profile_id)
+{
     struct connection *connection;
     struct error *error = transaction_begin(store, NULL, &connection);
     if (!error) {
@@ -108,4 +108,11 @@ struct error *load_claim_duplicate(struct store *store, const struct load_plan *
         *profile_id = error ? 0 : verdict.duplicate_of;
     }
     return error_wrap(error, "%s", store->name);
+}
+
+struct error *load_claim_duplicate(struct store *store, const struct load_plan *plan,
+                                   const struct profiles_row *profile, int64_t *profile_id)
+{
+    *profile_id = 0;
+    return store->has_schema ? RETRY(claim_duplicate(store, plan, profile, profile_id)) : NULL;
 }

@@ -27,17 +27,14 @@ struct error *load_begin(struct store *store, const struct load_plan *plan, stru
     return NULL;
 }
 
-static struct error *clear_for_rewrite(struct load *load, int64_t profile_id)
+// The old rows stay until the first new one is written, so that the caller can read them.
+static struct error *lock_for_rewrite(struct load *load)
 {
     TRY(load_begin_transaction(load));
-    TRY(profile_read_ranges(load->connection, profile_id, true, &load->ranges));
-    for (enum table table = 0; table < TABLE_COUNT; table++) {
-        if (load->is_rewritten[table])
-            TRY(profile_clear_table(load->connection, &load->ranges, table));
-        load->is_reserved[table] = !load->is_rewritten[table] || table_is(table, TRAIT_KEEPS_IDS);
-        if (!load->is_reserved[table])
-            load->ranges.count[table] = 0;
-    }
+    TRY(profile_read_ranges(load->connection, load->rewritten_id, true, &load->ranges));
+    connection_share(load->connection);
+    load->must_clear = true;
+    load->protocol(load, STAGE_BEGUN);
     return NULL;
 }
 
@@ -46,9 +43,10 @@ struct error *load_begin_rewrite(struct store *store, int64_t profile_id, const 
 {
     struct load *load = load_new(store);
     load->is_rewrite = true;
+    load->rewritten_id = profile_id;
     for (size_t i = 0; i < table_count; i++)
         load->is_rewritten[tables[i]] = true;
-    struct error *error = clear_for_rewrite(load, profile_id);
+    struct error *error = lock_for_rewrite(load);
     if (error)
         load_abort(load);
     *begun = error ? NULL : load;
@@ -172,7 +170,18 @@ static struct error *commit(struct load *load, const struct profiles_row *profil
 struct error *load_commit(struct load *load, const struct profiles_row *profile,
                           struct load_result *result)
 {
-    struct error *error = commit(load, profile, result ? result : &(struct load_result){0});
+    struct load_result outcome = {0};
+    struct error *error = commit(load, profile, &outcome);
+    for (int retries = 0; load->spool.keeps_batches && transaction_should_retry(error, &retries);) {
+        struct load_result earlier = outcome;
+        load_rewind(load);
+        error = commit(load, profile, &outcome);
+        // The earlier commit did succeed, and only its answer was lost.
+        if (outcome.outcome == LOAD_DUPLICATE && outcome.profile_id == earlier.profile_id)
+            outcome = earlier;
+    }
+    if (result)
+        *result = outcome;
     load_abort(load);
     return error;
 }

@@ -37,6 +37,8 @@ struct load {
     struct error *write_error;
 
     bool is_rewrite, is_rewritten[TABLE_COUNT];
+    int64_t rewritten_id;
+    bool must_clear; // the rewritten tables still have their old rows
 };
 
 // Spools the table's rows that are not in a full batch yet.
@@ -45,12 +47,15 @@ void load_flush_table(struct load *load, enum table table);
 void load_start_writer(struct load *load, struct error *(*write)(struct load *load));
 // Waits for the thread, and gives the load's failure if it had one.
 MUST_CHECK struct error *load_stop_writer(struct load *load);
+// Begins the transaction unless it has begun, and deletes the rows that a rewrite replaces.
 MUST_CHECK struct error *load_begin_transaction(struct load *load);
 // Reserves ids for the tables that have a count in `ranges`, or for all if `without_counts`.
 MUST_CHECK struct error *load_reserve_ids(struct load *load, bool without_counts);
 MUST_CHECK struct error *load_write_table(struct load *load, enum table table);
 // Reserves the remaining ids and writes the remaining rows, those of id_ranges too.
 MUST_CHECK struct error *load_write_rest(struct load *load);
+// Undoes all writing after a lost connection, so that the commit can be tried again.
+void load_rewind(struct load *load);
 
 // Stores the profile that `source` shows, as load_copy_profile does.
 MUST_CHECK struct error *load_copy_from(struct store *store, const struct load_plan *plan,

@@ -1,12 +1,28 @@
 #include "store/load/load_state.h"
 
+#include "store/stored_profile.h"
+
 #include <inttypes.h>
+
+static struct error *clear_for_rewrite(struct load *load)
+{
+    load->must_clear = false;
+    TRY(profile_read_ranges(load->connection, load->rewritten_id, true, &load->ranges));
+    for (enum table table = 0; table < TABLE_COUNT; table++) {
+        if (load->is_rewritten[table])
+            TRY(profile_clear_table(load->connection, &load->ranges, table));
+        load->is_reserved[table] = !load->is_rewritten[table] || table_is(table, TRAIT_KEEPS_IDS);
+        if (!load->is_reserved[table])
+            load->ranges.count[table] = 0;
+    }
+    return NULL;
+}
 
 struct error *load_begin_transaction(struct load *load)
 {
-    if (load->connection)
-        return NULL;
-    return transaction_begin(load->store, &load->is_cancelled, &load->connection);
+    if (!load->connection)
+        TRY(transaction_begin(load->store, &load->is_cancelled, &load->connection));
+    return load->must_clear ? clear_for_rewrite(load) : NULL;
 }
 
 struct error *load_reserve_ids(struct load *load, bool without_counts)
@@ -38,7 +54,7 @@ static void *run_writer(void *argument)
 {
     struct load *load = argument;
     load->write_error = load->write(load);
-    if (load->write_error)
+    if (load->write_error && !load->write_error->is_transient) // else the commit tries again
         load->is_cancelled = true;
     return NULL;
 }
@@ -46,6 +62,8 @@ static void *run_writer(void *argument)
 void load_start_writer(struct load *load, struct error *(*write)(struct load *load))
 {
     load->write = write;
+    if (load->connection)
+        connection_unshare(load->connection);
     // Without a thread the rows wait in the spool until the commit.
     load->has_thread = pthread_create(&load->thread, NULL, run_writer, load) == 0;
 }
@@ -98,4 +116,23 @@ struct error *load_write_rest(struct load *load)
         TRY(load_write_table(load, table));
     }
     return load_stop_writer(load);
+}
+
+void load_rewind(struct load *load)
+{
+    if (load->connection)
+        transaction_abandon(load->connection);
+    load->connection = NULL;
+    load->must_clear = load->is_rewrite;
+    for (enum table table = 0; table < TABLE_COUNT; table++) {
+        // A server that crashed may give the reserved ids out again.
+        load->is_reserved[table] = false;
+        row_decoder_rewind(&load->decoders[table]);
+        if (table == TABLE_PROFILES || table == TABLE_ID_RANGES) { // the commit adds these rows
+            spool_drop(&load->spool, table);
+            buffer_deinit(&load->encoders[table].batch);
+            load->encoders[table] = (struct row_encoder){0};
+            load->row_counts[table] = 0;
+        }
+    }
 }

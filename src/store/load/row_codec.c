@@ -122,6 +122,14 @@ bool row_decode(struct row_decoder *decoder)
     return true;
 }
 
+void row_decoder_rewind(struct row_decoder *decoder)
+{
+    spool_rewind(decoder->spool, decoder->table);
+    decoder->batch.size = decoder->position = 0;
+    decoder->row_count = 0;
+    memset(decoder->previous, 0, sizeof decoder->previous);
+}
+
 void row_decoder_deinit(struct row_decoder *decoder)
 {
     buffer_deinit(&decoder->batch);

@@ -37,4 +37,6 @@ struct row_decoder {
 bool row_decoder_has_row(struct row_decoder *decoder);
 // Puts the next row into `values`, if one is waiting.
 bool row_decode(struct row_decoder *decoder);
+// Starts again at the first row. The spool must keep its batches.
+void row_decoder_rewind(struct row_decoder *decoder);
 void row_decoder_deinit(struct row_decoder *decoder);

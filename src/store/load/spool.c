@@ -21,14 +21,31 @@ void spool_init(struct spool *spool)
         .mutex = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .file = -1};
 }
 
+static void drop_first(struct spool *spool, enum table table)
+{
+    struct spooled_batch *batch = spool->queues[table].first;
+    spool->queues[table].first = batch->next;
+    spool->memory_size -= batch->content.bytes ? batch->content.size : 0;
+    buffer_deinit(&batch->content);
+    free(batch);
+}
+
+void spool_rewind(struct spool *spool, enum table table)
+{
+    spool->queues[table].untaken = spool->queues[table].first;
+}
+
+void spool_drop(struct spool *spool, enum table table)
+{
+    while (spool->queues[table].first)
+        drop_first(spool, table);
+    spool_rewind(spool, table);
+}
+
 void spool_deinit(struct spool *spool)
 {
     for (enum table table = 0; table < TABLE_COUNT; table++)
-        for (struct spooled_batch *batch = spool->queues[table].first, *next; batch; batch = next) {
-            next = batch->next;
-            buffer_deinit(&batch->content);
-            free(batch);
-        }
+        spool_drop(spool, table);
     if (spool->file >= 0)
         close(spool->file);
 }
@@ -65,6 +82,8 @@ struct error *spool_put(struct spool *spool, enum table table, struct buffer *ba
     else
         spool->queues[table].first = added;
     spool->queues[table].last = added;
+    if (!spool->queues[table].untaken)
+        spool->queues[table].untaken = added;
     spool->memory_size += is_full ? 0 : added->content.size;
     pthread_cond_signal(&spool->changed);
     pthread_mutex_unlock(&spool->mutex);
@@ -73,28 +92,28 @@ struct error *spool_put(struct spool *spool, enum table table, struct buffer *ba
 
 struct error *spool_take(struct spool *spool, enum table table, struct buffer *batch)
 {
-    pthread_mutex_lock(&spool->mutex);
-    struct spooled_batch *oldest = spool->queues[table].first;
-    if (oldest) {
-        spool->queues[table].first = oldest->next;
-        spool->memory_size -= oldest->content.bytes ? oldest->content.size : 0;
-        pthread_cond_signal(&spool->changed);
-    }
-    pthread_mutex_unlock(&spool->mutex);
-
-    struct error *error = NULL;
     batch->size = 0;
-    if (oldest && oldest->content.bytes) {
-        buffer_deinit(batch);
-        *batch = oldest->content;
-    } else if (oldest) {
-        size_t size = oldest->content.size;
-        error = temporary_file_read(spool->file, (uint64_t)oldest->position,
-                                    buffer_room(batch, size), size);
-        batch->size = error ? 0 : size;
-    }
-    free(oldest);
-    return error;
+    pthread_mutex_lock(&spool->mutex);
+    const struct spooled_batch *next = spool->queues[table].untaken;
+    if (next)
+        spool->queues[table].untaken = next->next;
+    pthread_mutex_unlock(&spool->mutex);
+    if (!next)
+        return NULL;
+
+    size_t size = next->content.size;
+    if (next->content.bytes)
+        memcpy(buffer_room(batch, size), next->content.bytes, size);
+    else
+        TRY(temporary_file_read(spool->file, (uint64_t)next->position, buffer_room(batch, size),
+                                size));
+    batch->size = size;
+    pthread_mutex_lock(&spool->mutex);
+    if (!spool->keeps_batches)
+        drop_first(spool, table);
+    pthread_cond_signal(&spool->changed);
+    pthread_mutex_unlock(&spool->mutex);
+    return NULL;
 }
 
 enum table spool_wait(struct spool *spool)
@@ -102,7 +121,7 @@ enum table spool_wait(struct spool *spool)
     enum table table = TABLE_COUNT;
     pthread_mutex_lock(&spool->mutex);
     while (!spool->is_ended && table == TABLE_COUNT) {
-        for (table = 0; table < TABLE_COUNT && !spool->queues[table].first;)
+        for (table = 0; table < TABLE_COUNT && !spool->queues[table].untaken;)
             table++;
         if (table == TABLE_COUNT)
             pthread_cond_wait(&spool->changed, &spool->mutex);

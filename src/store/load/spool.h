@@ -12,9 +12,10 @@ struct spool {
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     struct {
-        struct spooled_batch *first, *last;
+        struct spooled_batch *first, *last, *untaken;
     } queues[TABLE_COUNT];
     size_t memory_size;
+    bool keeps_batches; // for spool_rewind; it is set before the first batch is put
     bool is_drained, is_ended;
     int file; // this and the size belong to the thread that puts
     off_t file_size;
@@ -25,8 +26,12 @@ void spool_deinit(struct spool *spool);
 
 // Takes the bytes and leaves the buffer empty, unless it fails.
 MUST_CHECK struct error *spool_put(struct spool *spool, enum table table, struct buffer *batch);
-// Replaces the buffer's content with the table's oldest batch, or with nothing if it has none.
+// Replaces the buffer's content with the table's next batch, or with nothing if it has none.
 MUST_CHECK struct error *spool_take(struct spool *spool, enum table table, struct buffer *batch);
+
+// Makes the table's kept batches wait again, or drops them. No other thread may be using the spool.
+void spool_rewind(struct spool *spool, enum table table);
+void spool_drop(struct spool *spool, enum table table);
 
 // Waits until a table has a batch, and returns it. Returns TABLE_COUNT after spool_end.
 enum table spool_wait(struct spool *spool);

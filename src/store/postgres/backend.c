@@ -10,13 +10,6 @@
 #define ID_LOCK "1882350665"
 #define FINGERPRINT_LOCK "1882350662"
 
-// The same results as from SQLite, whatever the server's defaults, and no commit that is not
-// durable. Compiling a query costs more than it saves here.
-static const char session_settings[] =
-    "SET timezone = 'UTC'; SET datestyle = 'ISO'; SET extra_float_digits = 3; SET jit = off;"
-    "SELECT set_config('synchronous_commit', 'on', false)"
-    " WHERE current_setting('synchronous_commit') = 'off'";
-
 static void ignore_notice(void *context, const char *message)
 {
     (void)context, (void)message;
@@ -24,38 +17,24 @@ static void ignore_notice(void *context, const char *message)
 
 static void disconnect(struct connection *connection)
 {
+    // A pooler throws away a server's connection that is left in a transaction.
+    if (!connection->is_spent && !postgres_needs_begin(connection))
+        error_free(postgres_run(connection, "ROLLBACK"));
     libpq.finish(server_of(connection));
     free(connection);
 }
 
-static struct error *prepare_session(struct connection *connection)
-{
-    struct store *store = connection->store;
-    if (libpq.status(server_of(connection)) != CONNECTION_OK)
-        return postgres_error(connection, NULL);
-    libpq.setNoticeProcessor(server_of(connection), ignore_notice, NULL);
-    TRY(postgres_run(connection, session_settings));
-    if (store->schema)
-        TRY(statement_run(connection, "SELECT set_config('search_path', quote_ident($1), false)",
-                          PARAMETERS(text_value(store->schema)), NULL));
-    if (store->access != STORE_READ)
-        return NULL;
-    return postgres_run(connection, "SET default_transaction_read_only = on;"
-                                    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
-}
-
+// If connecting fails, postgres_begin tries again or tells why.
 static struct error *connect_to_server(struct store *store, struct connection **connected)
 {
     const char *const keywords[] = {"fallback_application_name", "dbname", "client_encoding", NULL};
     const char *const values[] = {"perf2db", store->target, "UTF8", NULL};
     struct postgres_connection *connection = xmalloc(sizeof *connection);
-    *connection = (struct postgres_connection){{.store = store},
-                                               libpq.connectdbParams(keywords, values, true)};
-    struct error *error = prepare_session(&connection->base);
-    if (error)
-        disconnect(&connection->base);
-    *connected = error ? NULL : &connection->base;
-    return error;
+    *connection = (struct postgres_connection){
+        .base.store = store, .server = libpq.connectdbParams(keywords, values, true)};
+    libpq.setNoticeProcessor(connection->server, ignore_notice, NULL);
+    *connected = &connection->base;
+    return NULL;
 }
 
 static struct error *refuse_taken_names(struct connection *connection)
@@ -127,10 +106,9 @@ static struct error *open_store(struct store *store)
 // Each commit was durable, so nothing here can fail the command.
 static struct error *close_store(struct store *store)
 {
-    if (store->has_written && store->idle.count) {
-        error_free(postgres_run(store->idle.items[0], postgresql_profile_indexes));
-        error_free(postgres_update_statistics(store->idle.items[0]));
-    }
+    store->was_reached = false; // a server that has gone is not worth waiting for now
+    if (store->has_written && store->idle.count)
+        postgres_maintain(store->idle.items[store->idle.count - 1]);
     return NULL;
 }
 
@@ -142,8 +120,8 @@ static const char create_missing_schema[] =
 // This has a transaction of its own, so that racing loaders do not wait for a whole import.
 static struct error *create_schema(struct connection *connection)
 {
-    TRY(postgres_run(connection, "BEGIN ISOLATION LEVEL READ COMMITTED;"
-                                 "SELECT pg_advisory_xact_lock(" SCHEMA_LOCK ", 0)"));
+    TRY(postgres_begin(connection));
+    TRY(postgres_run(connection, "SELECT pg_advisory_xact_lock(" SCHEMA_LOCK ", 0)"));
     bool has_schema;
     TRY(check_schema(connection, &has_schema));
     if (!has_schema) {
@@ -159,27 +137,15 @@ static struct error *create_schema(struct connection *connection)
     return postgres_run(connection, "COMMIT");
 }
 
-static struct error *try_to_begin(struct connection *connection)
-{
-    if (!connection->store->has_schema)
-        TRY(create_schema(connection));
-    connection->store->has_schema = true;
-    return postgres_run(connection, "BEGIN ISOLATION LEVEL READ COMMITTED");
-}
-
 static struct error *begin(struct store *store, const atomic_bool *is_cancelled,
                            struct connection **connection)
 {
-    (void)is_cancelled; // nothing here waits for long
+    (void)is_cancelled; // all waiting here is bounded
     TRY(connection_take(store, connection));
-    struct error *error = try_to_begin(*connection);
-    if (!error || !(*connection)->is_spent)
-        return error;
-    // The server may have dropped a connection that was idle during a long recording.
-    error_free(error);
-    disconnect(*connection);
-    TRY(connect_to_server(store, connection));
-    return try_to_begin(*connection);
+    if (!store->has_schema)
+        TRY(create_schema(*connection));
+    store->has_schema = true;
+    return postgres_begin(*connection);
 }
 
 static struct error *commit(struct connection *connection)
@@ -196,30 +162,26 @@ static struct error *lock_fingerprint(struct connection *connection, const char 
                          PARAMETERS(text_value(fingerprint)), NULL);
 }
 
-// Sequences stand outside transactions, so the lock is held for this one statement only.
+// Rolling back to the savepoint frees the lock at once, but leaves the sequences advanced.
 static struct error *reserve_ids(struct connection *connection, const bool wanted[TABLE_COUNT],
                                  struct id_ranges *ranges)
 {
     SCOPED(buffer_deinit) struct buffer sql = {0};
-    buffer_append_text(&sql, "SELECT pg_advisory_lock(" ID_LOCK ", 0)");
+    buffer_append_text(&sql, "SAVEPOINT ids; SELECT pg_advisory_xact_lock(" ID_LOCK ", 0)");
     for (enum table table = 0; table < TABLE_COUNT; table++)
         if (wanted[table])
             buffer_printf(&sql, ", setval('%s_ids', nextval('%s_ids') + %" PRId64 ")",
                           table_descriptions[table].name, table_descriptions[table].name,
                           ranges->count[table] - 1);
-    buffer_append_text(&sql, ", pg_advisory_unlock(" ID_LOCK ", 0)");
+    buffer_append_text(&sql, "; ROLLBACK TO ids; RELEASE ids");
 
-    struct query *query;
-    struct error *error = statement_start(connection, buffer_text(&sql), NULL, 0, &query);
-    if (!error) {
-        const struct value *last_id = query_next(query);
-        for (enum table table = 0; last_id && table < TABLE_COUNT; table++)
-            if (wanted[table])
-                ranges->offset[table] = (++last_id)->integer - ranges->count[table];
-        error = statement_finish(query);
-    }
-    connection->is_spent |= error != NULL; // closing it releases the lock
-    return error;
+    int64_t row[1 + TABLE_COUNT] = {0};
+    TRY(postgres_read_integers(connection, buffer_text(&sql), row, COUNT_OF(row)));
+    const int64_t *last_id = row;
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        if (wanted[table])
+            ranges->offset[table] = *++last_id - ranges->count[table];
+    return NULL;
 }
 
 const struct backend postgresql_backend = {

@@ -8,10 +8,11 @@
 
 // clang-format off
 #define LIBPQ_FUNCTIONS(F) \
-    F(clear) F(connectdbParams) F(conninfoFree) F(conninfoParse) F(errorMessage) F(exec) F(finish) \
-    F(fname) F(ftype) F(getResult) F(getisnull) F(getvalue) F(nfields) F(ntuples) \
-    F(putCopyData) F(putCopyEnd) F(resultErrorField) F(resultStatus) F(sendQueryParams) \
-    F(setNoticeProcessor) F(setSingleRowMode) F(status)
+    F(backendPID) F(clear) F(connectdbParams) F(conninfoFree) F(conninfoParse) F(errorMessage) \
+    F(escapeIdentifier) F(exec) F(finish) F(fname) F(freemem) F(ftype) F(getResult) F(getisnull) \
+    F(getvalue) F(nfields) F(ntuples) F(putCopyData) F(putCopyEnd) F(reset) F(resultErrorField) \
+    F(resultStatus) F(sendQuery) F(sendQueryParams) F(setNoticeProcessor) F(setSingleRowMode) \
+    F(status) F(transactionStatus)
 // clang-format on
 
 struct libpq {

@@ -25,15 +25,23 @@ struct postgres_query {
     struct query base;
     PGresult *first;   // names the columns
     PGresult *current; // holds one row, or none at the end
-    bool has_started;
+    bool has_started, owns_transaction;
     struct timestamp_text timestamps[]; // by column
 };
+
+// A server that stops says so first, and libpq sees the connection close only afterwards.
+static bool is_lost(const struct connection *connection, const PGresult *result)
+{
+    const char *severity = libpq.resultErrorField(result, PG_DIAG_SEVERITY_NONLOCALIZED);
+    severity = severity ? severity : libpq.resultErrorField(result, PG_DIAG_SEVERITY);
+    return libpq.status(server_of(connection)) != CONNECTION_OK ||
+           (severity && strcmp(severity, "ERROR") != 0);
+}
 
 struct error *postgres_error(struct connection *connection, const PGresult *result)
 {
     const char *message = libpq.resultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
     message = message ? message : libpq.errorMessage(server_of(connection));
-    connection->is_spent |= libpq.status(server_of(connection)) != CONNECTION_OK;
     SCOPED(buffer_deinit) struct buffer line = {0};
     for (; *message; message++)
         if (!isspace((unsigned char)*message))
@@ -43,7 +51,10 @@ struct error *postgres_error(struct connection *connection, const PGresult *resu
     const char *state = libpq.resultErrorField(result, PG_DIAG_SQLSTATE);
     if (state && strcmp(state, UNTRANSLATABLE_CHARACTER) == 0)
         buffer_append_text(&line, ": use a database that was created with ENCODING 'UTF8'");
-    return error_new("%s", buffer_text(&line));
+    struct error *error = error_new("%s", buffer_text(&line));
+    error->is_transient = is_lost(connection, result);
+    connection->is_spent |= error->is_transient;
+    return error;
 }
 
 static bool is_success(const PGresult *result)
@@ -52,27 +63,49 @@ static bool is_success(const PGresult *result)
     return status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK || status == PGRES_SINGLE_TUPLE;
 }
 
-struct error *postgres_run(struct connection *connection, const char *sql)
-{
-    PGresult *result = libpq.exec(server_of(connection), sql);
-    struct error *error = is_success(result) ? NULL : postgres_error(connection, result);
-    libpq.clear(result);
-    return error;
-}
-
-struct error *postgres_drain(struct connection *connection)
+static struct error *read_results(struct connection *connection, int64_t *integers, size_t count)
 {
     struct error *error = NULL;
     for (PGresult *result; (result = libpq.getResult(server_of(connection)));) {
         ExecStatusType status = libpq.resultStatus(result);
         if (!error && !is_success(result))
             error = postgres_error(connection, result);
+        for (int i = 0; libpq.ntuples(result) && i < MIN_OF((int)count, libpq.nfields(result)); i++)
+            integers[i] = strtoll(libpq.getvalue(result, 0, i), NULL, 10);
         libpq.clear(result);
         if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT) { // libpq repeats these for ever
             connection->is_spent = true;
             break;
         }
     }
+    return error;
+}
+
+struct error *postgres_drain(struct connection *connection)
+{
+    return read_results(connection, NULL, 0);
+}
+
+struct error *postgres_read_integers(struct connection *connection, const char *sql,
+                                     int64_t *integers, size_t count)
+{
+    if (!libpq.sendQuery(server_of(connection), sql))
+        return postgres_error(connection, NULL);
+    return read_results(connection, integers, count);
+}
+
+struct error *postgres_run(struct connection *connection, const char *sql)
+{
+    return postgres_read_integers(connection, sql, NULL, 0);
+}
+
+// After a failure, COMMIT rolls back.
+static struct error *end_statement(struct connection *connection, bool owns_transaction,
+                                   struct error *error)
+{
+    error = error_first(error, postgres_drain(connection));
+    if (owns_transaction && !connection->is_spent)
+        error = error_first(error, postgres_run(connection, "COMMIT"));
     return error;
 }
 
@@ -131,19 +164,24 @@ struct error *postgres_start_query(struct connection *connection, const char *sq
                                    const struct value *parameters, size_t parameter_count,
                                    struct query **started)
 {
+    bool begins = postgres_needs_begin(connection);
+    bool owns_transaction = begins && connection->store->access != STORE_READ;
+    if (begins)
+        TRY(postgres_begin(connection));
     if (!send_query(server_of(connection), sql, parameters, parameter_count))
-        return postgres_error(connection, NULL);
+        return end_statement(connection, owns_transaction, postgres_error(connection, NULL));
     PGresult *first = libpq.getResult(server_of(connection));
     if (!is_success(first)) {
         struct error *error = refuse_result(connection, first);
         libpq.clear(first);
-        return error_first(error, postgres_drain(connection));
+        return end_statement(connection, owns_transaction, error);
     }
     size_t column_count = (size_t)libpq.nfields(first);
     struct postgres_query *query =
         xcalloc(1, sizeof *query + column_count * sizeof *query->timestamps);
     query->base = (struct query){.connection = connection, .column_count = column_count};
     query->first = query->current = first;
+    query->owns_transaction = owns_transaction;
     *started = &query->base;
     return NULL;
 }
@@ -210,5 +248,5 @@ void postgres_end_query(struct query *base)
     struct postgres_query *query = (struct postgres_query *)base;
     clear_current(query);
     libpq.clear(query->first);
-    base->error = error_first(base->error, postgres_drain(base->connection));
+    base->error = end_statement(base->connection, query->owns_transaction, base->error);
 }

@@ -39,6 +39,7 @@ def start(kit, arguments, fault="", at=0, **variables):
     sanitizer += ":" + os.environ["ASAN_OPTIONS"]
     variables |= {"LD_PRELOAD": kit / "inject.so", "ASAN_OPTIONS": sanitizer}
     variables |= {"FAULT": fault, "FAULT_AT": str(at), "FAULT_LOG": os.environ["HOME"] + "/calls"}
+    variables.setdefault("PERF2DB_RECONNECT_SECONDS", "0")
     return subprocess.Popen(
         [PERF2DB, *map(str, arguments)],
         env=os.environ | variables,

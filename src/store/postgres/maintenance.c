@@ -1,5 +1,4 @@
-// A profile is queried right after its import, a minute before autovacuum looks at it. Without
-// statistics the planner takes large tables for small, and looks up names once for every sample.
+// What follows a command that has written: statistics for the planner, and the profile indexes.
 #include "store/postgres/postgres.h"
 
 #include <inttypes.h>
@@ -10,7 +9,9 @@ enum {
     EVENTS_GROWTH = 200, // the views' plans rest on their number, and autovacuum ignores a few rows
 };
 
-struct error *postgres_update_statistics(struct connection *connection)
+// A profile is queried right after its import, a minute before autovacuum looks at it. Without
+// statistics the planner takes large tables for small, and looks up names once for every sample.
+static struct error *update_statistics(struct connection *connection)
 {
     SCOPED(buffer_deinit) struct buffer sql = {0};
     // 1,500 rows of a table tell enough, at a fraction of the default's cost.
@@ -25,5 +26,13 @@ struct error *postgres_update_statistics(struct connection *connection)
                           added * (table == TABLE_EVENTS ? EVENTS_GROWTH : GROWTH), name, name);
     }
     buffer_append_text(&sql, " END $$");
-    return postgres_run(connection, buffer_text(&sql));
+    return statement_run(connection, buffer_text(&sql), NULL, 0, NULL);
+}
+
+void postgres_maintain(struct connection *connection)
+{
+    error_free(statement_run(connection, "SELECT perf2db_index_profiles(current_schema())", NULL, 0,
+                             NULL));
+    if (!connection->is_spent)
+        error_free(update_statistics(connection));
 }
