@@ -27,8 +27,7 @@ struct advice {
 static struct advice advice_for(const struct dso_gap *gap, uint64_t sample_count)
 {
     if (gap->unnamed_samples * 1000 >= sample_count * UNNAMED_PERMILLE_WORTH_ADVICE) {
-        bool explains = gap->problem && !text_starts_with(gap->problem, PROBLEM_NO_DEBUG_INFO) &&
-                        !text_starts_with(gap->problem, PROBLEM_ONLY_KALLSYMS);
+        bool explains = gap->problem && !gap->lacks_only_lines;
         return (struct advice){"name",
                                explains ? gap->problem : "its symbols do not cover these addresses",
                                gap->remedy, gap->unnamed_samples};

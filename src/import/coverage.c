@@ -19,6 +19,7 @@ static void add_gap(struct coverage *coverage, struct dso_gap gap, const char *n
     gap.name = arena_strdup(&coverage->text, name);
     gap.problem = arena_strdup(&coverage->text, report->problem);
     gap.remedy = arena_strdup(&coverage->text, report->remedy);
+    gap.lacks_only_lines = report->lacks_only_lines;
     vector_push(&coverage->gaps, gap);
 }
 

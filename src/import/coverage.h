@@ -5,6 +5,7 @@
 
 struct dso_gap {
     const char *name, *problem, *remedy; // the last two may be NULL
+    bool lacks_only_lines;
     uint64_t unnamed_samples, lineless_samples;
     uint64_t unnamed_locations; // callers included
 };

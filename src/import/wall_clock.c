@@ -165,10 +165,11 @@ bool wall_clock_offset(const struct conversion *conversion, int64_t *offset_ns)
     struct dso_identity kernel = conversion->machine.kernel ? conversion->machine.kernel->identity
                                                             : (struct dso_identity){0};
     struct build_id build_id = running_kernel_build_id(NULL);
-    uint64_t address = kernel.anchor_address ? running_kernel_address(kernel.anchor_symbol) : 0;
+    uint64_t address =
+        kernel.reference_address ? running_kernel_address(kernel.reference_symbol) : 0;
     struct statx file = status_of(conversion->origin.recording_path);
     if ((kernel.build_id.size && build_id.size && !build_id_matches(&kernel.build_id, &build_id)) ||
-        (address && address != kernel.anchor_address) ||
+        (address && address != kernel.reference_address) ||
         (file.stx_mask && statx_ns(file.stx_ctime) < period.last_ns - slack_ns))
         return false;
 

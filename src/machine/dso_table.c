@@ -74,14 +74,14 @@ struct dso *dso_table_add(struct dso_table *table, const struct dso_identity *id
     append_name(&name, dso);
     dso->name = arena_strdup(&table->arena, buffer_text(&name));
     dso->identity.path = arena_strdup(&table->arena, identity->path);
-    dso->identity.anchor_symbol = arena_strdup(&table->arena, identity->anchor_symbol);
+    dso->identity.reference_symbol = arena_strdup(&table->arena, identity->reference_symbol);
     return dso;
 }
 
 static uint32_t intern_key(struct dso_table *table, const struct dso_identity *identity)
 {
     bool has_build_id = identity->build_id.size;
-    uint64_t numbers[] = {identity->kind, identity->anchor_address,
+    uint64_t numbers[] = {identity->kind, identity->reference_address,
                           has_build_id ? 0 : identity->device, has_build_id ? 0 : identity->inode};
     SCOPED(buffer_deinit) struct buffer key = {0};
     buffer_append(&key, numbers, sizeof numbers);

@@ -103,7 +103,7 @@ static void map_in_kernel(struct machine *machine, const struct record *record, 
                                     .path = mmap->path,
                                     .build_id = mmap->build_id,
                                     .map_size = mmap->size,
-                                    .anchor_address = mmap->start};
+                                    .reference_address = mmap->start};
     // The path ends in the reference symbol ([kernel.kallsyms]_text), whose address is the offset.
     const char *const core_path = is_guest ? "[guest.kernel.kallsyms]" : kernel_path;
     const char *const recorded_path = machine_pid ? kernel_path : core_path;
@@ -112,8 +112,8 @@ static void map_in_kernel(struct machine *machine, const struct record *record, 
         const char *bracket = strchr(mmap->path, ']');
         identity.kind = is_guest ? DSO_GUEST : DSO_KERNEL;
         identity.path = core_path;
-        identity.anchor_symbol = bracket && bracket[1] ? bracket + 1 : NULL;
-        identity.anchor_address = mmap->file_offset;
+        identity.reference_symbol = bracket && bracket[1] ? bracket + 1 : NULL;
+        identity.reference_address = mmap->file_offset;
         if (!mmap->start && !mmap->size)
             mapping->size = UINT64_MAX;
     }
@@ -121,10 +121,10 @@ static void map_in_kernel(struct machine *machine, const struct record *record, 
     if (!is_guest && machine->kernel && strcmp(mmap->path, "__entry_SYSCALL_64_trampoline") == 0) {
         // A second view of kernel text, whose address is given as the file offset.
         mapping->dso = machine->kernel;
-        mapping->file_offset = mmap->file_offset - machine->kernel->identity.anchor_address;
+        mapping->file_offset = mmap->file_offset - machine->kernel->identity.reference_address;
     } else {
         mapping->dso = dso_table_intern(&machine->dsos, &identity);
-        mapping->file_offset = mmap->start - identity.anchor_address;
+        mapping->file_offset = mmap->start - identity.reference_address;
     }
     if (identity.kind == DSO_KERNEL)
         machine->kernel = mapping->dso;

@@ -10,8 +10,8 @@
 enum dso_kind {
     DSO_FILE,     // offset in the ELF file
     DSO_VDSO,     // offset in the image. The path is [vdso], or [vdso32] for a 32-bit task
-    DSO_KERNEL,   // run-time address minus anchor_address, which is 0 if perf could not read it
-    DSO_MODULE,   // run-time address minus anchor_address, the start of its text
+    DSO_KERNEL,   // run-time address minus reference_address, which is 0 if perf could not read it
+    DSO_MODULE,   // run-time address minus reference_address, the start of its text
     DSO_BPF,      // offset in one KSYMBOL range; the path is the symbol's name
     DSO_PERF_MAP, // run-time address in anonymous memory; the path is /tmp/perf-PID.map
     DSO_JITDUMP,  // offset of that byte of code in the dump file: see jit_timeline.h
@@ -28,8 +28,8 @@ struct dso_identity {
     uint64_t device; // major << 32 | minor
     uint64_t inode, inode_generation;
     uint64_t map_offset, map_size; // its first executable mapping
-    const char *anchor_symbol;     // the kernel's reference symbol, such as _text
-    uint64_t anchor_address;
+    const char *reference_symbol;  // the kernel's reference symbol, such as _text
+    uint64_t reference_address;
     int32_t pid;               // the first process that mapped it
     uint64_t process_start_ns; // for a perf map: when that process began, on the recorded clock
 };

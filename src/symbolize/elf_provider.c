@@ -92,12 +92,13 @@ static void explain_missing_dwarf(struct elf_provider *provider, const struct el
     const char *download = finder_download_problem(provider->query->finder);
     provider->problem.size = 0;
     buffer_append_text(&provider->problem,
-                       has_names ? PROBLEM_NO_DEBUG_INFO
+                       has_names ? "no debug info was found, so there are no lines"
                                  : "it is stripped and no debug file was found, so only its "
                                    "exported functions have names");
     if (download)
         buffer_printf(&provider->problem, "; %s", download);
     report->problem = buffer_text(&provider->problem);
+    report->lacks_only_lines = has_names;
     report->remedy = provider->query->identity->kind == DSO_VDSO
                          ? "install the kernel's debug package, or set DEBUGINFOD_URLS"
                          : "build it with -g, install its debug package, give --debug-dir DIR or "

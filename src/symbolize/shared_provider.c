@@ -180,10 +180,10 @@ static void copy_query(struct shared_provider *provider, const struct dso_origin
 {
     provider->origin = *origin;
     provider->identity = *identity;
-    const char **texts[] = {&provider->origin.hostname,       &provider->origin.arch,
-                            &provider->origin.kernel_release, &provider->origin.recording_path,
-                            &provider->origin.kcore_dir,      &provider->identity.path,
-                            &provider->identity.anchor_symbol};
+    const char **texts[] = {&provider->origin.hostname,          &provider->origin.arch,
+                            &provider->origin.kernel_release,    &provider->origin.recording_path,
+                            &provider->origin.kcore_dir,         &provider->identity.path,
+                            &provider->identity.reference_symbol};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = arena_strdup(&provider->strings, *texts[i]);
     provider->query =

@@ -30,10 +30,8 @@ struct resolution {
 // How a dso's symbols were found, or why not: the columns of `dsos`. All may be NULL.
 struct symbol_report {
     const char *source, *path, *problem, *remedy;
+    bool lacks_only_lines; // so the problem is not why an address has no name
 };
-
-// How the problems start that explain missing lines, but no missing name.
-#define PROBLEM_NO_DEBUG_INFO "no debug info was found, so there are no lines"
 #define PROBLEM_ONLY_KALLSYMS "only kallsyms was found, which has no lines"
 
 struct symbolizer;

@@ -8,9 +8,9 @@ static void search(struct span text, const char *module)
 {
     struct kallsyms table;
     kallsyms_init(&table, text, module);
-    uint64_t anchor = kallsyms_address_of(&table, "_text");
+    uint64_t reference = kallsyms_address_of(&table, "_text");
     uint64_t first = kallsyms_first_code_address(&table);
-    const uint64_t addresses[] = {0, anchor, first, first + 0x20, first + 0x3000, UINT64_MAX};
+    const uint64_t addresses[] = {0, reference, first, first + 0x20, first + 0x3000, UINT64_MAX};
     for (size_t i = 0; i < COUNT_OF(addresses); i++) {
         struct text_range name = kallsyms_find(&table, addresses[i]);
         assert(!memchr(name.next, '\n', text_range_length(name)));

@@ -102,7 +102,8 @@ static struct symbol_report report(void *opaque)
     provider->problem.size = 0;
     const char *remedy = describe_problem(provider, &provider->problem);
     return (struct symbol_report){"jitdump", provider->file.path,
-                                  remedy ? buffer_text(&provider->problem) : NULL, remedy};
+                                  remedy ? buffer_text(&provider->problem) : NULL,
+                                  .remedy = remedy};
 }
 
 static void close_provider(void *opaque)

@@ -69,7 +69,8 @@ static struct symbol_report report(void *opaque)
     }
     bool has_names = provider->map.disjoint.count || provider->map.overlapping.root;
     return (struct symbol_report){has_names ? "perf map" : NULL, path,
-                                  remedy ? buffer_text(&provider->problem) : NULL, remedy};
+                                  remedy ? buffer_text(&provider->problem) : NULL,
+                                  .remedy = remedy};
 }
 
 static void close_provider(void *opaque)

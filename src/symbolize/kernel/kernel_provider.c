@@ -1,5 +1,5 @@
 // Finds the recorded core kernel's image or symbol table, and undoes KASLR: offsets count from the
-// anchor symbol, wherever the file at hand has it.
+// reference symbol, wherever the file at hand has it.
 #include "elf/symbol_table.h"
 #include "search/host.h"
 #include "symbolize/kernel/kernel_providers.h"
@@ -8,7 +8,7 @@
 
 static const char any_source_remedy[] =
     "pass --vmlinux or --kallsyms, or unpack the recording's `perf archive` into ~/.debug";
-static const char hidden_anchor_remedy[] =
+static const char hidden_reference_remedy[] =
     "record as root or with kernel.kptr_restrict=0, or pass --kallsyms with a table of that boot";
 
 // What shows that a table is the recorded kernel's.
@@ -22,9 +22,9 @@ enum table_proof {
 struct kernel_search {
     struct kernel_symbols *symbols;
     const struct dso_query *query;
-    const char *anchor_symbol;
-    uint64_t anchor_address;  // at run time; 0 if perf could not read it
-    struct build_id build_id; // as recorded, or else the running kernel's if that is the one
+    const char *reference_symbol;
+    uint64_t reference_address; // at run time; 0 if perf could not read it
+    struct build_id build_id;   // as recorded, or else the running kernel's if that is the one
 };
 
 enum size_verdict {
@@ -49,8 +49,8 @@ static enum size_verdict judge_size(const struct kernel_search *search, const st
                                     uint64_t base)
 {
     const uint64_t page_size = 4096, largest_kernel = 256 << 20;
-    uint64_t size = search->query->identity->map_size, end = search->anchor_address + size;
-    if (!search->anchor_address || !size || size >= largest_kernel || (end + 1) % page_size <= 1)
+    uint64_t size = search->query->identity->map_size, end = search->reference_address + size;
+    if (!search->reference_address || !size || size >= largest_kernel || (end + 1) % page_size <= 1)
         return SIZE_TELLS_NOTHING;
     uint64_t text_end = address_of(search, file, "_etext");
     if (!text_end)
@@ -64,14 +64,14 @@ static struct error *check_table(const struct kernel_search *search, enum table_
                                  uint64_t base)
 {
     const char *path = search->symbols->table_path;
-    if (!base && search->anchor_address)
-        return error_new("%s has no symbol %s", path, search->anchor_symbol);
+    if (!base && search->reference_address)
+        return error_new("%s has no symbol %s", path, search->reference_symbol);
     if (proof == BY_USER && judge_size(search, NULL, base) == SIZE_DIFFERS)
         return error_new("%s is from another kernel: its code has another size", path);
-    if (proof == BY_BOOT && search->anchor_address && base != search->anchor_address)
+    if (proof == BY_BOOT && search->reference_address && base != search->reference_address)
         return error_new("%s is from another boot, and the recording has no kernel build id", path);
     if (proof == BY_EXTENT &&
-        (base != search->anchor_address || judge_size(search, NULL, base) != SIZE_FITS))
+        (base != search->reference_address || judge_size(search, NULL, base) != SIZE_FITS))
         return error_new("the recording names neither its host nor its kernel's build id");
     return NULL;
 }
@@ -94,7 +94,7 @@ static struct error *check_image(const struct kernel_search *search, const struc
                                  uint64_t base)
 {
     if (!base)
-        return error_new("%s has no symbol %s", file->path, search->anchor_symbol);
+        return error_new("%s has no symbol %s", file->path, search->reference_symbol);
     if (!search->build_id.size && (is_other_release(file, search->query->origin->kernel_release) ||
                                    judge_size(search, file, base) == SIZE_DIFFERS))
         return error_new("%s is another kernel: its release or size is not the recorded one",
@@ -109,13 +109,13 @@ static bool try_table(const struct kernel_search *search, const char *path, cons
     struct kernel_symbols *symbols = search->symbols;
     if (!kernel_symbols_read_table(symbols, path))
         return false;
-    uint64_t base = kallsyms_address_of(&symbols->table, search->anchor_symbol);
+    uint64_t base = kallsyms_address_of(&symbols->table, search->reference_symbol);
     struct error *error = check_table(search, proof, base);
     if (error) {
         kernel_symbols_refuse(symbols, error, any_source_remedy);
         return false;
     }
-    symbols->base = search->anchor_address ? base : 0;
+    symbols->base = search->reference_address ? base : 0;
     symbols->source = source;
     return true;
 }
@@ -152,15 +152,15 @@ static bool find_table(struct kernel_search *search)
     struct kernel_symbols *symbols = search->symbols;
     const char *problem = symbols->problem, *remedy = symbols->remedy;
     enum table_proof proof =
-        search->build_id.size && search->anchor_address ? BY_BUILD_ID : BY_BOOT;
-    if (!search->build_id.size && search->anchor_address &&
+        search->build_id.size && search->reference_address ? BY_BUILD_ID : BY_BOOT;
+    if (!search->build_id.size && search->reference_address &&
         !origin_is_this_machine(query->origin) && !origin_is_another_machine(query->origin))
         proof = BY_EXTENT;
     struct build_id id = search->build_id;
     if (!id.size && (proof == BY_EXTENT || origin_is_this_boot(query->origin)))
         id = running_kernel_build_id(NULL);
     // The cached copy is much faster to read, but only the reference address shows its boot.
-    char *cached = id.size && search->anchor_address
+    char *cached = id.size && search->reference_address
                        ? build_id_cache_entry(query->search, &id, "kallsyms")
                        : NULL;
     if (!try_table_file(search, cached, "build-id cache", proof) &&
@@ -178,18 +178,18 @@ static bool try_image(const struct kernel_search *search, struct elf_file *file,
     struct kernel_symbols *symbols = search->symbols;
     if (!file)
         return false;
-    uint64_t linked_anchor = address_of(search, file, search->anchor_symbol);
-    struct error *error = check_image(search, file, linked_anchor);
+    uint64_t linked_reference = address_of(search, file, search->reference_symbol);
+    struct error *error = check_image(search, file, linked_reference);
     if (error) {
         kernel_symbols_refuse(symbols, error,
                               "pass --vmlinux with the recorded kernel's unstripped image");
         elf_file_close(file);
         return false;
     }
-    // Without the anchor's address, offsets are run-time addresses, and a table gives the slide.
-    symbols->base = linked_anchor;
-    if (!search->anchor_address)
-        symbols->base -= kallsyms_address_of(&symbols->table, search->anchor_symbol);
+    // Without the reference address, offsets are run-time addresses, and a table gives the slide.
+    symbols->base = linked_reference;
+    if (!search->reference_address)
+        symbols->base -= kallsyms_address_of(&symbols->table, search->reference_symbol);
     *(elf_file_has_code(file) ? &symbols->runtime : &symbols->debug) = file;
     symbols->source = source;
     kernel_symbols_drop_table(symbols);
@@ -242,13 +242,13 @@ static void find_symbols(struct kernel_search *search)
 {
     struct kernel_symbols *symbols = search->symbols;
     // A table comes first where it must supply the slide, or prove which kernel this is.
-    bool is_table_tried = !search->anchor_address || !search->build_id.size;
+    bool is_table_tried = !search->reference_address || !search->build_id.size;
     bool has_table = is_table_tried && find_table(search);
-    if (!search->anchor_address &&
-        !(has_table && kallsyms_address_of(&symbols->table, search->anchor_symbol))) {
+    if (!search->reference_address &&
+        !(has_table && kallsyms_address_of(&symbols->table, search->reference_symbol))) {
         if (!has_table)
             kernel_symbols_refuse(symbols, error_new("perf could not read the kernel's address"),
-                                  hidden_anchor_remedy);
+                                  hidden_reference_remedy);
         return;
     }
     if (try_named_image(search))
@@ -276,16 +276,13 @@ static void *open_provider(const struct dso_query *query)
     struct kernel_search search = {
         .symbols = kernel_symbols_new(query),
         .query = query,
-        .anchor_symbol = identity->anchor_symbol ? identity->anchor_symbol : "_text",
-        .anchor_address = identity->anchor_address,
+        .reference_symbol = identity->reference_symbol ? identity->reference_symbol : "_text",
+        .reference_address = identity->reference_address,
         .build_id = identity->build_id,
     };
     find_symbols(&search);
     if (!search.symbols->source)
         kernel_symbols_drop_table(search.symbols);
-    else if (search.symbols->table_path)
-        kernel_symbols_refuse(search.symbols, error_new(PROBLEM_ONLY_KALLSYMS),
-                              "pass --vmlinux, or install the kernel's debug package");
     return search.symbols;
 }
 

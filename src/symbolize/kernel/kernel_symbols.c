@@ -94,17 +94,17 @@ void kernel_symbols_share_key(const struct dso_query *query, struct buffer *key)
 {
     const struct dso_identity *identity = query->identity;
     const struct dso_origin *origin = query->origin;
-    const char *texts[] = {identity->path, identity->anchor_symbol, origin->kcore_dir,
+    const char *texts[] = {identity->path, identity->reference_symbol, origin->kcore_dir,
                            origin->kernel_release};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         buffer_printf(key, "%s\n", texts[i] ? texts[i] : "");
     buffer_append(key, &identity->build_id, sizeof identity->build_id);
     // Offsets in a known kernel mean the same in every boot.
     bool is_portable =
-        identity->kind == DSO_KERNEL && identity->build_id.size && identity->anchor_address;
+        identity->kind == DSO_KERNEL && identity->build_id.size && identity->reference_address;
     if (is_portable)
         return;
-    buffer_append(key, &identity->anchor_address, sizeof identity->anchor_address);
+    buffer_append(key, &identity->reference_address, sizeof identity->reference_address);
     buffer_append(key, &identity->map_size, sizeof identity->map_size);
     buffer_append(key, &origin->kernel_build_id, sizeof origin->kernel_build_id);
     buffer_printf(key, "%d%d%d", origin_is_another_machine(origin), origin_is_this_machine(origin),
@@ -143,11 +143,19 @@ struct symbol_report kernel_symbols_report(void *provider)
     struct kernel_symbols *symbols = provider;
     const struct elf_file *file = symbols->debug ? symbols->debug : symbols->runtime;
     const struct symbol_report no_dwarf = {
-        .problem = PROBLEM_NO_DEBUG_INFO,
+        .problem = "no debug info was found, so there are no lines",
+        .lacks_only_lines = true,
         .remedy = "install the kernel's debug package, or pass it unpacked as --debug-dir"};
     struct symbol_report report = {.problem = symbols->problem, .remedy = symbols->remedy};
     if (!report.problem && symbols->resolver)
         report = elf_file_has_dwarf(file) ? elf_resolver_report(symbols->resolver) : no_dwarf;
+    if (!report.problem && symbols->table_path)
+        report = (struct symbol_report){
+            .problem = "only kallsyms was found, which has no lines",
+            .remedy = symbols->module
+                          ? "pass --symfs with a folder that holds the module and its debug file"
+                          : "pass --vmlinux, or install the kernel's debug package",
+            .lacks_only_lines = true};
     report.source = symbols->source;
     report.path = file ? file->path : symbols->table_path;
     return report;

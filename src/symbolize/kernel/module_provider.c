@@ -123,7 +123,7 @@ static bool try_table(struct kernel_symbols *symbols, const char *path, const ch
     const uint64_t page_size = 4096;
     if (!kernel_symbols_read_table(symbols, path))
         return false;
-    symbols->base = symbols->query->identity->anchor_address;
+    symbols->base = symbols->query->identity->reference_address;
     if (kallsyms_first_code_address(&symbols->table) - symbols->base < page_size)
         symbols->source = source;
     else
@@ -180,11 +180,7 @@ static void *open_provider(const struct dso_query *query)
     find_files(symbols);
     if (place_files(symbols)) {
         symbols->problem = symbols->remedy = NULL;
-    } else if (find_table(symbols)) {
-        kernel_symbols_refuse(
-            symbols, error_new(PROBLEM_ONLY_KALLSYMS),
-            "pass --symfs with a folder that holds the module and its debug file");
-    } else {
+    } else if (!find_table(symbols)) {
         kernel_symbols_drop_table(symbols);
         kernel_symbols_refuse(symbols, error_new("the module's file was not found"),
                               remedy_for(symbols));
