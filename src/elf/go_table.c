@@ -28,10 +28,13 @@ enum {
 enum {
     PC_TABLE_OF_INLINING = 2, // PCDATA_InlTreeIndex
     DATA_OF_INLINING = 3,     // FUNCDATA_InlTree
+    FLAG_TOP_FRAME = 1,       // FuncFlagTopFrame
+    FLAG_WRITES_SP = 2,       // FuncFlagSPWrite
 };
 
 struct go_function {
-    uint32_t size, name, file_table, line_table, inline_table, first_unit_file;
+    uint32_t size, name, sp_table, file_table, line_table, inline_table, first_unit_file;
+    uint8_t flags;
     struct span inline_tree;
 };
 
@@ -133,12 +136,15 @@ static bool read_function(const struct go_table *table, size_t index, struct go_
     bool has_own_start = cursor_u32(&cursor) == start;
     *function = (struct go_function){.name = cursor_u32(&cursor)};
     function->size = number_at(table, table->functions, 2 * index + 2) - start;
-    cursor_take_array(&cursor, 3, sizeof(uint32_t)); // arguments, deferred return, stack sizes
+    cursor_take_array(&cursor, 2, sizeof(uint32_t)); // arguments, deferred return
+    function->sp_table = cursor_u32(&cursor);
     function->file_table = cursor_u32(&cursor);
     function->line_table = cursor_u32(&cursor);
     uint32_t table_count = cursor_u32(&cursor);
     function->first_unit_file = cursor_u32(&cursor);
-    cursor_take(&cursor, table->is_before_1_20 ? 3 : 7); // the first line since 1.20, and flags
+    cursor_take(&cursor, table->is_before_1_20 ? 1 : 5); // the first line since 1.20, and the id
+    function->flags = cursor_u8(&cursor);
+    cursor_u8(&cursor);
     uint8_t data_count = cursor_u8(&cursor);
 
     struct span offsets = {cursor.next, cursor.left};
@@ -191,16 +197,38 @@ static size_t read_frames(const struct go_table *table, const struct go_function
     return 0;
 }
 
-size_t go_table_find(const struct go_table *table, uint64_t address,
-                     struct go_frame frames[GO_MAX_FRAMES])
+static bool find_function(const struct go_table *table, uint64_t address,
+                          struct go_function *function, uint64_t *code_offset)
 {
     uint64_t offset = address - table->text;
     size_t number = partition_point(i, 0, table->function_count,
                                     number_at(table, table->functions, 2 * i) <= offset);
+    if (!number || !read_function(table, number - 1, function))
+        return false;
+    *code_offset = offset - number_at(table, table->functions, 2 * (number - 1));
+    return true;
+}
+
+bool go_table_find_stack_use(const struct go_table *table, uint64_t address,
+                             struct go_stack_use *use)
+{
     struct go_function function;
-    if (!number || !read_function(table, number - 1, &function))
+    uint64_t offset;
+    if (!find_function(table, address, &function, &offset) || offset >= function.size)
+        return false;
+    int32_t frame_size = value_at(table, function.sp_table, offset);
+    *use = (struct go_stack_use){name_at(table, function.name), (uint32_t)frame_size,
+                                 function.flags & FLAG_TOP_FRAME, function.flags & FLAG_WRITES_SP};
+    return frame_size >= 0 && use->name;
+}
+
+size_t go_table_find(const struct go_table *table, uint64_t address,
+                     struct go_frame frames[GO_MAX_FRAMES])
+{
+    struct go_function function;
+    uint64_t offset;
+    if (!find_function(table, address, &function, &offset))
         return 0;
-    offset -= number_at(table, table->functions, 2 * (number - 1));
     size_t count = read_frames(table, &function, offset, frames);
     if (count || offset >= function.size)
         return count;

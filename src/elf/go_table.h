@@ -21,6 +21,14 @@ struct go_frame {
     uint32_t line;
 };
 
+// What a function has done to the stack when it is at one address.
+struct go_stack_use {
+    const char *name;
+    uint32_t frame_size; // how far it has moved the stack pointer since its entry
+    bool is_top_frame;   // it starts a goroutine, a thread or a signal handler
+    bool writes_sp;      // it may have switched to another stack
+};
+
 enum {
     GO_MAX_FRAMES = 256
 };
@@ -30,3 +38,6 @@ void go_table_init(struct go_table *table, const struct elf_file *file);
 // Gives the frames at `address`, innermost first, and returns their number.
 size_t go_table_find(const struct go_table *table, uint64_t address,
                      struct go_frame frames[GO_MAX_FRAMES]);
+// False if no function is at `address`.
+bool go_table_find_stack_use(const struct go_table *table, uint64_t address,
+                             struct go_stack_use *use);

@@ -13,5 +13,6 @@ enum stack_ending ending_from_reason(const char *reason);
 // Whether callers are known to be missing beyond the stack's outermost frame.
 static inline bool ending_is_cut(enum stack_ending ending)
 {
-    return ending != ENDING_ROOT && ending != ENDING_AS_RECORDED && ending != ENDING_NO_CALLCHAIN;
+    return ending != ENDING_ROOT && ending != ENDING_AS_RECORDED && ending != ENDING_NO_CALLCHAIN &&
+           ending != ENDING_POSSIBLE_GAP;
 }

@@ -46,9 +46,16 @@ struct architecture {
 
     // The widths that user addresses may have, widest first, then 0. With pointer authentication,
     // a return address has a PAC in the bits above.
-    uint8_t va_bits[4];
+    uint8_t va_bits[7];
+
+    // The number of SVE's VG register, in both DWARF and perf, or 0. Frames that hold vectors have
+    // a size that depends on it.
+    uint8_t vector_granule;
 
     struct sigreturn sigreturn;
+    // The first instructions of glibc's __start_context, to which makecontext makes a coroutine
+    // return. Empty where its CFI says that it has no caller.
+    struct span start_context;
 
     // `code` ends at the return address.
     struct call_site (*call_before)(struct span code);

@@ -1,8 +1,10 @@
 #include "unwind/code_image.h"
 
 #include "base/text.h"
+#include "search/binary_files.h"
 #include "unwind/cfi.h"
 #include "unwind/cfi_check.h"
+#include "unwind/go_rule.h"
 
 #include <gelf.h>
 
@@ -25,6 +27,12 @@ struct code_image {
 
     Elf *elf;
     Dwarf_CFI *eh_frame;
+    struct go_table go;
+
+    // The same file without its section headers; see indexed_eh_frame.
+    struct span sectionless_file;
+    Elf *sectionless_elf;
+    Dwarf_CFI *indexed_eh_frame;
 
     bool has_sought_debug_frame;
     Elf *debug_elf;
@@ -95,6 +103,11 @@ struct code_image *code_image_open(struct binary *binary, const struct architect
         image->loader_entry = header.e_type == ET_DYN ? header.e_entry : 0;
         image->eh_frame = dwarf_getcfi_elf(image->elf);
         find_code(image, file);
+        image->sectionless_file.bytes =
+            image->repaired[EH_FRAME] ? image->repaired[EH_FRAME] : file.bytes;
+        image->sectionless_file.size = MIN_OF(header.e_shoff, file.size);
+        if (binary_runtime_file(binary).file)
+            go_table_init(&image->go, binary_runtime_file(binary).file);
     }
     return image;
 }
@@ -103,6 +116,8 @@ void code_image_close(struct code_image *image)
 {
     dwarf_cfi_end(image->eh_frame);
     elf_end(image->elf);
+    dwarf_cfi_end(image->indexed_eh_frame);
+    elf_end(image->sectionless_elf);
     dwarf_end(image->debug_dwarf);
     elf_end(image->debug_elf);
     free(image->repaired[EH_FRAME]);
@@ -110,6 +125,19 @@ void code_image_close(struct code_image *image)
     vector_deinit(&image->segments);
     vector_deinit(&image->plt_sections);
     free(image);
+}
+
+// libdw ignores an .eh_frame_hdr section that comes after .eh_frame, and then reads only up to the
+// first terminator. BOLT puts the FDEs of all functions that it left alone beyond that. In a file
+// that ends before its section headers, libdw finds the index by PT_GNU_EH_FRAME.
+static Dwarf_CFI *indexed_eh_frame(struct code_image *image)
+{
+    struct span file = image->sectionless_file;
+    if (!image->sectionless_elf && file.size) {
+        image->sectionless_elf = elf_memory((char *)file.bytes, file.size);
+        image->indexed_eh_frame = dwarf_getcfi_elf(image->sectionless_elf);
+    }
+    return image->indexed_eh_frame;
 }
 
 static Dwarf_CFI *debug_frame(struct code_image *image)
@@ -175,7 +203,11 @@ static void make_plt_rule(const struct architecture *arch, const struct code_ran
 
 void code_image_rule(struct code_image *image, uint64_t address, struct frame_rule *rule)
 {
+    if (go_rule_read(&image->go, image->arch, address, rule))
+        return;
     cfi_read_rule(image->eh_frame, image->arch, address, rule);
+    if (rule->kind == RULE_MISSING)
+        cfi_read_rule(indexed_eh_frame(image), image->arch, address, rule);
     if (rule->kind != RULE_MISSING && rule->kind != RULE_SIGNAL)
         return;
 
@@ -208,6 +240,30 @@ bool code_image_call_at(const struct code_image *image, uint64_t address, struct
         *call = image->arch->call_before(
             (struct span){segment->code.bytes, address - segment->address + 1});
     return segment != NULL;
+}
+
+static bool is_start_context(const struct code_image *image, uint64_t address)
+{
+    const size_t endbr_size = 4;
+    struct span wanted = image->arch->start_context;
+    const struct code_range *segment = range_at(&image->segments, address);
+    if (!segment || !wanted.size)
+        return false;
+    size_t offset = address - segment->address;
+    size_t size = MIN_OF(endbr_size + wanted.size, segment->code.size - offset);
+    return memmem(segment->code.bytes + offset, size, wanted.bytes, wanted.size) != NULL;
+}
+
+enum return_kind code_image_return_kind(struct code_image *image, uint64_t return_address)
+{
+    struct call_site call;
+    if (!code_image_call_at(image, return_address - 1, &call) || call.kind != CALL_NONE)
+        return RETURN_AFTER_CALL;
+    struct frame_rule rule;
+    code_image_rule(image, return_address, &rule);
+    return rule.kind == RULE_ROOT || is_start_context(image, return_address)
+               ? RETURN_TO_COROUTINE_START
+               : RETURN_WITHOUT_CALL;
 }
 
 bool code_image_is_plt(const struct code_image *image, uint64_t address)

@@ -46,8 +46,9 @@ static uint64_t pop(struct evaluation *evaluation)
 
 static void push_register(struct evaluation *evaluation, uint64_t number, uint64_t offset)
 {
-    uint64_t value = 0;
-    require(evaluation, frame_register(evaluation->frame, number, &value));
+    struct unwind_frame *frame = evaluation->frame;
+    uint64_t value = number == frame->arch->vector_granule ? frame->vector_granule : 0;
+    require(evaluation, value || frame_register(frame, number, &value));
     push(evaluation, value + offset);
 }
 

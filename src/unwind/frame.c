@@ -3,6 +3,7 @@
 #include "unwind/expression.h"
 
 enum {
+    LARGEST_DUMP = 65528,
     LARGEST_STACK = 8 << 20, // the usual limit: what lies further up is on another stack
 };
 
@@ -21,8 +22,11 @@ void frame_init(struct unwind_frame *frame, const struct architecture *arch,
             frame_set(frame, number,
                       low_bits(sample->user_registers[positions[bit]], arch->word_size * 8U));
     }
+    bool has_granule = arch->vector_granule && regs_mask >> arch->vector_granule & 1;
+    frame->vector_granule =
+        has_granule ? sample->user_registers[positions[arch->vector_granule]] : 0;
     frame->is_interrupted = true;
-    frame->is_from_fp = false;
+    frame->is_from_fp = frame->may_have_gap = frame->is_beyond_any_dump = false;
 
     size_t size = sample->user_stack.size;
     bool has_dump = frame_has(frame, arch->sp) && size >= arch->word_size;
@@ -35,7 +39,13 @@ void frame_init(struct unwind_frame *frame, const struct architecture *arch,
 
 bool frame_miss(struct unwind_frame *frame, uint64_t address)
 {
-    bool is_further_up = address - frame->dump_address < LARGEST_STACK;
+    uint64_t offset = address - frame->dump_address;
+    // Code that a signal interrupted is near its handler, unless that has an alternate stack.
+    bool has_left_signal_stack =
+        frame->is_interrupted &&
+        frame->registers[frame->arch->sp] - frame->dump_address >= LARGEST_DUMP;
+    bool is_further_up = offset < LARGEST_STACK && !has_left_signal_stack;
+    frame->is_beyond_any_dump = offset >= LARGEST_DUMP;
     return frame_fail(frame, is_further_up && frame->is_dump_full ? ENDING_DUMP_TOO_SMALL
                                                                   : ENDING_NOT_COPIED);
 }
@@ -84,7 +94,7 @@ static inline void restore_saved(struct unwind_frame *frame, const struct frame_
     frame->registers[frame->arch->sp] = cfa;
     for (size_t i = 0; i < rule->register_count; i++) {
         const struct value_rule *saved = &rule->registers[i];
-        uint64_t address = cfa + (uint64_t)saved->offset, value;
+        uint64_t address = cfa + (uint64_t)saved->offset, value = 0;
         if (UNLIKELY(address < old_sp))
             continue; // an epilogue has popped it already
         if (LIKELY(frame_read(frame, address, &value)))

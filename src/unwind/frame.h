@@ -9,8 +9,10 @@ struct unwind_frame {
     const struct architecture *arch;
     uint64_t known; // a bit for each register that has a value
     uint64_t registers[REGISTER_LIMIT];
-    bool is_interrupted; // its pc is the next instruction to run, and no return address
-    bool is_from_fp;     // it was found by frame pointer
+    uint64_t vector_granule; // 0 if it was not sampled
+    bool is_interrupted;     // its pc is the next instruction to run, and no return address
+    bool is_from_fp;         // it was found by frame pointer
+    bool may_have_gap;       // some step by frame pointer up to here may have skipped a caller
 
     // The copy of the stack.
     const uint8_t *dump;
@@ -20,6 +22,7 @@ struct unwind_frame {
     bool is_dump_full; // the kernel would have copied more, had there been room
 
     enum stack_ending ending; // why the last read or step failed
+    bool is_beyond_any_dump;  // with ENDING_DUMP_TOO_SMALL: the largest dump would be, too
 };
 
 // The innermost user frame of a sample that has user registers. `regs_mask` is sample_regs_user.

@@ -1,62 +1,17 @@
 #include "unwind/frame_pointer.h"
 
+#include "unwind/return_site.h"
+
 enum {
     SMALL_FUNCTION_SIZE = 128
 };
 
-// The instruction before a supposed return address.
-enum return_site {
-    SITE_UNSEEN = 1, // unknown, since no file holds that code
-    SITE_PLAUSIBLE,  // a call that may lead to code without CFI
-    SITE_FOREIGN,    // a call of a function with CFI, so not of the function that is being left
-    SITE_NO_CALL,
-};
-
 struct checker {
     struct rule_cache *rules;
-    struct return_site_cache *sites;
+    struct gap_finder *gaps;
     const struct code_finder *finder;
+    uint32_t location; // of the frame that is being left
 };
-
-static enum rule_kind rule_kind_at(struct code_image *image, uint64_t address)
-{
-    struct frame_rule rule;
-    code_image_rule(image, address, &rule);
-    return rule.kind;
-}
-
-static enum return_site examine(struct code_image *image, uint64_t last_byte)
-{
-    struct call_site call;
-    if (!code_image_call_at(image, last_byte, &call))
-        return SITE_UNSEEN;
-    if (call.kind == CALL_NONE) // the kernel calls signal handlers
-        return rule_kind_at(image, last_byte) == RULE_SIGNAL ? SITE_PLAUSIBLE : SITE_NO_CALL;
-    uint64_t target = last_byte + 1 + (uint64_t)call.displacement;
-    return call.kind == CALL_INDIRECT || code_image_is_plt(image, target) ||
-                   rule_kind_at(image, target) == RULE_MISSING
-               ? SITE_PLAUSIBLE
-               : SITE_FOREIGN;
-}
-
-// Also strips the PAC from `return_address`.
-static enum return_site classify(const struct checker *checker, uint64_t *return_address,
-                                 struct unwind_place *place)
-{
-    for (const uint8_t *bits = checker->rules->arch->va_bits; *bits; bits++) {
-        uint64_t address = low_bits(*return_address, *bits);
-        if (!rule_cache_place(checker->rules, checker->finder, address - 1, place))
-            continue;
-        *return_address = address;
-        if (!place->image)
-            return SITE_UNSEEN;
-        uint32_t *site = hash_map_at(&checker->sites->kinds, place->address, place->image_number);
-        if (!*site)
-            *site = examine(place->image, place->address);
-        return *site;
-    }
-    return SITE_NO_CALL;
-}
 
 // Reads the place where a call leaves its return address.
 static bool read_as_on_entry(struct unwind_frame *frame, uint64_t *value)
@@ -131,25 +86,35 @@ static bool step_by_frame_pointer(struct unwind_frame *frame, const struct check
         return frame_fail(frame, ENDING_NO_CFI);
 
     struct unwind_place place;
-    enum return_site site = classify(checker, &return_address, &place);
-    if ((site != SITE_UNSEEN && site != SITE_PLAUSIBLE) ||
-        (entry_return && entry_return != return_address))
+    enum return_site site =
+        return_site_of(checker->rules, checker->finder, &return_address, &place);
+    if (!return_site_is_possible(site) || (entry_return && entry_return != return_address))
         return frame_fail(frame, ENDING_NO_CFI);
 
-    frame->known = 0;
-    frame_set(frame, arch->pc, return_address);
-    frame_set(frame, arch->sp, record + 2 * (uint64_t)arch->word_size);
-    frame_set(frame, arch->fp, caller_fp);
-    frame->is_interrupted = false;
-    frame->is_from_fp = true;
+    struct unwind_frame caller = *frame;
+    caller.known = 0;
+    frame_set(&caller, arch->pc, return_address);
+    frame_set(&caller, arch->sp, record + 2 * (uint64_t)arch->word_size);
+    frame_set(&caller, arch->fp, caller_fp);
+    caller.is_interrupted = false;
+    caller.is_from_fp = true;
+    enum frame_gap gap = gap_finder_judge(
+        checker->gaps, &(struct fp_step){checker->rules, checker->finder, checker->location, frame,
+                                         record, &caller, &place});
+    if (gap == GAP_LIKELY)
+        return frame_fail(frame, ENDING_NO_CFI);
+    if (gap == GAP_BEFORE_PROLOGUE)
+        return step_as_on_entry(frame);
+    caller.may_have_gap |= gap == GAP_POSSIBLE;
+    *frame = caller;
     return true;
 }
 
-bool frame_step_without_cfi(struct unwind_frame *frame, struct rule_cache *rules,
-                            struct return_site_cache *sites, const struct code_finder *finder)
+bool frame_step_without_cfi(struct unwind_frame *frame, uint32_t location, struct rule_cache *rules,
+                            struct gap_finder *gaps, const struct code_finder *finder)
 {
     const struct architecture *arch = frame->arch;
-    const struct checker checker = {rules, sites, finder};
+    const struct checker checker = {rules, gaps, finder, location};
     if (!frame_has(frame, arch->sp))
         return frame_fail(frame, ENDING_NO_CFI);
 
@@ -158,18 +123,12 @@ bool frame_step_without_cfi(struct unwind_frame *frame, struct rule_cache *rules
     uint64_t entry_return = 0;
     struct unwind_place place;
     enum return_site site = read_as_on_entry(frame, &entry_return)
-                                ? classify(&checker, &entry_return, &place)
+                                ? return_site_of(rules, finder, &entry_return, &place)
                                 : SITE_NO_CALL;
     // With a link register, nothing shows that the stack pointer too is as it was on entry.
     if (arch->link == NO_REGISTER && (site == SITE_PLAUSIBLE || site == SITE_FOREIGN) &&
         calls_just_before(&place, entry_return, frame->registers[arch->pc]))
         return step_as_on_entry(frame);
-    bool may_be_frameless =
-        site == SITE_PLAUSIBLE && rule_kind_at(place.image, place.address) != RULE_MISSING;
+    bool may_be_frameless = site == SITE_PLAUSIBLE && rule_cache_has_cfi(rules, &place);
     return step_by_frame_pointer(frame, &checker, may_be_frameless ? entry_return : 0);
-}
-
-void return_site_cache_deinit(struct return_site_cache *sites)
-{
-    hash_map_deinit(&sites->kinds);
 }

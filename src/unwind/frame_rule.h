@@ -28,10 +28,11 @@ struct value_rule {
 };
 
 enum rule_kind {
-    RULE_NORMAL,  // an ordinary frame
-    RULE_SIGNAL,  // the "caller" made no call: a signal interrupted it
-    RULE_ROOT,    // there is no caller
-    RULE_MISSING, // no CFI covers the address
+    RULE_NORMAL,       // an ordinary frame
+    RULE_SIGNAL,       // the "caller" made no call: a signal interrupted it
+    RULE_ROOT,         // there is no caller
+    RULE_STACK_SWITCH, // the caller's frame may be on another stack
+    RULE_MISSING,      // no CFI covers the address
     RULE_DAMAGED,
 };
 

@@ -8,6 +8,8 @@ bool rule_cache_place(struct rule_cache *cache, const struct code_finder *finder
     uint64_t file_offset;
     if (!finder->inspect(finder->context, address, &binary, &file_offset))
         return false;
+    place->is_in_file = binary != NULL;
+    place->is_in_vdso = binary && binary_is_vdso(binary);
     if (binary && binary_address(binary, file_offset, &place->address)) {
         place->image_number = hash_map_number(&cache->image_numbers, (uintptr_t)binary, 0);
         if (place->image_number > cache->images.count)
@@ -32,6 +34,35 @@ const struct frame_rule *rule_cache_fill(struct rule_cache *cache, const struct 
                (const struct frame_rule *)interner_text(&cache->rules, id);
 }
 
+const struct frame_rule *rule_cache_get_by_place(struct rule_cache *cache,
+                                                 const struct unwind_place *place)
+{
+    static const struct frame_rule missing = {.kind = RULE_MISSING};
+    if (!place->image)
+        return &missing;
+    uint32_t *id = hash_map_at(&cache->by_place, place->address, place->image_number);
+    if (!*id) {
+        struct frame_rule rule;
+        code_image_rule(place->image, place->address, &rule);
+        *id = intern_bytes(&cache->rules, &rule, frame_rule_size(&rule));
+    }
+    return (const struct frame_rule *)interner_text(&cache->rules, *id);
+}
+
+enum return_kind rule_cache_return_kind(struct rule_cache *cache, const struct code_finder *finder,
+                                        uint32_t location, uint64_t return_address)
+{
+    while (cache->return_kinds.count <= location)
+        vector_push(&cache->return_kinds, 0);
+    uint8_t *kind = &cache->return_kinds.items[location];
+    struct unwind_place place;
+    if (!*kind)
+        *kind = rule_cache_place(cache, finder, return_address - 1, &place) && place.image
+                    ? (uint8_t)code_image_return_kind(place.image, place.address + 1)
+                    : RETURN_AFTER_CALL;
+    return *kind;
+}
+
 void rule_cache_deinit(struct rule_cache *cache)
 {
     vector_each (image, &cache->images)
@@ -40,4 +71,7 @@ void rule_cache_deinit(struct rule_cache *cache)
     hash_map_deinit(&cache->image_numbers);
     interner_deinit(&cache->rules);
     vector_deinit(&cache->by_location);
+    vector_deinit(&cache->return_kinds);
+    hash_map_deinit(&cache->by_place);
+    hash_map_deinit(&cache->return_sites);
 }

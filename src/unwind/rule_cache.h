@@ -9,8 +9,11 @@
 struct rule_cache {
     const struct architecture *arch;
     VECTOR(const struct frame_rule *) by_location; // NULL until needed
-    struct interner rules;                         // few differ, so they stay in the CPU's cache
-    struct hash_map image_numbers;                 // by binary
+    VECTOR(uint8_t) return_kinds;                  // by location; 0 until needed
+    struct hash_map by_place;      // to a rule's id, for addresses that have no location
+    struct hash_map return_sites;  // by place; see return_site.h
+    struct interner rules;         // few differ, so they stay in the CPU's cache
+    struct hash_map image_numbers; // by binary
     VECTOR(struct code_image *) images;
 };
 
@@ -18,7 +21,8 @@ struct rule_cache {
 struct unwind_place {
     struct code_image *image; // NULL without an ELF file
     uint32_t image_number;
-    uint64_t address; // as the ELF file has it
+    uint64_t address;            // as the ELF file has it
+    bool is_in_file, is_in_vdso; // even one that was not found
 };
 
 // False if no code is mapped at `address`.
@@ -37,5 +41,18 @@ static inline const struct frame_rule *rule_cache_get(struct rule_cache *cache,
         return cache->by_location.items[location];
     return rule_cache_fill(cache, finder, location, address);
 }
+
+// The same for an address that has no location.
+const struct frame_rule *rule_cache_get_by_place(struct rule_cache *cache,
+                                                 const struct unwind_place *place);
+
+static inline bool rule_cache_has_cfi(struct rule_cache *cache, const struct unwind_place *place)
+{
+    return rule_cache_get_by_place(cache, place)->kind != RULE_MISSING;
+}
+
+// `location` is what the finder gave for the byte before `return_address`.
+enum return_kind rule_cache_return_kind(struct rule_cache *cache, const struct code_finder *finder,
+                                        uint32_t location, uint64_t return_address);
 
 void rule_cache_deinit(struct rule_cache *cache);

@@ -1,5 +1,6 @@
 #include "unwind/unwinder.h"
 
+#include "search/binary_files.h"
 #include "unwind/frame_pointer.h"
 
 enum {
@@ -24,7 +25,7 @@ struct seen_frame {
 // The caches for either the 32-bit or the 64-bit tasks.
 struct task_code {
     struct rule_cache rules;
-    struct return_site_cache sites;
+    struct gap_finder gaps;
     struct seen_frame seen[SEEN_FRAME_COUNT];
 };
 
@@ -34,6 +35,23 @@ struct unwinder {
     VECTOR(uint32_t) locations;
     uint64_t stack_tops[THREAD_SLOTS]; // where the last walks ended, by tid
 };
+
+enum cpu_arch unwinder_infer_arch(const struct record *record, const struct code_finder *finder)
+{
+    uint64_t mask = sample_attr(record)->sample_regs_user, file_offset;
+    enum cpu_arch guess = mask == 0xffff       ? ARCH_I386
+                          : mask == 0xffffffff ? ARCH_RISCV64
+                                               : ARCH_UNKNOWN;
+    const struct architecture *arch = architecture_of_task(guess, record->sample.register_abi);
+    if (!arch)
+        return ARCH_UNKNOWN;
+    uint64_t pc = record->sample.user_registers[arch->perf_regs[arch->pc]];
+    struct binary *binary;
+    if (!finder->inspect(finder->context, pc, &binary, &file_offset) || !binary)
+        return ARCH_UNKNOWN;
+    const struct elf_file *file = binary_runtime_file(binary).file;
+    return file && file->machine == arch->elf_machine ? guess : ARCH_UNKNOWN;
+}
 
 struct unwinder *unwinder_new(enum cpu_arch arch, bool is_swapped)
 {
@@ -47,7 +65,7 @@ struct unwinder *unwinder_new(enum cpu_arch arch, bool is_swapped)
 static void task_code_deinit(struct task_code *code)
 {
     rule_cache_deinit(&code->rules);
-    return_site_cache_deinit(&code->sites);
+    gap_finder_deinit(&code->gaps);
 }
 
 void unwinder_free(struct unwinder *unwinder)
@@ -88,21 +106,35 @@ static inline uint32_t locate(const struct architecture *arch, const struct code
     return 0;
 }
 
-// The location and rule of `frame`. False if no code is mapped there.
+// Finds the location and rule of `frame`. If it is no frame at all, returns false and sets
+// `ending`.
 static bool identify(struct task_code *code, const struct code_finder *finder,
                      struct unwind_frame *frame, struct seen_frame *seen)
 {
     uint64_t *pc = &frame->registers[frame->arch->pc], adjustment = !frame->is_interrupted;
     uint64_t address_with_pac = *pc - adjustment;
     uint32_t location = locate(frame->arch, finder, pc, adjustment);
-    if (!location)
-        return false;
+    if (!location) // Some runtimes mark their outermost frame by returning to 0.
+        return frame_fail(frame, adjustment && !*pc ? ENDING_ROOT : ENDING_NO_MAPPING);
     const struct frame_rule *rule =
         rule_cache_get(&code->rules, finder, location, *pc - adjustment);
-    // No call precedes the sigreturn trampoline, so its location is the return address itself.
-    uint32_t exact = rule->kind == RULE_SIGNAL ? locate(frame->arch, finder, pc, 0) : 0;
+
+    // Where CFI is wrong, as in the middle of a stack switch, it takes any word for a return
+    // address.
+    enum return_kind kind = RETURN_AFTER_CALL;
+    if (adjustment && rule->kind != RULE_SIGNAL && rule->kind != RULE_ROOT)
+        kind = rule_cache_return_kind(&code->rules, finder, location, *pc);
+    if (kind == RETURN_WITHOUT_CALL)
+        return frame_fail(frame, ENDING_BAD_FRAME);
+    static const struct frame_rule root = {.kind = RULE_ROOT};
+    if (kind == RETURN_TO_COROUTINE_START)
+        rule = &root;
+
+    // No call precedes these trampolines, so their location is the return address itself.
+    bool is_trampoline = rule->kind == RULE_SIGNAL || rule == &root;
+    uint32_t exact = is_trampoline ? locate(frame->arch, finder, pc, 0) : 0;
     *seen = (struct seen_frame){.address = address_with_pac,
-                                .generation = rule->kind == RULE_SIGNAL ? 0 : finder->generation,
+                                .generation = is_trampoline ? 0 : finder->generation,
                                 .location = exact ? exact : location,
                                 .rule = rule};
     return true;
@@ -118,9 +150,8 @@ static enum stack_ending walk(struct task_code *code, const struct code_finder *
         struct seen_frame *seen = &code->seen[*sp / STACK_ALIGNMENT % SEEN_FRAME_COUNT];
         bool is_seen =
             seen->address == *pc - !frame->is_interrupted && seen->generation == finder->generation;
-        // Some runtimes mark their outermost frame by returning to 0.
         if (!is_seen && !identify(code, finder, frame, seen))
-            return !frame->is_interrupted && !*pc ? ENDING_ROOT : ENDING_NO_MAPPING;
+            return frame->ending;
         locations[stack->count++] = seen->location;
 
         const struct frame_rule *rule = seen->rule;
@@ -128,11 +159,13 @@ static enum stack_ending walk(struct task_code *code, const struct code_finder *
             if (UNLIKELY(!frame_step(frame, rule)))
                 return frame->ending;
         } else if (rule->kind == RULE_MISSING) {
-            if (!frame_step_without_cfi(frame, &code->rules, &code->sites, finder))
+            if (!frame_step_without_cfi(frame, seen->location, &code->rules, &code->gaps, finder))
                 return frame->ending;
             stack->lacked_cfi = true;
         } else {
-            return rule->kind == RULE_ROOT ? ENDING_ROOT : ENDING_BAD_FRAME;
+            return rule->kind == RULE_ROOT           ? ENDING_ROOT
+                   : rule->kind == RULE_STACK_SWITCH ? ENDING_STACK_SWITCH
+                                                     : ENDING_BAD_FRAME;
         }
     }
     return ENDING_DEPTH_LIMIT;
@@ -165,6 +198,9 @@ bool unwinder_walk(struct unwinder *unwinder, const struct record *record,
                                     .pc = frame.registers[frame.arch->pc]};
     stack->ending =
         walk(code, finder, &frame, unwinder->locations.items, MIN_OF(limit, max_depth), stack);
+    stack->is_beyond_any_dump = frame.is_beyond_any_dump;
+    if (frame.may_have_gap && stack->ending == ENDING_ROOT)
+        stack->ending = ENDING_POSSIBLE_GAP;
     *stack_top = frame.registers[frame.arch->sp];
     if (stack->count == limit)
         stack->ending = ENDING_BAD_FRAME;

@@ -11,10 +11,16 @@ struct unwound_stack {
     size_t count;              // 0 if no code is mapped at `pc`
     uint64_t pc;               // of the innermost frame
     enum stack_ending ending;
-    bool lacked_cfi; // some step was taken without it
+    bool lacked_cfi;         // some step was taken without it
+    bool is_beyond_any_dump; // with ENDING_DUMP_TOO_SMALL: the largest dump would be, too
 };
 
 struct unwinder;
+
+// For a recording that does not name its architecture: the one whose set of registers the sample
+// has, if the binary at its pc is for that one too. i386 shares its set with 32-bit ARM, and RISC-V
+// with LoongArch.
+enum cpu_arch unwinder_infer_arch(const struct record *record, const struct code_finder *finder);
 
 // `is_swapped` says that stacks have the other byte order.
 struct unwinder *unwinder_new(enum cpu_arch arch, bool is_swapped);

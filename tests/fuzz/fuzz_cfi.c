@@ -1,6 +1,7 @@
 // Unwinds a stack through a binary, both taken from the input. In order, it holds: a byte for the
 // architecture and the flags, the registers, the stack, and an ELF file that is mapped at address
 // 0.
+#include "search/binary_files.h"
 #include "unwind/unwinder.h"
 
 enum {
@@ -20,9 +21,21 @@ bool binary_address(const struct binary *binary, uint64_t file_offset, uint64_t 
     return file_offset < binary->file.size;
 }
 
+bool binary_is_vdso(const struct binary *binary)
+{
+    (void)binary;
+    return false;
+}
+
 struct span binary_runtime_image(const struct binary *binary)
 {
     return binary->file;
+}
+
+struct found_file binary_runtime_file(const struct binary *binary)
+{
+    (void)binary;
+    return (struct found_file){0};
 }
 
 struct span binary_debug_frame_image(struct binary *binary)

@@ -97,8 +97,9 @@ static size_t add_recorded_chain(struct stack_builder *builder, const struct rec
     // The chain's first entry stands for the ip; with precise events it lies a little after it.
     bool repeats_ip = stack->locations.count > 0;
     // Stacks that come with a dump were unwound by their recorder.
-    bool may_lack_leaf_caller =
-        process && sample->user_registers && !(sample->fields & PERF_SAMPLE_STACK_USER);
+    bool may_lack_leaf_caller = builder->arch == ARCH_AARCH64 && process &&
+                                sample->user_registers &&
+                                !(sample->fields & PERF_SAMPLE_STACK_USER);
     enum cpu_mode mode = MODE_USER;
     size_t address_count = 0, in_context = 0;
     for (size_t i = 0; i < sample->callchain_length; i++) {
@@ -152,8 +153,11 @@ static void add_unwound_frames(struct stack_builder *builder, const struct recor
     size_t room = builder->options.max_depth - stack->locations.count + known;
     struct user_code code = {builder->code, process};
     struct code_finder finder = user_code_finder(&code);
+    if (UNLIKELY(builder->arch == ARCH_UNKNOWN && !builder->info->arch))
+        builder->arch = unwinder_infer_arch(record, &finder);
     struct unwound_stack unwound;
-    if (!unwinder_walk(unwinder_of(builder), record, &finder, room, &unwound)) {
+    if (builder->arch == ARCH_UNKNOWN ||
+        !unwinder_walk(unwinder_of(builder), record, &finder, room, &unwound)) {
         builder->not_unwound_count++;
         stack->ending = ENDING_NO_CFI;
         return;

@@ -36,7 +36,8 @@ const struct architecture architecture_aarch64 = {
     .fp = 29,
     .link = 30,
     .perf_regs = {FIRST_32_IN_ORDER, 32},
-    .va_bits = {48, 42, 39},
+    .va_bits = {52, 48, 47, 42, 39, 36},
+    .vector_granule = 46,
     // The registers follow the siginfo, the head of the ucontext and the fault address.
     .sigreturn = {.code = {sigreturn_code, sizeof sigreturn_code},
                   .context_offset = 128 + 176 + 8,

@@ -55,6 +55,9 @@ static uint32_t pushed_by_plt(struct span section, size_t offset, uint32_t word_
 // mov $15, %rax; syscall
 static const uint8_t sigreturn_64[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
 
+// mov %rbx, %rsp; mov (%rsp), %rdi
+static const uint8_t start_context_64[] = {0x48, 0x89, 0xdc, 0x48, 0x8b, 0x3c, 0x24};
+
 // rax rdx rcx rbx rsi rdi rbp rsp r8-r15 rip
 const struct architecture architecture_x86_64 = {
     .elf_machine = EM_X86_64,
@@ -70,12 +73,16 @@ const struct architecture architecture_x86_64 = {
     .sigreturn = {.code = {sigreturn_64, sizeof sigreturn_64},
                   .context_offset = 40,
                   .slots = {13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16}},
+    .start_context = {start_context_64, sizeof start_context_64},
     .call_before = call_before,
     .pushed_by_plt = pushed_by_plt,
 };
 
 // mov $173, %eax; int $0x80
 static const uint8_t sigreturn_32[] = {0xb8, 0xad, 0, 0, 0, 0xcd, 0x80};
+
+// lea (%esp,%ebx,4), %esp
+static const uint8_t start_context_32[] = {0x8d, 0x24, 0x9c};
 
 // eax ecx edx ebx esp ebp esi edi eip
 const struct architecture architecture_i386 = {
@@ -94,6 +101,7 @@ const struct architecture architecture_i386 = {
                   .context_offset = 12 + 128 + 20,
                   .old_context_offset = 4,
                   .slots = {11, 10, 9, 8, 7, 6, 5, 4, 14}},
+    .start_context = {start_context_32, sizeof start_context_32},
     .call_before = call_before,
     .pushed_by_plt = pushed_by_plt,
 };
