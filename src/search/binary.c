@@ -123,11 +123,6 @@ bool binary_address(const struct binary *binary, uint64_t file_offset, uint64_t 
     return !binary->problem && segment_address(&binary->placed, file_offset, address);
 }
 
-bool binary_is_vdso(const struct binary *binary)
-{
-    return binary->query->identity->kind == DSO_VDSO;
-}
-
 struct span binary_runtime_image(const struct binary *binary)
 {
     return binary->runtime.file ? binary->runtime.file->image : (struct span){0};

@@ -9,8 +9,6 @@ struct binary;
 // The ELF virtual address of a file offset. False if the files at hand do not settle it.
 bool binary_address(const struct binary *binary, uint64_t file_offset, uint64_t *address);
 
-bool binary_is_vdso(const struct binary *binary);
-
 // The whole file that ran; empty if only a debug file was found.
 struct span binary_runtime_image(const struct binary *binary);
 

@@ -2,6 +2,13 @@
 #pragma once
 
 #include "search/binary.h"
+#include "search/identity.h"
+
+struct mapped_code {
+    enum dso_kind kind;
+    struct binary *binary; // NULL for code without an ELF file, or if that was not found
+    uint64_t file_offset;
+};
 
 struct code_finder {
     void *context;
@@ -12,6 +19,6 @@ struct code_finder {
     uint32_t (*locate)(void *context, uint64_t address);
 
     // Looks at an address that may be junk, without giving it a number. False if no code is mapped
-    // there; `binary` is NULL for code without an ELF file.
-    bool (*inspect)(void *context, uint64_t address, struct binary **binary, uint64_t *file_offset);
+    // there.
+    bool (*inspect)(void *context, uint64_t address, struct mapped_code *found);
 };

@@ -4,13 +4,13 @@ bool rule_cache_place(struct rule_cache *cache, const struct code_finder *finder
                       struct unwind_place *place)
 {
     *place = (struct unwind_place){0};
-    struct binary *binary;
-    uint64_t file_offset;
-    if (!finder->inspect(finder->context, address, &binary, &file_offset))
+    struct mapped_code code;
+    if (!finder->inspect(finder->context, address, &code))
         return false;
-    place->is_in_file = binary != NULL;
-    place->is_in_vdso = binary && binary_is_vdso(binary);
-    if (binary && binary_address(binary, file_offset, &place->address)) {
+    struct binary *binary = code.binary;
+    place->is_in_file = code.kind == DSO_FILE;
+    place->is_in_vdso = code.kind == DSO_VDSO;
+    if (binary && binary_address(binary, code.file_offset, &place->address)) {
         place->image_number = hash_map_number(&cache->image_numbers, (uintptr_t)binary, 0);
         if (place->image_number > cache->images.count)
             vector_push(&cache->images, code_image_open(binary, cache->arch));

@@ -38,7 +38,7 @@ struct unwinder {
 
 enum cpu_arch unwinder_infer_arch(const struct record *record, const struct code_finder *finder)
 {
-    uint64_t mask = sample_attr(record)->sample_regs_user, file_offset;
+    uint64_t mask = sample_attr(record)->sample_regs_user;
     enum cpu_arch guess = mask == 0xffff       ? ARCH_I386
                           : mask == 0xffffffff ? ARCH_RISCV64
                                                : ARCH_UNKNOWN;
@@ -46,10 +46,10 @@ enum cpu_arch unwinder_infer_arch(const struct record *record, const struct code
     if (!arch)
         return ARCH_UNKNOWN;
     uint64_t pc = record->sample.user_registers[arch->perf_regs[arch->pc]];
-    struct binary *binary;
-    if (!finder->inspect(finder->context, pc, &binary, &file_offset) || !binary)
+    struct mapped_code code;
+    if (!finder->inspect(finder->context, pc, &code) || !code.binary)
         return ARCH_UNKNOWN;
-    const struct elf_file *file = binary_runtime_file(binary).file;
+    const struct elf_file *file = binary_runtime_file(code.binary).file;
     return file && file->machine == arch->elf_machine ? guess : ARCH_UNKNOWN;
 }
 

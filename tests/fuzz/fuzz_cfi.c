@@ -21,12 +21,6 @@ bool binary_address(const struct binary *binary, uint64_t file_offset, uint64_t 
     return file_offset < binary->file.size;
 }
 
-bool binary_is_vdso(const struct binary *binary)
-{
-    (void)binary;
-    return false;
-}
-
 struct span binary_runtime_image(const struct binary *binary)
 {
     return binary->file;
@@ -49,10 +43,9 @@ static uint32_t locate(void *context, uint64_t address)
     return address < binary->file.size + JIT_SIZE ? (uint32_t)address + 1 : 0;
 }
 
-static bool inspect(void *context, uint64_t address, struct binary **binary, uint64_t *file_offset)
+static bool inspect(void *context, uint64_t address, struct mapped_code *found)
 {
-    *binary = context;
-    *file_offset = address;
+    *found = (struct mapped_code){DSO_FILE, context, address};
     return locate(context, address);
 }
 

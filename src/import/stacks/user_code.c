@@ -6,18 +6,23 @@ static uint32_t locate(void *context, uint64_t address)
     return code_map_locate_mapped(code->map, code->process, address);
 }
 
-static bool inspect(void *context, uint64_t address, struct binary **binary, uint64_t *file_offset)
+struct mapped_code user_code_at(struct locations *locations, const struct location *location)
+{
+    enum dso_kind kind = locations->dsos->all.items[location->dso_id - 1]->identity.kind;
+    struct binary *binary =
+        kind == DSO_FILE || kind == DSO_VDSO
+            ? dso_symbols_binary(locations_dso_symbols(locations, location->dso_id))
+            : NULL;
+    return (struct mapped_code){kind, binary, location->offset};
+}
+
+static bool inspect(void *context, uint64_t address, struct mapped_code *found)
 {
     const struct user_code *code = context;
     struct location place = code_map_place(code->map, code->process, MODE_USER, address);
     if (!place.dso_id)
         return false;
-    struct locations *locations = code->map->locations;
-    enum dso_kind kind = locations->dsos->all.items[place.dso_id - 1]->identity.kind;
-    *binary = kind == DSO_FILE || kind == DSO_VDSO
-                  ? dso_symbols_binary(locations_dso_symbols(locations, place.dso_id))
-                  : NULL;
-    *file_offset = place.offset;
+    *found = user_code_at(code->map->locations, &place);
     return true;
 }
 

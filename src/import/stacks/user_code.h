@@ -11,3 +11,6 @@ struct user_code {
 
 // Valid as long as `code`. Its numbers are location ids.
 struct code_finder user_code_finder(struct user_code *code);
+
+// `location` must lie in a dso.
+struct mapped_code user_code_at(struct locations *locations, const struct location *location);
