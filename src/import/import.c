@@ -177,6 +177,8 @@ static struct error *commit(struct import *import, const struct lineage *lineage
         .lineage = lineage_text,
     };
     profile_row_describe(&row, import->conversion);
+    if (import->options->plan.keeps_secrets)
+        row.command_line = recording_info(import->recording)->unmasked_command_line;
     import->observer->await_turn(import->observer->context);
     struct error *error = load_commit(import->conversion->load, &row, &import->result->stored);
     import->conversion->load = NULL;

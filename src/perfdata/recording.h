@@ -9,7 +9,9 @@
 // What a recording says of itself. Text is NULL and numbers are 0 where it does not say. A pipe can
 // add to this until its end. Text and events last until the recording is closed.
 struct recording_info {
-    const char *hostname, *arch, *kernel_release, *recorder_version, *cpu_model, *command_line;
+    const char *hostname, *arch, *kernel_release, *recorder_version, *cpu_model;
+    const char *command_line,
+        *unmasked_command_line; // the first has *** for each password or token
     uint32_t cpu_count;
     uint64_t memory_bytes;
 

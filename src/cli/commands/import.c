@@ -18,6 +18,7 @@ static const struct option_spec import_option_specs[] = {
     {"name", 0, "NAME", "the profile's name (default: the input's file name)"},
     {"label", 'l', "KEY=VALUE", "label the profile (repeatable)"},
     {"replace", 0, NULL, "import afresh a recording that is stored already"},
+    {"keep-secrets", 0, NULL, "do not mask passwords and tokens in the recorded command"},
     {"jobs", 'j', "N", "files converted at once (default: one a processor)"},
     {"strict", 0, "PERCENT", "store nothing if more samples than this are unresolved or lost"},
     {"max-stack", 0, "N", "keep the innermost N addresses of each stack (default: all)"},
@@ -89,7 +90,8 @@ static struct error *read_options(struct import_setup *setup, const struct argum
     options->name = arguments_value(arguments, "name");
     options->plan = (struct load_plan){.labels = setup->labels.items,
                                        .label_count = setup->labels.count,
-                                       .replace = arguments_has(arguments, "replace")};
+                                       .replace = arguments_has(arguments, "replace"),
+                                       .keeps_secrets = arguments_has(arguments, "keep-secrets")};
     return NULL;
 }
 

@@ -1,5 +1,6 @@
 // Reads the feature sections: facts about the machine, and the names and groups of events.
 #include "base/buffer.h"
+#include "base/secrets.h"
 #include "perfdata/file/metadata.h"
 
 enum {
@@ -19,12 +20,19 @@ static const char *read_text(struct metadata *metadata, struct cursor *section)
 static void read_command_line(struct metadata *metadata, struct cursor *section)
 {
     SCOPED(buffer_deinit) struct buffer line = {0};
+    SCOPED(buffer_deinit) struct buffer arguments = {0};
     for (uint32_t count = cursor_u32(section); count && !section->overran; count--) {
         const char *word = read_text(metadata, section);
         buffer_printf(&line, "%s%s", line.size ? " " : "", word ? word : "");
+        if (line.size)
+            buffer_append(&arguments, word ? word : "", word ? strlen(word) + 1 : 1);
     }
-    if (line.size)
-        metadata->info.command_line = interner_keep(&metadata->texts, buffer_text(&line));
+    if (!line.size)
+        return;
+    char *masked = secrets_mask_arguments(arguments.bytes, arguments.size);
+    metadata->info.command_line = interner_keep(&metadata->texts, masked);
+    metadata->info.unmasked_command_line = interner_keep(&metadata->texts, buffer_text(&line));
+    free(masked);
 }
 
 static void read_event_names(struct metadata *metadata, struct cursor *section)

@@ -10,8 +10,9 @@
 struct load_plan {
     const struct label *labels; // must outlive the load
     size_t label_count;
-    bool replace; // --replace
-    bool is_live; // the commit may be hours away, so nothing that stops another load is held
+    bool replace;       // --replace
+    bool keeps_secrets; // --keep-secrets
+    bool is_live;       // the commit may be hours away, so nothing that stops another load is held
 };
 
 enum load_outcome {

@@ -2,6 +2,7 @@
 #include "store/load/load_state.h"
 
 #include "base/arena.h"
+#include "base/secrets.h"
 #include "store/stored_profile.h"
 
 struct copy {
@@ -76,8 +77,13 @@ struct error *load_copy_from(struct store *store, const struct load_plan *plan,
                    source->store->name));
     for (size_t i = 0; i < plan->label_count; i++)
         vector_push(&copy.labels, plan->labels[i]);
-    struct load_plan labelled = {copy.labels.items, copy.labels.count, plan->replace, false};
+    struct load_plan labelled = {
+        .labels = copy.labels.items, .label_count = copy.labels.count, .replace = plan->replace};
     copy.profile.name = name ? name : copy.profile.name;
+    char *masked = plan->keeps_secrets ? NULL : secrets_mask(copy.profile.command_line);
+    if (masked)
+        copy.profile.command_line = arena_strdup(&copy.text, masked);
+    free(masked);
     copy.profile.imported_at = timestamp_now() * 1000;
 
     *result = (struct load_result){LOAD_DUPLICATE, 0};
