@@ -14,7 +14,8 @@ OPTION = re.compile(r"  (?:(-\w), |    )(--[\w-]+) (\S*) {2,}(.+)")
 INTRODUCTION = [
     "perf2db reads the recordings that perf record writes, resolves each sample's stack to"
     " functions, source lines and inlined calls, and loads them into SQLite or PostgreSQL.",
-    "TARGET is a SQLite file or a postgresql:// URI. Without a command, perf2db imports."
+    "TARGET is a SQLite file, a postgresql:// URI or libpq's KEY=VALUE pairs."
+    " Without a command, perf2db imports."
     " Results go to standard output, and messages to standard error.",
 ]
 EXIT_STATUSES = {
@@ -27,7 +28,8 @@ ENVIRONMENT = {
     "DEBUGINFOD_URLS": "Servers to ask for binaries and debug files. Unset, none is asked.",
     "HOME": "Its folder .debug is perf's build-id cache.",
     "TMPDIR": "Where rows wait for a busy database, in an unnamed file. Unset, /var/tmp.",
-    "PGHOST, PGUSER, PGPASSFILE, ...": "libpq's settings, for what a postgresql:// URI leaves out.",
+    "PGHOST, PGUSER, PGPASSFILE, ...": "libpq's settings, for what a PostgreSQL TARGET leaves out.",
+    "PERF2DB_RECONNECT_SECONDS": "How long to wait for a PostgreSQL server that has gone (60).",
 }
 
 

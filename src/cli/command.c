@@ -62,9 +62,11 @@ static struct error *refuse_option(const spec_vector *specs, const char *word)
 // After an unset shell variable, an option takes the target for its value, password and all.
 static struct error *refuse_misplaced_uri(const struct option_spec *spec, const char *value)
 {
-    if (!spec->value_name || strcmp(spec->value_name, "TARGET") == 0 || !store_is_uri(value))
+    if (!spec->value_name || strcmp(spec->value_name, "TARGET") == 0 ||
+        !store_is_misplaced_target(value))
         return NULL;
-    return error_new("--%s takes %s, not a PostgreSQL URI", spec->name, spec->value_name);
+    return error_new("--%s takes %s, not a PostgreSQL URI or connection string", spec->name,
+                     spec->value_name);
 }
 
 struct error *arguments_parse(struct arguments *arguments, const struct command *command, int argc,

@@ -21,8 +21,8 @@ struct error *import_run_init(struct import_run *run, const struct arguments *ar
 struct error *import_run_add_input(struct import_run *run, const char *path)
 {
     // It is not repeated: it may hold a password.
-    if (store_target_is_remote(path))
-        return error_new("a PostgreSQL URI is a TARGET: put -o before it");
+    if (store_target_is_remote(path) && access(path, F_OK) != 0)
+        return error_new("a PostgreSQL URI or connection string is a TARGET: put -o before it");
     if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO))
         return error_new("standard input is a terminal: pipe `perf record -o -` into it");
     size_t skipped = inputs_add(&run->inputs, path);

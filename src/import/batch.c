@@ -85,8 +85,9 @@ static struct error *copy_profile(struct job *job, struct store *source,
                                        import_shard_of(profile->fingerprint, options->store_count),
                                    .is_complete = profile->is_complete,
                                    .is_copy = true};
-    TRY(load_copy_profile(options->stores[result.store_index], &options->plan, source, profile->id,
-                          options->name, &result.stored));
+    TRY(error_wrap(load_copy_profile(options->stores[result.store_index], &options->plan, source,
+                                     profile->id, options->name, &result.stored),
+                   "%s", job->path));
     report(job, &result, NULL);
     return NULL;
 }
@@ -101,7 +102,7 @@ static struct error *import_database(struct job *job)
         return error_new("%s: a database is copied as it is, so%s cannot apply", job->path,
                          filters.size ? buffer_text(&filters) : " --strict");
     for (size_t i = 0; i < job->batch->options->store_count; i++)
-        TRY(load_prepare_copying(job->batch->options->stores[i]));
+        TRY(error_wrap(load_prepare_copying(job->batch->options->stores[i]), "%s", job->path));
     struct store *source;
     TRY(store_open(&(struct store_options){.target = job->path, .access = STORE_READ}, &source));
     SCOPED(profile_ids_deinit) struct profile_ids profiles = {0};

@@ -10,7 +10,7 @@ struct store {
     char *target, *name, *schema;
     enum store_access access;
     mode_t permissions;
-    void (*on_wait)(const char *name);
+    void (*on_wait)(const char *name, const char *state);
     derive_function *derive;
     atomic_int format_version; // FORMAT_VERSION until an older schema has been found
     atomic_bool has_schema;

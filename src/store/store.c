@@ -44,24 +44,6 @@ struct error *store_check_schema(struct store *store)
                          : "");
 }
 
-bool store_is_uri(const char *text)
-{
-    return text_starts_with(text, "postgresql://") || text_starts_with(text, "postgres://");
-}
-
-bool store_target_is_remote(const char *target)
-{
-    const char *password = strcasestr(target, "password"), *colon = strchr(target, ':');
-    if (password) {
-        password += strlen("password");
-        if (password[strspn(password, " ")] == '=')
-            return true;
-    }
-    // Also with a slash or the colon missing.
-    return strstr(target, "://") || (strncasecmp(target, "postgres", strlen("postgres")) == 0 &&
-                                     colon && (strchr(colon, '@') || colon[1] == '/'));
-}
-
 static void store_free(struct store *store)
 {
     store_disconnect_idle(store);

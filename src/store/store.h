@@ -25,13 +25,13 @@ struct load;
 typedef struct error *derive_function(struct store *old, int64_t profile_id, struct load *load);
 
 struct store_options {
-    const char *target; // a file name or a postgresql:// URI
+    const char *target; // a file name, a postgresql:// URI or libpq's KEY=VALUE pairs
     const char *schema; // for PostgreSQL; NULL means the connection's current one
     enum store_access access;
     mode_t permissions; // the most that a new file gets, before the umask
-    // Called, on any thread, when another program has kept a SQLite file busy for a while.
-    // Optional.
-    void (*on_wait)(const char *name);
+    // Called, on any thread, when a SQLite file has been busy for a while or a server has gone.
+    // `state` continues a sentence that starts with the name. Optional.
+    void (*on_wait)(const char *name, const char *state);
     // Called for each older profile that is upgraded in this store or copied into it. Without it
     // the new columns stay NULL and the new tables empty.
     derive_function *derive;
@@ -63,8 +63,9 @@ MUST_CHECK struct error *store_require_version(const struct store *store, int ve
 enum store_dialect store_dialect(const struct store *store);
 // The target, for messages: without any password.
 const char *store_name(const struct store *store);
-// Whether `text` starts as a PostgreSQL URI must.
-bool store_is_uri(const char *text);
+// Whether an option's value is rather a PostgreSQL URI, or a connection string with a password.
+// Pairs such as host=web are not.
+bool store_is_misplaced_target(const char *text);
 // Whether `target` looks like a URI or connection string, valid or not. Never print such text: it
 // may hold a password.
 bool store_target_is_remote(const char *target);

@@ -5,6 +5,7 @@
 //   pause            the same with SIGSTOP, so that a test can act at that point
 //   full             from then on, writes and syncs of files fail with ENOSPC
 //   drop             the connection is cut in the middle of a send
+//   hiccup           the connection is cut after this one send, so that its answer is lost
 //   memory           from then on, allocations fail
 // FAULT_LOG names a file that gets a line "CALL INODE" for each counted call but allocations, and
 // "count N" at the exit.
@@ -118,7 +119,13 @@ int unlink(const char *path)
 ssize_t send(int socket, const void *bytes, size_t size, int flags)
 {
     bool is_copy_data = size > 1000 && *(const char *)bytes == 'd';
-    if (count_call(is_copy_data ? "copy" : "send", socket) && is("drop")) {
+    bool has_come = count_call(is_copy_data ? "copy" : "send", socket);
+    if (has_come && is("hiccup") && call_count == fault_at) {
+        ssize_t sent = REAL(send)(socket, bytes, size, flags);
+        shutdown(socket, SHUT_RDWR);
+        return sent;
+    }
+    if (has_come && is("drop")) {
         REAL(send)(socket, bytes, size / 2, flags);
         shutdown(socket, SHUT_RDWR);
     }

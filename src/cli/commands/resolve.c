@@ -140,7 +140,7 @@ static struct error *resolve_with_options(struct resolve_job *job,
     SCOPED(symbol_options_deinit) struct symbolizer_options options;
     TRY(symbol_options_init(&options, arguments));
     const char *path = arguments->operands.items[0];
-    if (store_is_uri(path))
+    if (store_is_misplaced_target(path))
         return error_new("resolve takes a binary; `perf2db symbolize` takes a database");
     job->symbolizer = symbolizer_new(&options);
     job->symbols = dso_symbols_open_file(job->symbolizer, path);

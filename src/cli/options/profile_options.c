@@ -30,8 +30,9 @@ struct error *labels_parse(label_list *labels, const char *text)
     const char *equals = strchr(text, '=');
     size_t key_length = equals ? (size_t)(equals - text) : 0;
     // A database's URI in the wrong place is neither shown nor stored: it may hold a password.
-    if (store_target_is_remote(text) && (!key_length || memchr(text, ':', key_length)))
-        return error_new("a label is written KEY=VALUE, and this is a URI");
+    if (store_is_misplaced_target(text) ||
+        (store_target_is_remote(text) && (!key_length || memchr(text, ':', key_length))))
+        return error_new("a label is written KEY=VALUE, and this is a URI or connection string");
     if (!key_length)
         return error_new("a label is written KEY=VALUE, not '%s'", text);
     vector_push(labels, (struct label){xstrndup(text, key_length), equals + 1});

@@ -7,9 +7,9 @@ const struct option_spec target_option_specs[] = {
     {0},
 };
 
-void target_note_waiting(const char *name)
+void target_note_waiting(const char *name, const char *state)
 {
-    message_note("%s is in use by another program: waiting for it", name);
+    message_note("%s %s: waiting for it", name, state);
 }
 
 struct error *target_open(const struct arguments *arguments, enum store_access access,

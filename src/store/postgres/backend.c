@@ -94,7 +94,7 @@ static struct error *check_schema(struct connection *connection, bool *has_schem
 
 static struct error *open_store(struct store *store)
 {
-    TRY(postgres_name_uri(store->target, &store->name));
+    TRY(postgres_name_target(store->target, &store->name));
     if (store->schema && (!store->schema[0] || strlen(store->schema) > 63))
         return error_new("a schema's name has 1 to 63 bytes");
     // Tables in pg_temp would vanish with the connection.

@@ -20,8 +20,8 @@ static inline PGconn *server_of(const struct connection *connection)
     return ((const struct postgres_connection *)connection)->server;
 }
 
-// Checks a URI and gives it without its secrets. An error quotes no part of it.
-MUST_CHECK struct error *postgres_name_uri(const char *uri, char **name);
+// Checks a URI or connection string, and names it without its secrets. An error quotes none of it.
+MUST_CHECK struct error *postgres_name_target(const char *target, char **name);
 
 // Begins a transaction, for writing unless the store is STORE_READ. If the server was reached
 // before and has gone, this waits for it for a limited time.

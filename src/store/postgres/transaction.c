@@ -74,8 +74,11 @@ static bool pause_for_server(struct store *store)
     int64_t seconds, since = 0, now = clock_ns(CLOCK_MONOTONIC);
     if (!setting || !text_to_integer(setting, 0, INT32_MAX, &seconds))
         seconds = DEFAULT_RECONNECT_SECONDS;
-    if (atomic_compare_exchange_strong(&store->unreachable_since_ns, &since, now))
+    if (atomic_compare_exchange_strong(&store->unreachable_since_ns, &since, now)) {
         since = now;
+        if (store->on_wait && seconds)
+            store->on_wait(store->name, "does not answer");
+    }
     if ((now - since) / 1000000000 >= seconds)
         return false;
     usleep(RECONNECT_PAUSE_US);

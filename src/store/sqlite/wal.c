@@ -11,7 +11,7 @@ int sqlite_wait(void *context, int attempts)
     struct sqlite_connection *connection = context;
     struct store *store = connection->base.store;
     if (attempts == ATTEMPTS_UNTIL_NOTE && store->on_wait && !connection->has_said_waiting) {
-        store->on_wait(store->name);
+        store->on_wait(store->name, "is in use by another program");
         connection->has_said_waiting = true;
     }
     sqlite3_sleep(MIN_OF(attempts + 1, LONGEST_SLEEP_MS));
