@@ -60,6 +60,8 @@ void machine_apply(struct machine *machine, const struct record *record)
         break;
     case RECORD_SAMPLE:
     case RECORD_SWITCH:
+    case RECORD_TRACE_START:
+    case RECORD_TEXT_POKE:
         break;
     }
 }

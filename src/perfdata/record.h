@@ -88,6 +88,13 @@ struct task_record {
 
 struct switch_record {
     bool is_out, is_preempted;
+    int32_t other_pid, other_tid; // the next task, or the one before; unknown unless CPU-wide
+};
+
+// The kernel has changed its own code.
+struct text_poke_record {
+    uint64_t address;
+    struct span bytes;
 };
 
 struct ksymbol_record {
@@ -116,6 +123,8 @@ enum record_type {
     RECORD_KSYMBOL,
     RECORD_CGROUP,
     RECORD_NAMESPACES,
+    RECORD_TRACE_START, // a processor begins to trace the task
+    RECORD_TEXT_POKE,
 };
 
 struct record {
@@ -134,6 +143,7 @@ struct record {
         struct ksymbol_record ksymbol;
         struct cgroup_record cgroup;
         struct namespaces_record namespaces;
+        struct text_poke_record text_poke;
     };
 };
 

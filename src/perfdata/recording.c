@@ -133,6 +133,20 @@ const struct record *recording_next(struct recording *recording)
     return NULL;
 }
 
+struct error *recording_take_trace(struct recording *recording, const struct aux_data **data)
+{
+    struct scan *scan = &recording->merger.scan;
+    *data = NULL;
+    while (scan->aux.kind && merger_advance(&recording->merger))
+        ;
+    if (!scan->aux.chunks.count || recording->merger.error)
+        return NULL;
+    TRY(error_wrap(aux_data_finish(&scan->aux), "%s", recording->name));
+    scan->stats.aux_bytes -= scan->aux.promised_size;
+    *data = &scan->aux;
+    return NULL;
+}
+
 double recording_progress(const struct recording *recording)
 {
     return merger_progress(&recording->merger);

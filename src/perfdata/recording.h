@@ -3,6 +3,7 @@
 
 #include "base/diagnostics.h"
 #include "base/error.h"
+#include "perfdata/aux_data.h"
 #include "perfdata/lineage.h"
 #include "perfdata/record.h"
 
@@ -12,6 +13,7 @@ struct recording_info {
     const char *hostname, *arch, *kernel_release, *recorder_version, *cpu_model;
     const char *command_line,
         *unmasked_command_line; // the first has *** for each password or token
+    const char *cpu_id;         // such as GenuineIntel,6,85,4, or on AArch64 the MIDR register
     uint32_t cpu_count;
     uint64_t memory_bytes;
 
@@ -23,6 +25,7 @@ struct recording_info {
     // TIME_CONV, to read time stamp counter values; `mult` is 0 without it.
     struct {
         uint64_t shift, mult, zero;
+        uint64_t cycles, mask; // for a counter that wraps; `mask` is 0 for others
     } tsc;
 
     bool is_swapped; // raw data and user stacks have the other byte order
@@ -49,6 +52,11 @@ const struct recording_info *recording_info(const struct recording *recording);
 // The next record, valid until the next call, or NULL at the end. Damage ends the recording early,
 // once every intact record before it has been given, unless it stays within one record.
 const struct record *recording_next(struct recording *recording);
+
+// Takes over the Intel PT or ARM SPE trace, which then no longer counts as undecoded. Call it
+// before the first record; it reads a pipe to its end. `*data` is NULL if there is no such trace.
+MUST_CHECK struct error *recording_take_trace(struct recording *recording,
+                                              const struct aux_data **data);
 
 // From 0 to 1, or negative if the size is unknown.
 double recording_progress(const struct recording *recording);

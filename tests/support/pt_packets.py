@@ -1,4 +1,4 @@
-"""Encodes Intel PT packets as a processor does, after the Intel SDM, volume 3, "Processor Trace"."""
+"""Encodes Intel PT packets as a processor does, after volume 3 of the Intel SDM."""
 
 import struct
 

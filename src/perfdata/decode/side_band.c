@@ -15,6 +15,8 @@ bool side_band_is_needed(uint32_t type)
     case PERF_RECORD_KSYMBOL:
     case PERF_RECORD_CGROUP:
     case PERF_RECORD_NAMESPACES:
+    case PERF_RECORD_ITRACE_START:
+    case PERF_RECORD_TEXT_POKE:
     case TYPE_DEFERRED_CALLCHAIN:
         return true;
     default:
@@ -138,6 +140,25 @@ static void read_namespaces(struct cursor *body, struct record *record)
     }
 }
 
+static void read_switch(struct cursor *body, const struct raw_record *raw,
+                        struct switch_record *context_switch)
+{
+    bool is_cpu_wide = raw->type == PERF_RECORD_SWITCH_CPU_WIDE;
+    context_switch->is_out = raw->misc & PERF_RECORD_MISC_SWITCH_OUT;
+    context_switch->is_preempted = raw->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+    context_switch->other_pid = is_cpu_wide ? (int32_t)cursor_u32(body) : UNKNOWN_ID;
+    context_switch->other_tid = is_cpu_wide ? (int32_t)cursor_u32(body) : UNKNOWN_ID;
+}
+
+static void read_text_poke(struct cursor *body, struct text_poke_record *poke)
+{
+    poke->address = cursor_u64(body);
+    uint16_t old_size = cursor_u16(body);
+    poke->bytes.size = cursor_u16(body);
+    cursor_take(body, old_size);
+    poke->bytes.bytes = cursor_take(body, poke->bytes.size);
+}
+
 bool side_band_decode(const struct event_table *events, const struct raw_record *raw,
                       struct record *record)
 {
@@ -165,8 +186,15 @@ bool side_band_decode(const struct event_table *events, const struct raw_record 
     case PERF_RECORD_SWITCH:
     case PERF_RECORD_SWITCH_CPU_WIDE:
         record->type = RECORD_SWITCH;
-        record->context_switch.is_out = raw->misc & PERF_RECORD_MISC_SWITCH_OUT;
-        record->context_switch.is_preempted = raw->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+        read_switch(&body, raw, &record->context_switch);
+        break;
+    case PERF_RECORD_ITRACE_START:
+        record->type = RECORD_TRACE_START;
+        read_task(&body, record);
+        break;
+    case PERF_RECORD_TEXT_POKE:
+        record->type = RECORD_TEXT_POKE;
+        read_text_poke(&body, &record->text_poke);
         break;
     case PERF_RECORD_KSYMBOL:
         record->type = RECORD_KSYMBOL;

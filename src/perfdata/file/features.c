@@ -121,7 +121,7 @@ bool metadata_read_feature(struct metadata *metadata, uint64_t feature, struct c
     const char **texts[] = {
         [FEATURE_HOSTNAME] = &info->hostname,        [FEATURE_OS_RELEASE] = &info->kernel_release,
         [FEATURE_VERSION] = &info->recorder_version, [FEATURE_ARCH] = &info->arch,
-        [FEATURE_CPU_MODEL] = &info->cpu_model,
+        [FEATURE_CPU_MODEL] = &info->cpu_model,      [FEATURE_CPU_ID] = &info->cpu_id,
     };
     if (feature < COUNT_OF(texts) && texts[feature])
         *texts[feature] = read_text(metadata, &section);

@@ -99,6 +99,11 @@ struct error *metadata_read_record(struct metadata *metadata, const struct raw_r
         metadata->info.tsc.shift = cursor_u64(&body);
         metadata->info.tsc.mult = cursor_u64(&body);
         metadata->info.tsc.zero = cursor_u64(&body);
+        metadata->info.tsc.cycles = cursor_u64(&body);
+        metadata->info.tsc.mask = cursor_u64(&body);
+        cursor_u8(&body);
+        if (!cursor_u8(&body)) // cap_user_time_short
+            metadata->info.tsc.mask = 0;
         return NULL;
     case TYPE_SIMPLEPERF_EVENT_ID:
         return read_simpleperf_ids(metadata, &body);

@@ -156,6 +156,8 @@ static uint64_t next_bound(const struct merger *merger)
         return UINT64_MAX;
     if (!scan->pool.resident_count && scan->queue.heap.count < MANY_RUNS)
         return 0;
+    if (scan->aux.kind) // a trace can come any number of rounds after the records of its time
+        return 0;
     if (!scan->metadata.events.is_timed)
         return UINT64_MAX;
     return scanner->safe_time ? scanner->safe_time + 1 : 0;
@@ -213,6 +215,7 @@ void merger_deinit(struct merger *merger)
     }
     vector_deinit(&merger->scanners);
     block_pool_deinit(&scan->pool);
+    aux_data_deinit(&scan->aux);
     metadata_deinit(&scan->metadata);
     fingerprint_deinit(&scan->fingerprint);
     read_stats_deinit(&scan->stats);

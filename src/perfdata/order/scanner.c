@@ -84,6 +84,10 @@ static void take_side_band(struct scanner *scanner, struct block *block,
     } else {
         fingerprint_add_record(&scan->fingerprint, record);
         side_band_count_losses(&scan->metadata.events, record, &scan->stats);
+        if (record->type == PERF_RECORD_AUX)
+            aux_data_read_status(&scan->aux,
+                                 side_band_read_trailer(&scan->metadata.events, record, &decoded),
+                                 &decoded);
     }
 }
 
@@ -121,19 +125,24 @@ static struct error *start_tracing_data(struct scanner *scanner, struct feed *fe
     return NULL;
 }
 
-static void take_payload(struct scanner *scanner, struct feed *feed)
+static struct error *take_payload(struct scanner *scanner, struct feed *feed)
 {
     size_t size = (size_t)MIN_OF(feed->payload_left, feed->filled - feed->parsed);
     struct buffer *data = &scanner->tracing_data;
     if (feed->is_payload_tracing_data)
         buffer_append(data, feed->block->bytes + feed->parsed, size);
+    if (feed->is_payload_aux_chunk)
+        TRY(aux_data_add_bytes(&scanner->scan->aux, feed->block->file,
+                               (struct span){feed->block->bytes + feed->parsed, size}));
     feed->parsed += size;
     feed->payload_left -= size;
+    feed->is_payload_aux_chunk &= feed->payload_left != 0;
     if (feed->is_payload_tracing_data && !feed->payload_left) {
         read_tracing_data(scanner, (struct span){(const uint8_t *)data->bytes, data->size});
         buffer_deinit(data);
         feed->is_payload_tracing_data = false;
     }
+    return NULL;
 }
 
 static struct error *take_recorder_record(struct scanner *scanner, struct feed *feed,
@@ -157,7 +166,12 @@ static struct error *take_recorder_record(struct scanner *scanner, struct feed *
     if (record->type == TYPE_AUXTRACE) {
         feed->payload_left = raw_record_word(record, RECORD_HEADER_SIZE);
         scan->stats.aux_bytes += feed->payload_left;
+        // perf writes these only to a recording's first file, and never compresses them.
+        feed->is_payload_aux_chunk = feed == &scanner->outer && !scanner->part &&
+                                     aux_data_begin_chunk(&scan->aux, raw_record_body(record));
     }
+    if (record->type == TYPE_AUXTRACE_INFO)
+        aux_data_read_settings(&scan->aux, raw_record_body(record));
     scan->stats.has_aux_trace |= record->type == TYPE_AUXTRACE_INFO;
     scanner->has_finished_init |= record->type == TYPE_FINISHED_INIT;
     bool is_malformed;
@@ -216,7 +230,7 @@ static struct error *take_records(struct scanner *scanner, struct feed *feed, si
     compressed->type = 0;
     while (feed->parsed < MIN_OF(limit, feed->filled) && !scanner->is_done) {
         if (UNLIKELY(feed->payload_left)) {
-            take_payload(scanner, feed);
+            TRY(take_payload(scanner, feed));
             continue;
         }
         size_t left = feed->filled - feed->parsed;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "perfdata/aux_data.h"
 #include "perfdata/file/decompressor.h"
 #include "perfdata/file/input.h"
 #include "perfdata/file/metadata.h"
@@ -16,6 +17,7 @@ struct scan {
     struct read_stats stats;
     struct block_pool pool;
     struct run_queue queue;
+    struct aux_data aux;
 };
 
 // A sequence of records: those of the file, or those that its compressed records hold.
@@ -23,7 +25,7 @@ struct feed {
     struct block *block;
     size_t parsed, filled; // positions in the block
     uint64_t payload_left; // bytes that belong to the last record but lie outside its size
-    bool is_payload_tracing_data;
+    bool is_payload_tracing_data, is_payload_aux_chunk;
 };
 
 struct scanner {
