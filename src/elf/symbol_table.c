@@ -41,8 +41,14 @@ static bool settle_code_symbol(const struct elf_file *file, struct elf_symbol *s
 void symbol_table_add_elf(struct symbol_table *table, const struct elf_file *file, bool has_locals)
 {
     struct elf_symbols symbols = elf_symbols_of(file);
+    uint32_t unit = 0;
     for (size_t i = 1; i < symbols.count; i++) {
         struct elf_symbol symbol = elf_symbols_get(&symbols, i);
+        if (symbol.type == STT_FILE) {
+            vector_push(&table->units, symbol.name);
+            unit = symbol.name[0] ? (uint32_t)table->units.count : 0;
+        }
+        bool is_static = symbol.binding == STB_LOCAL && symbol.visibility == STV_DEFAULT;
         if (!settle_code_symbol(file, &symbol))
             continue;
         uint64_t end = symbol.size || !has_locals ? symbol.address + MAX_OF(symbol.size, 1U)
@@ -51,6 +57,7 @@ void symbol_table_add_elf(struct symbol_table *table, const struct elf_file *fil
             symbol_table_add(table, (struct symbol){.start = symbol.address,
                                                     .end = end,
                                                     .name = symbol.name,
+                                                    .unit = is_static ? unit : 0,
                                                     .binding = symbol.binding,
                                                     .is_unsized = !symbol.size});
     }
@@ -172,6 +179,14 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
     return range ? &table->symbols.items[range->value] : NULL;
 }
 
+const struct symbol *symbol_table_first_alias(const struct symbol_table *table,
+                                              const struct symbol *symbol)
+{
+    while (symbol > table->symbols.items && symbol[-1].start == symbol->start)
+        symbol--;
+    return symbol;
+}
+
 const struct symbol *symbol_table_next_alias(const struct symbol_table *table,
                                              const struct symbol *symbol)
 {
@@ -188,6 +203,7 @@ size_t symbol_table_memory_size(const struct symbol_table *table)
 void symbol_table_deinit(struct symbol_table *table)
 {
     vector_deinit(&table->symbols);
+    vector_deinit(&table->units);
     range_index_deinit(&table->index);
 }
 

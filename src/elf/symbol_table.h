@@ -10,10 +10,12 @@ struct symbol {
     const char *name; // raw, and not copied: it must outlive the table
     uint8_t binding;  // STB_*
     bool is_unsized;  // then it ends at the next symbol, and `end` is only the limit of that
+    uint32_t unit;    // of a static function: the number, from 1, of its entry in `units`; or 0
 };
 
 struct symbol_table {
     VECTOR(struct symbol) symbols;
+    VECTOR(const char *) units; // the source file of each object file, as STT_FILE gives it
     struct range_index index;
 };
 
@@ -32,6 +34,9 @@ void symbol_table_finish(struct symbol_table *table);
 // The innermost symbol around `address`, or NULL. Of aliases it prefers, like perf, a sized one, a
 // strong one, a global one, fewer leading underscores, and then the longer name.
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
+// The best of the symbols that start where `symbol` does.
+const struct symbol *symbol_table_first_alias(const struct symbol_table *table,
+                                              const struct symbol *symbol);
 // The next best symbol that starts where `symbol` does, or NULL.
 const struct symbol *symbol_table_next_alias(const struct symbol_table *table,
                                              const struct symbol *symbol);

@@ -5,8 +5,10 @@
 #include "elf/plt.h"
 #include "search/debug_search.h"
 #include "symbolize/dwarf/debug_info.h"
+#include "symbolize/folding.h"
 #include "symbolize/function_name.h"
 #include "symbolize/jit/jit_name.h"
+#include "symbolize/namesakes.h"
 #include "symbolize/work_pool.h"
 
 #include <pthread.h>
@@ -17,6 +19,8 @@ struct elf_resolver {
     struct symbol_table symbols;
     struct debug_info *dwarf; // NULL if there is none
     struct go_table go;
+    struct namesakes namesakes;
+    struct folding folding;
     bool is_go, is_jit;
 
     pthread_mutex_t plt_lock; // the PLT is read when its first entry is hit
@@ -43,6 +47,11 @@ static void read_symbols(struct elf_resolver *resolver)
     if (runtime)
         go_table_init(&resolver->go, runtime);
     symbol_table_finish(&resolver->symbols);
+    symbols_by_name_init(&resolver->namesakes.symbols, &resolver->symbols);
+    resolver->namesakes.dwarf = resolver->dwarf;
+    if (runtime || debug)
+        folding_init(&resolver->folding, debug_has_all || !runtime ? debug : runtime,
+                     &resolver->symbols, resolver->dwarf);
 }
 
 // One step of loading. The last step reads the symbols, and the others prepare the DWARF.
@@ -80,6 +89,7 @@ void elf_resolver_free(struct elf_resolver *resolver)
     if (!resolver)
         return;
     debug_info_free(resolver->dwarf);
+    symbols_by_name_deinit(&resolver->namesakes.symbols);
     symbol_table_deinit(&resolver->symbols);
     symbol_table_deinit(&resolver->plt);
     arena_deinit(&resolver->plt_names);
@@ -130,23 +140,37 @@ static void add_go_frames(const struct elf_resolver *resolver, struct workspace 
                                                               .line = frame->line});
 }
 
+// Names the outermost frame after the symbol, unless the DWARF has named it.
+static void name_by_symbol(const struct elf_resolver *resolver, struct workspace *workspace,
+                           const struct symbol *symbol)
+{
+    if (!workspace->frames.count)
+        vector_push(&workspace->frames, (struct source_frame){0});
+    struct source_frame *outermost = &workspace->frames.items[workspace->frames.count - 1];
+    if (outermost->name)
+        return;
+    outermost->name = name_of(resolver, workspace, symbol->name);
+    outermost->linkage_name = symbol->name;
+}
+
 void elf_resolver_resolve(struct elf_resolver *resolver, struct workspace *workspace,
                           uint64_t address)
 {
     if (resolver->dwarf)
         debug_info_resolve(resolver->dwarf, workspace, address);
-    if (!workspace->frames.count && resolver->go.function_count)
+    if (!workspace->frames.count && resolver->go.function_count) {
         add_go_frames(resolver, workspace, address);
-    if (workspace->frames.count && workspace->frames.items[workspace->frames.count - 1].name)
-        return;
+        if (workspace->frames.count)
+            return;
+    }
     const struct symbol *symbol = symbol_table_find(&resolver->symbols, address);
-    if (!symbol && !(symbol = find_plt_entry(resolver, address)))
+    if (symbol && !resolver->is_jit && folding_apply(&resolver->folding, workspace, symbol))
         return;
-    if (!workspace->frames.count)
-        vector_push(&workspace->frames, (struct source_frame){0});
-    struct source_frame *outermost = &workspace->frames.items[workspace->frames.count - 1];
-    outermost->name = name_of(resolver, workspace, symbol->name);
-    outermost->linkage_name = symbol->name;
+    const struct symbol *naming = symbol ? symbol : find_plt_entry(resolver, address);
+    if (naming)
+        name_by_symbol(resolver, workspace, naming);
+    if (!resolver->is_jit)
+        namesakes_distinguish(&resolver->namesakes, workspace, symbol);
 }
 
 bool elf_resolver_has_lines(const struct elf_resolver *resolver)
@@ -156,12 +180,15 @@ bool elf_resolver_has_lines(const struct elf_resolver *resolver)
 
 struct symbol_report elf_resolver_report(struct elf_resolver *resolver)
 {
-    return resolver->dwarf ? debug_info_report(resolver->dwarf) : (struct symbol_report){0};
+    struct symbol_report report =
+        resolver->dwarf ? debug_info_report(resolver->dwarf) : (struct symbol_report){0};
+    return report.problem ? report : folding_report(&resolver->folding);
 }
 
 size_t elf_resolver_memory_size(const struct elf_resolver *resolver)
 {
     return symbol_table_memory_size(&resolver->symbols) +
+           resolver->namesakes.symbols.first_numbers.capacity * sizeof(struct hash_slot) +
            (resolver->mini_debug_info ? resolver->mini_debug_info->image.size : 0) +
            (resolver->dwarf ? debug_info_memory_size(resolver->dwarf) : 0);
 }

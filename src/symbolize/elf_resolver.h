@@ -18,6 +18,6 @@ void elf_resolver_resolve(struct elf_resolver *resolver, struct workspace *works
 
 // Whether the files have DWARF, or Go's own table of lines.
 bool elf_resolver_has_lines(const struct elf_resolver *resolver);
-// What kept the DWARF from being read in full, and the remedy; NULL if nothing did.
+// What kept lines from being given in full, and the remedy; NULL if nothing did.
 struct symbol_report elf_resolver_report(struct elf_resolver *resolver);
 size_t elf_resolver_memory_size(const struct elf_resolver *resolver);

@@ -73,6 +73,23 @@ bool symbol_is_mangled(const char *symbol)
            (symbol[1] == 'D' && isdigit((unsigned char)symbol[2]));
 }
 
+bool symbol_is_rust(const char *symbol)
+{
+    static const size_t hash_length = sizeof "17h0123456789abcdefE" - 1;
+    size_t length = bare_length(symbol);
+    return symbol_is_mangled(symbol) &&
+           (symbol[1] == 'R' || (length > hash_length && symbol[length - 1] == 'E' &&
+                                 text_starts_with(symbol + length - hash_length, "17h")));
+}
+
+bool symbol_mentions_internal(const char *symbol)
+{
+    for (const char *mark = symbol; *mark && (mark = strchr(mark + 1, 'L'));)
+        if (isdigit((unsigned char)mark[1]))
+            return true;
+    return strstr(symbol, "_GLOBAL__N") || strstr(symbol, "$_"); // the latter is clang's lambda
+}
+
 struct demangling {
     struct buffer *out;
     size_t start;
@@ -115,12 +132,12 @@ static size_t length_before_parameters(const char *name)
     return at ? at : strlen(name);
 }
 
-static bool demangle_d(struct buffer *out, const char *symbol)
+static bool demangle_d(struct buffer *out, const char *symbol, bool has_parameters)
 {
     char *name = dlang_demangle(symbol, 0);
     if (!name)
         return false;
-    buffer_append(out, name, length_before_parameters(name));
+    buffer_append(out, name, has_parameters ? strlen(name) : length_before_parameters(name));
     free(name);
     return true;
 }
@@ -172,8 +189,8 @@ static void append_name(struct buffer *out, const char *symbol, int cpp_options)
     bool is_demangled = false;
     if ((symbol_is_mangled(symbol) || !strcmp(symbol, "_Dmain")) && length <= MAX_MANGLED_LENGTH) {
         char *bare = xstrndup(symbol, length);
-        is_demangled =
-            bare[1] == 'D' ? demangle_d(out, bare) : demangle_rust_or_cpp(out, bare, cpp_options);
+        is_demangled = bare[1] == 'D' ? demangle_d(out, bare, cpp_options & DMGL_PARAMS)
+                                      : demangle_rust_or_cpp(out, bare, cpp_options);
         free(bare);
     }
     if (!is_demangled) {

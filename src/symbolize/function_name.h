@@ -14,12 +14,15 @@ size_t symbol_stem_length(const char *symbol);
 // Appends the name as functions.name has it: demangled (C++, Rust, D, OCaml) and qualified, without
 // return type, parameters, clone suffix, version or hash.
 void function_name_append(struct buffer *out, const char *symbol);
-// The same, but a C++ function keeps its parameters, as it does in the names of what is local to
-// it.
+// The same, but a C++ or D function keeps its parameters.
 void function_signature_append(struct buffer *out, const char *symbol);
 
 // Whether the symbol follows the mangling of C++, Rust or D.
 bool symbol_is_mangled(const char *symbol);
+bool symbol_is_rust(const char *symbol);
+// Whether a C++ symbol may be, or mention, something static or in an anonymous namespace. Any other
+// stands for the same function in every unit.
+bool symbol_mentions_internal(const char *symbol);
 
 // gcc's DWARF gives constructors and destructors a linkage name that no symbol has, with C4 or D4.
 // For such a name, appends the symbol that does the work, with C2 or D2, and returns true.

@@ -1,6 +1,7 @@
 // Gives dsos with the same key the same provider, and keeps unused providers within the budget.
 #include "symbolize/symbolizer.h"
 
+#include "symbolize/inlined_statics.h"
 #include "symbolize/shared_provider.h"
 #include "symbolize/work_pool.h"
 
@@ -193,6 +194,11 @@ void dso_symbols_expect(struct dso_symbols *symbols, uint64_t file_offset)
         shared_provider_expect(provider_of(symbols), file_offset);
 }
 
+static struct arena *storage_of(struct dso_symbols *symbols)
+{
+    return &symbols->strings;
+}
+
 void symbolizer_resolve(struct symbolizer *symbolizer, struct lookup *lookups, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -208,6 +214,7 @@ void symbolizer_resolve(struct symbolizer *symbolizer, struct lookup *lookups, s
                                      : (struct resolution){0};
     }
     work_pool_end_wait(symbolizer->setting.pool);
+    distinguish_inlined_statics(lookups, count, storage_of);
 }
 
 struct symbol_report dso_symbols_report(struct dso_symbols *symbols)

@@ -85,6 +85,17 @@ def same_function(ours, theirs):
     return identifier in name or (identifier.startswith("_") and name.lstrip("_") in identifier)
 
 
+def agree(ours, theirs):
+    # For folded functions LLVM gives the lines of one of them.
+    if " | " in (ours[-1].name or ""):
+        return not ours[-1].line or same_place(ours[-1], theirs[-1])
+    return (
+        len(ours) == len(theirs)
+        and all(map(same_place, ours, theirs))
+        and all(map(same_function, ours[:-1], theirs[:-1]))
+    )
+
+
 def differences(binary, addresses, oracle_binary=None, options=()):
     """The addresses at which a file, a line or the inline chain differs, with both answers."""
     ours = resolve(binary, addresses, *options)
@@ -93,7 +104,5 @@ def differences(binary, addresses, oracle_binary=None, options=()):
     return {
         hex(address): (ours[address], theirs[address])
         for address in addresses
-        if len(ours[address]) != len(theirs[address])
-        or not all(map(same_place, ours[address], theirs[address]))
-        or not all(map(same_function, ours[address][:-1], theirs[address][:-1]))
+        if not agree(ours[address], theirs[address])
     }

@@ -84,16 +84,16 @@ static void symbols_are_chosen_and_bounded(void **state)
 {
     (void)state;
     static const struct symbol symbols[] = {
-        {0x300, 0x400, "last_label", STB_LOCAL, true},
-        {0x100, 0x140, "weak_but_long", STB_WEAK, false},
-        {0x100, 0x140, "__reserved", STB_GLOBAL, false},
-        {0x100, 0x140, "cfree@V1", STB_GLOBAL, false},
-        {0x100, 0x140, "free", STB_GLOBAL, false},
-        {0x100, 0x140, "local_but_long", STB_LOCAL, false},
-        {0x100, 0x400, "unsized_alias", STB_GLOBAL, true},
-        {0x110, 0x120, "nested", STB_LOCAL, false},
-        {0x130, 0x400, "label_inside", STB_LOCAL, true},
-        {0x200, 0x400, "label", STB_LOCAL, true},
+        {0x300, 0x400, "last_label", STB_LOCAL, true, 0},
+        {0x100, 0x140, "weak_but_long", STB_WEAK, false, 0},
+        {0x100, 0x140, "__reserved", STB_GLOBAL, false, 0},
+        {0x100, 0x140, "cfree@V1", STB_GLOBAL, false, 0},
+        {0x100, 0x140, "free", STB_GLOBAL, false, 0},
+        {0x100, 0x140, "local_but_long", STB_LOCAL, false, 0},
+        {0x100, 0x400, "unsized_alias", STB_GLOBAL, true, 0},
+        {0x110, 0x120, "nested", STB_LOCAL, false, 0},
+        {0x130, 0x400, "label_inside", STB_LOCAL, true, 0},
+        {0x200, 0x400, "label", STB_LOCAL, true, 0},
     };
     SCOPED(symbol_table_deinit) struct symbol_table table = {0};
     for (size_t i = 0; i < COUNT_OF(symbols); i++)

@@ -1,4 +1,5 @@
 #include "search/debug_search.h"
+#include "symbolize/dwarf/definitions.h"
 #include "symbolize/dwarf/internal_symbols.h"
 #include "symbolize/dwarf/reader.h"
 #include "symbolize/dwarf/scope_names.h"
@@ -9,6 +10,7 @@
 
 enum {
     MAX_INLINE_DEPTH = 1024,
+    MAX_UNITS_AT_ONE_ADDRESS = 4, // every unit that uses a C++ inline function may claim its code
     READER_BYTES_PER_UNIT = 8 << 10, // roughly what libdw holds
 };
 
@@ -22,6 +24,7 @@ struct debug_info *debug_info_new(const struct dso_query *query, const struct el
         info->readers[i].info = info;
     pthread_mutex_init(&info->internal_symbols.lock, NULL);
     pthread_mutex_init(&info->ranges_lock, NULL);
+    pthread_mutex_init(&info->definitions_lock, NULL);
     info->supplement = find_supplement(query, file);
     // If libdw saw the link, it would take whatever file is there.
     debug_image_plan(&info->image, file, FOR_LINES, supplement_path(file) && !info->supplement);
@@ -43,6 +46,8 @@ void debug_info_free(struct debug_info *info)
     elf_file_close(info->supplement);
     buffer_deinit(&info->problem);
     pthread_mutex_destroy(&info->ranges_lock);
+    pthread_mutex_destroy(&info->definitions_lock);
+    interner_deinit(&info->all_definitions);
     error_free(info->damage);
     free(info);
 }
@@ -90,14 +95,85 @@ static struct source_frame frame_of(struct reader *reader, struct unit *unit,
                                     const struct scope *scope)
 {
     struct function_names names = scope_names(reader, unit, scope);
-    return (struct source_frame){.name = names.name, .linkage_name = names.linkage_name};
+    return (struct source_frame){
+        .name = names.name, .linkage_name = names.linkage_name, .local_to = names.local_to};
+}
+
+// Gives the workspace's reader, and the unit at `address` or NULL.
+static struct unit *begin_at(struct debug_info *info, struct workspace *workspace, uint64_t address,
+                             struct reader **reader)
+{
+    *reader = &info->readers[workspace->index];
+    (*reader)->workspace = workspace;
+    return info->units.count && reader_open(*reader) ? unit_at(*reader, address) : NULL;
+}
+
+struct source_frame debug_info_function_at(struct debug_info *info, struct workspace *workspace,
+                                           uint64_t address)
+{
+    struct reader *reader;
+    struct unit *unit = begin_at(info, workspace, address, &reader);
+    struct scope *scope = unit ? scope_child_at(reader, unit, &unit->root, address) : NULL;
+    return scope ? frame_of(reader, unit, scope) : (struct source_frame){0};
+}
+
+// The first of the ranges that start at `start`; the others follow it.
+static size_t first_range_at(const struct range_index *index, uint64_t start)
+{
+    return partition_point(i, 0, index->ranges.count, index->ranges.items[i].start < start);
+}
+
+static void add_functions_of_unit(struct reader *reader, struct unit *unit, uint64_t entry,
+                                  struct source_frames *functions)
+{
+    if (!scope_child_at(reader, unit, &unit->root, entry))
+        return;
+    const struct range_index *index = &unit->root.child_ranges;
+    for (size_t i = first_range_at(index, entry);
+         i < index->ranges.count && index->ranges.items[i].start == entry; i++)
+        vector_push(functions,
+                    frame_of(reader, unit, &unit->root.children[index->ranges.items[i].value]));
+}
+
+void debug_info_functions_starting_at(struct debug_info *info, struct workspace *workspace,
+                                      uint64_t entry, struct source_frames *functions)
+{
+    struct reader *reader;
+    struct unit *unit = begin_at(info, workspace, entry, &reader);
+    if (!unit)
+        return;
+    add_functions_of_unit(reader, unit, entry, functions);
+    const struct range_index *index = &info->listed_ranges;
+    size_t first = first_range_at(index, entry);
+    size_t end = MIN_OF(index->ranges.count, first + MAX_UNITS_AT_ONE_ADDRESS);
+    for (size_t i = first; i < end && index->ranges.items[i].start == entry; i++)
+        add_functions_of_unit(reader, &info->units.items[index->ranges.items[i].value], entry,
+                              functions);
+}
+
+const struct interner *debug_info_definitions_near(struct debug_info *info,
+                                                   struct workspace *workspace, uint64_t address,
+                                                   bool in_any_unit, struct interner *scratch)
+{
+    struct reader *reader;
+    struct unit *unit = begin_at(info, workspace, address, &reader);
+    struct scope *scope = unit ? scope_child_at(reader, unit, &unit->root, address) : NULL;
+    Dwarf_Die die;
+    if (!scope || !reader_scope_die(reader, unit, scope, &die))
+        return NULL;
+    // With LTO the compiler too folds across units, and origins lie in other units than their code.
+    Dwarf_Die origin = die;
+    die_move_to_origin(&origin);
+    if (in_any_unit || (origin.cu != die.cu && !info->supplement))
+        return all_definitions(reader);
+    definitions_of_unit(reader, unit, scratch);
+    return scratch;
 }
 
 void debug_info_resolve(struct debug_info *info, struct workspace *workspace, uint64_t address)
 {
-    struct reader *reader = &info->readers[workspace->index];
-    reader->workspace = workspace;
-    struct unit *unit = info->units.count && reader_open(reader) ? unit_at(reader, address) : NULL;
+    struct reader *reader;
+    struct unit *unit = begin_at(info, workspace, address, &reader);
     if (!unit)
         return;
     // The functions that contain an inlined call are at the line of that call.

@@ -23,6 +23,18 @@ void debug_info_index(struct debug_info *info);
 // covers it.
 void debug_info_resolve(struct debug_info *info, struct workspace *workspace, uint64_t address);
 
+// The out-of-line function around `address`, without a line. It has no name if there is none.
+struct source_frame debug_info_function_at(struct debug_info *info, struct workspace *workspace,
+                                           uint64_t address);
+// Adds each function whose code is said to start at `entry`, perhaps more than once.
+void debug_info_functions_starting_at(struct debug_info *info, struct workspace *workspace,
+                                      uint64_t entry, struct source_frames *functions);
+// The plain names of the functions that are defined in the unit of the one at `address`, or in any
+// unit. The result may be `scratch`, which must be empty. NULL if no function covers the address.
+const struct interner *debug_info_definitions_near(struct debug_info *info,
+                                                   struct workspace *workspace, uint64_t address,
+                                                   bool in_any_unit, struct interner *scratch);
+
 // The problem and remedy, if some of the DWARF could not be read. No thread may be resolving.
 struct symbol_report debug_info_report(struct debug_info *info);
 size_t debug_info_memory_size(const struct debug_info *info);

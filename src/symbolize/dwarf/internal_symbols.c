@@ -7,8 +7,6 @@
 #include "symbolize/dwarf/units.h"
 #include "symbolize/function_name.h"
 
-#include <ctype.h>
-
 enum {
     // Checking a candidate means parsing its unit. Of more, only those of the same name are
     // checked.
@@ -23,10 +21,7 @@ static bool may_be_internal(const struct symbol *symbol)
     if (!text_starts_with(name, "_Z") ||
         (symbol->binding != STB_LOCAL && !strstr(name, ".lto_priv")))
         return false;
-    for (const char *mark = name; (mark = strchr(mark + 1, 'L'));)
-        if (isdigit((unsigned char)mark[1]))
-            return true;
-    return name[2] == 'Z' || strstr(name, "_GLOBAL__N") || strstr(name, "Ul");
+    return symbol_mentions_internal(name) || name[2] == 'Z' || strstr(name, "Ul");
 }
 
 // Cuts a name down to its last part, without template arguments.

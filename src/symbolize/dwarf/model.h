@@ -49,7 +49,7 @@ struct unit {
 };
 
 struct function_names {
-    const char *name, *linkage_name;
+    const char *name, *linkage_name, *local_to; // as in source_frame
 };
 
 struct slice {
@@ -97,6 +97,9 @@ struct debug_info {
     struct range_index all_ranges;
     atomic_bool has_unreadable_unit;
     struct internal_symbols internal_symbols;
+    pthread_mutex_t definitions_lock;
+    bool has_all_definitions; // they are listed when they are first needed
+    struct interner all_definitions;
     unsigned reader_count;
     struct reader readers[];
 };

@@ -203,7 +203,7 @@ bool die_follow(Dwarf_Die *die, unsigned attribute)
 }
 
 // Like dwarf_attr_integrate, but through die_follow.
-static Dwarf_Attribute *find_inherited(Dwarf_Die *die, unsigned attribute, Dwarf_Attribute *value)
+Dwarf_Attribute *die_attribute(Dwarf_Die *die, unsigned attribute, Dwarf_Attribute *value)
 {
     Dwarf_Die holder = *die;
     for (int hops = 0; hops < MAX_REFERENCE_HOPS; hops++) {
@@ -225,7 +225,7 @@ void die_move_to_origin(Dwarf_Die *die)
 const char *die_text(Dwarf_Die *die, unsigned attribute)
 {
     Dwarf_Attribute value;
-    const char *text = dwarf_formstring(find_inherited(die, attribute, &value));
+    const char *text = dwarf_formstring(die_attribute(die, attribute, &value));
     return text && text[0] ? text : NULL;
 }
 
@@ -239,7 +239,7 @@ uint64_t die_number(Dwarf_Die *die, unsigned attribute)
 {
     Dwarf_Attribute value;
     Dwarf_Word number;
-    return dwarf_formudata(find_inherited(die, attribute, &value), &number) == 0 ? number : 0;
+    return dwarf_formudata(die_attribute(die, attribute, &value), &number) == 0 ? number : 0;
 }
 
 bool die_add_ranges(const struct debug_info *info, Dwarf_Die *die, struct range_index *index,

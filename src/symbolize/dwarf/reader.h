@@ -25,6 +25,7 @@ bool die_follow(Dwarf_Die *die, unsigned attribute);
 void die_move_to_origin(Dwarf_Die *die);
 
 // These also look at the DIE's origin and declaration. NULL or 0 if there is no such attribute.
+Dwarf_Attribute *die_attribute(Dwarf_Die *die, unsigned attribute, Dwarf_Attribute *value);
 const char *die_text(Dwarf_Die *die, unsigned attribute);
 const char *die_linkage_name(Dwarf_Die *die);
 uint64_t die_number(Dwarf_Die *die, unsigned attribute);

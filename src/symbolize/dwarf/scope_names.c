@@ -1,6 +1,7 @@
 #include "symbolize/dwarf/scope_names.h"
 
 #include "base/text.h"
+#include "symbolize/dwarf/definitions.h"
 #include "symbolize/dwarf/internal_symbols.h"
 #include "symbolize/dwarf/qualified_name.h"
 #include "symbolize/dwarf/reader.h"
@@ -88,7 +89,8 @@ static const char *symbol_of_copies(struct reader *reader, const struct unit *un
 
 static struct function_names from_symbol(struct reader *reader, const char *symbol)
 {
-    return (struct function_names){workspace_function_name(reader->workspace, symbol), symbol};
+    return (struct function_names){.name = workspace_function_name(reader->workspace, symbol),
+                                   .linkage_name = symbol};
 }
 
 static struct function_names from_mangled(struct reader *reader, const char *linkage_name)
@@ -108,28 +110,64 @@ static struct function_names name_origin(struct reader *reader, const struct uni
         return from_mangled(reader, declared.linkage_name);
     declared.name = die_text(origin, DW_AT_name);
     if (!declared.name)
-        return (struct function_names){declared.linkage_name, declared.linkage_name};
+        return (struct function_names){.name = declared.linkage_name,
+                                       .linkage_name = declared.linkage_name};
     int language = language_of(reader, unit, origin);
     if (language == DW_LANG_Go)
-        return (struct function_names){declared.name, declared.name};
+        return (struct function_names){.name = declared.name, .linkage_name = declared.name};
     declared.is_c = is_c(language);
 
     const char *symbol = symbol_of_copies(reader, unit, origin, &declared);
     // An assembler label, such as glibc's __GI_read, is no better than the name in the source.
     if (declared.is_c && (!symbol || text_equal(symbol, declared.linkage_name)))
-        return (struct function_names){workspace_function_name(reader->workspace, declared.name),
-                                       declared.linkage_name ? declared.linkage_name
-                                                             : declared.name};
+        return (struct function_names){
+            .name = workspace_function_name(reader->workspace, declared.name),
+            .linkage_name = declared.linkage_name ? declared.linkage_name : declared.name};
     if (!symbol)
         symbol =
             declared.linkage_name ? declared.linkage_name : find_internal_symbol(reader, origin);
     if (symbol)
         return from_symbol(reader, symbol);
-    return (struct function_names){qualified_name(reader, origin), NULL};
+    return (struct function_names){.name = qualified_name(reader, origin)};
 }
 
-static uint32_t number_of_names(struct reader *reader, const struct unit *unit,
-                                const struct scope *scope)
+static const char *local_to(struct reader *reader, struct unit *unit, Dwarf_Die *origin)
+{
+    Dwarf_Attribute external;
+    int language = language_of(reader, unit, origin);
+    if (language == DW_LANG_Go || language == DW_LANG_Rust || language == DW_LANG_D ||
+        die_attribute(origin, DW_AT_external, &external))
+        return "";
+    return definition_file(reader, unit, origin);
+}
+
+// Rust's older mangling calls all the closures of a function alike, but the DWARF numbers them.
+static const char *number_closure(struct reader *reader, Dwarf_Die *origin, const char *name)
+{
+    static const char prefix[] = "{closure#";
+    const char *own = text_ends_with(name, "{{closure}}") ? die_text(origin, DW_AT_name) : NULL;
+    unsigned long index =
+        own && text_starts_with(own, prefix) ? strtoul(own + strlen(prefix), NULL, 10) : 0;
+    if (!index)
+        return name;
+    struct workspace *workspace = reader->workspace;
+    workspace->scratch.size = 0;
+    buffer_printf(&workspace->scratch, "%s (#%lu)", name, index + 1);
+    return interner_keep(&workspace->strings, buffer_text(&workspace->scratch));
+}
+
+static struct function_names describe_origin(struct reader *reader, struct unit *unit,
+                                             Dwarf_Die *origin)
+{
+    struct function_names names = name_origin(reader, unit, origin);
+    if (names.name) {
+        names.name = number_closure(reader, origin, names.name);
+        names.local_to = local_to(reader, unit, origin);
+    }
+    return names;
+}
+
+static uint32_t number_of_names(struct reader *reader, struct unit *unit, const struct scope *scope)
 {
     Dwarf_Die origin = {0};
     if (reader_scope_die(reader, unit, scope, &origin))
@@ -137,8 +175,8 @@ static uint32_t number_of_names(struct reader *reader, const struct unit *unit,
     uint32_t *number =
         hash_map_at(&reader->name_numbers, (uintptr_t)origin.addr, unit_number(reader->info, unit));
     if (!*number) {
-        vector_push(&reader->names,
-                    origin.addr ? name_origin(reader, unit, &origin) : (struct function_names){0});
+        vector_push(&reader->names, origin.addr ? describe_origin(reader, unit, &origin)
+                                                : (struct function_names){0});
         *number = (uint32_t)reader->names.count;
     }
     return *number;

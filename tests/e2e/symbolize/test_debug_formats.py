@@ -177,9 +177,9 @@ def test_inlined_and_out_of_line_copies_share_their_names(tmp_path, command):
     }
     assert copies["shapes::Box<int>::twice"] == {"_ZN6shapes3BoxIiE5twiceEi": both}
     # The overload for double is only inlined, and must not borrow the other's symbol.
-    overloads = copies["shapes::file_local"]
-    assert overloads.pop("_ZN6shapesL10file_localEi") == both
-    assert list(overloads.values()) == [{True}]
+    assert copies["shapes::file_local"] == {"_ZN6shapesL10file_localEi": both}
+    overload = "shapes::file_local" + ("(double)" if command == "clang++" else " (names.cpp)")
+    assert list(copies[overload].values()) == [{True}]
     assert copies["shapes::NotC4::NotC4"] == {"_ZN6shapes5NotC4C2Ei": {False}}
     assert "shapes::never_out_of_line" in copies
     lambdas = {name: list(ways.values()) for name, ways in copies.items() if "operator()" in name}
