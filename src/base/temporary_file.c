@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 // Not /tmp, which is often memory.
-static const char *temporary_folder(void)
+const char *temporary_folder(void)
 {
     const char *folder = getenv("TMPDIR");
     return folder && *folder ? folder : "/var/tmp";

@@ -25,8 +25,10 @@ struct error *import_run_add_input(struct import_run *run, const char *path)
         return error_new("a PostgreSQL URI or connection string is a TARGET: put -o before it");
     if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO))
         return error_new("standard input is a terminal: pipe `perf record -o -` into it");
-    size_t skipped = inputs_add(&run->inputs, path);
-    if (skipped)
+    size_t before = run->inputs.skipped_count, count = run->inputs.all.count;
+    inputs_add(&run->inputs, path);
+    size_t skipped = run->inputs.skipped_count - before;
+    if (skipped && run->inputs.all.count > count && !run->inputs.all.items[count].error)
         message_note("%s: left out %zu other %s", path, skipped,
                      skipped == 1 ? "entry" : "entries");
     return NULL;
@@ -49,7 +51,8 @@ static void show_stored(void *context, const char *input, const struct import_re
                                         [LOAD_DUPLICATE] = "is already"};
     const struct import_run *run = context;
     SCOPED(buffer_deinit) struct buffer heading = {0};
-    buffer_append_text(&heading, strcmp(input, "-") == 0 ? "The piped recording" : input);
+    buffer_append_text(&heading,
+                       strcmp(input, "standard input") == 0 ? "The piped recording" : input);
     message_end_progress();
     if (!run->is_temporary) {
         printf("%" PRId64 "\n", result->stored.profile_id);
@@ -104,13 +107,15 @@ enum exit_status import_run_start(struct import_run *run)
 {
     if (inputs_have_pipe(&run->inputs))
         outlive_one_interrupt();
+    inputs_finish(&run->inputs);
+    run->symbols.search.archive_cache = inputs_binaries(&run->inputs);
     run->options.conversion.symbolizer = symbolizer_new(&run->symbols);
     struct batch_observer observer = {run, show_progress, show_stored, show_failure, show_note};
     struct batch_totals totals = batch_run(&run->options, &run->inputs, &observer);
     symbolizer_free(run->options.conversion.symbolizer);
     message_end_progress();
-    if (totals.failed_count && run->inputs.all.count > 1)
-        message_error("%zu of %zu inputs failed", totals.failed_count, run->inputs.all.count);
+    if (totals.failed_count && totals.count > 1)
+        message_error("%zu of %zu inputs failed", totals.failed_count, totals.count);
     return totals.failed_count ? EXIT_FAILED : totals.rescued_count ? EXIT_RESCUED : EXIT_DONE;
 }
 

@@ -27,7 +27,7 @@ struct batch {
 struct job {
     struct batch *batch;
     size_t index;
-    const char *path;
+    const char *name; // of the input at hand
 };
 
 static bool has_turn(void *context)
@@ -69,12 +69,13 @@ static void report(struct job *job, const struct import_result *result, struct e
 {
     struct batch *batch = job->batch;
     await_turn(job);
+    batch->totals.count++;
     batch->totals.failed_count += !!error;
     batch->totals.rescued_count += !error && !result->is_complete;
     if (error)
-        batch->observer->failed(batch->observer->context, job->path, result, error);
+        batch->observer->failed(batch->observer->context, job->name, result, error);
     else
-        batch->observer->stored(batch->observer->context, job->path, result);
+        batch->observer->stored(batch->observer->context, job->name, result);
 }
 
 static struct error *copy_profile(struct job *job, struct store *source,
@@ -87,7 +88,7 @@ static struct error *copy_profile(struct job *job, struct store *source,
                                    .is_copy = true};
     TRY(error_wrap(load_copy_profile(options->stores[result.store_index], &options->plan, source,
                                      profile->id, options->name, &result.stored),
-                   "%s", job->path));
+                   "%s", job->name));
     report(job, &result, NULL);
     return NULL;
 }
@@ -99,40 +100,63 @@ static struct error *import_database(struct job *job)
     SCOPED(buffer_deinit) struct buffer filters = {0};
     import_describe_filters(conversion, &filters);
     if (filters.size || job->batch->options->strict_percent >= 0)
-        return error_new("%s: a database is copied as it is, so%s cannot apply", job->path,
+        return error_new("%s: a database is copied as it is, so%s cannot apply", job->name,
                          filters.size ? buffer_text(&filters) : " --strict");
     for (size_t i = 0; i < job->batch->options->store_count; i++)
-        TRY(error_wrap(load_prepare_copying(job->batch->options->stores[i]), "%s", job->path));
+        TRY(error_wrap(load_prepare_copying(job->batch->options->stores[i]), "%s", job->name));
     struct store *source;
-    TRY(store_open(&(struct store_options){.target = job->path, .access = STORE_READ}, &source));
+    TRY(store_open(&(struct store_options){.target = job->name, .access = STORE_READ}, &source));
     SCOPED(profile_ids_deinit) struct profile_ids profiles = {0};
     struct error *error = profile_ids_read(&profiles, source);
     for (size_t i = 0; !error && i < profiles.all.count; i++)
         error = copy_profile(job, source, &profiles.all.items[i]);
     if (!error && !profiles.all.count)
-        job->batch->observer->note(job->batch->observer->context, job->path, "holds no profiles");
+        job->batch->observer->note(job->batch->observer->context, job->name, "holds no profiles");
     return error_first(error, store_close(source));
+}
+
+static void run_job(struct job *job, const struct input *input);
+
+// The recordings of a pipe or a compressed file share its turn.
+static void import_packed(struct job *job, const struct input *input, struct input_file *file)
+{
+    SCOPED(inputs_deinit) struct inputs inside;
+    inputs_unpack(&inside, job->batch->inputs, input, file);
+    vector_each (each, &inside.all)
+        run_job(job, each);
 }
 
 static void run_job(struct job *job, const struct input *input)
 {
     struct import_observer observer = {job, show_progress, has_turn, await_turn};
     SCOPED(import_result_deinit) struct import_result result = {0};
-    bool is_database = !input->error && store_is_sqlite_file(job->path);
-    struct error *error =
-        input->error  ? error_new("%s", input->error->message)
-        : is_database ? import_database(job)
-                      : import_recording(job->batch->options, job->path, &observer, &result);
-    if (error || !is_database)
-        report(job, &result, error);
+    SCOPED(input_close) struct input_file file = {0};
+    struct error *error = NULL;
+    job->name = input->name;
+    if (input->error) {
+        report(job, &result, error_new("%s", input->error->message));
+    } else if (input->is_directory) {
+        report(job, &result,
+               import_recording(job->batch->options, input, NULL, &observer, &result));
+    } else if (store_is_sqlite_file(input->path) && !input->depth) {
+        if ((error = import_database(job)))
+            report(job, &result, error);
+    } else if ((error = input_open(&file, input->path))) {
+        report(job, &result, error_wrap(error, "%s", input->name));
+    } else if (!input_starts_as_recording(input_content(&file)) &&
+               archive_starts_with(input_content(&file))) {
+        import_packed(job, input, &file);
+    } else {
+        report(job, &result,
+               import_recording(job->batch->options, input, &file, &observer, &result));
+    }
 }
 
 static void *work(void *context)
 {
     struct batch *batch = context;
     for (size_t index; (index = batch->next_input++) < batch->inputs->all.count;) {
-        const struct input *input = &batch->inputs->all.items[index];
-        run_job(&(struct job){batch, index, input->path}, input);
+        run_job(&(struct job){.batch = batch, .index = index}, &batch->inputs->all.items[index]);
         pass_turn(batch);
     }
     return NULL;

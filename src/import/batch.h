@@ -19,8 +19,8 @@ struct batch_observer {
 };
 
 struct batch_totals {
-    size_t failed_count;  // inputs
-    size_t rescued_count; // profiles that are incomplete
+    size_t count, failed_count; // of recordings, and of inputs that gave none
+    size_t rescued_count;       // profiles that are incomplete
 };
 
 struct batch_totals batch_run(const struct import_options *options, const struct inputs *inputs,

@@ -17,7 +17,8 @@ static const char no_inline_option[] = "--no-inline";
 struct import {
     const struct import_options *options;
     const struct import_observer *observer;
-    const char *path;
+    const struct input *input;
+    struct input_file *file;
     struct import_result *result;
 
     struct recording *recording;
@@ -34,11 +35,19 @@ struct survey {
     bool is_complete;
 };
 
-static struct error *survey_recording(const char *path, struct survey *survey)
+static struct error *open_recording(const struct input *input, struct input_file *file,
+                                    struct recording **recording)
+{
+    return recording_open(
+        &(struct recording_source){input->path, input->name, file, input->damage, input->is_cut},
+        recording);
+}
+
+static struct error *survey_recording(const struct input *input, struct survey *survey)
 {
     *survey = (struct survey){0};
     struct recording *recording;
-    TRY(recording_open(path, &recording));
+    TRY(open_recording(input, NULL, &recording));
     for (const struct record *record; (record = recording_next(recording));)
         if (record->type == RECORD_SAMPLE)
             time_span_include(&survey->span, record->time);
@@ -47,11 +56,6 @@ static struct error *survey_recording(const char *path, struct survey *survey)
         recording_finish(recording, &unused, &survey->lineage, &survey->is_complete);
     recording_close(recording);
     return error;
-}
-
-static const char *input_name(const struct import *import)
-{
-    return strcmp(import->path, "-") == 0 ? "standard input" : import->path;
 }
 
 void import_describe_filters(const struct conversion_options *options, struct buffer *text)
@@ -92,7 +96,7 @@ static struct error *claim_duplicate(struct import *import, struct store *store)
     if (!is_known)
         return NULL;
     struct survey survey;
-    TRY(survey_recording(import->path, &survey));
+    TRY(survey_recording(import->input, &survey));
     char *lineage = lineage_to_text(&survey.lineage);
     struct profiles_row row = {
         .fingerprint = import->fingerprint, .lineage = lineage, .is_complete = survey.is_complete};
@@ -111,7 +115,7 @@ static struct error *begin_load(struct import *import)
     const struct import_options *options = import->options;
     const struct recording_info *info = recording_info(import->recording);
     TRY(error_wrap(sample_filter_check(&import->conversion->sample_filter, info), "%s",
-                   input_name(import)));
+                   import->input->name));
     make_fingerprint(import);
     import->result->store_index = import_shard_of(import->fingerprint, options->store_count);
     struct store *store = options->stores[import->result->store_index];
@@ -171,12 +175,14 @@ static struct error *commit(struct import *import, const struct lineage *lineage
     char *lineage_text = lineage_to_text(lineage);
     struct profiles_row row = {
         .fingerprint = import->fingerprint,
-        .name = name ? name : path_last_part(input_name(import)),
+        .name = name ? name : import->input->profile_name,
         .is_complete = import->result->is_complete,
         .filters = import->filters.size ? buffer_text(&import->filters) + 1 : NULL,
         .lineage = lineage_text,
     };
     profile_row_describe(&row, import->conversion);
+    if (import->input->depth)
+        row.input_path = import->input->location;
     if (import->options->plan.keeps_secrets)
         row.command_line = recording_info(import->recording)->unmasked_command_line;
     import->observer->await_turn(import->observer->context);
@@ -190,19 +196,19 @@ static struct error *run(struct import *import)
 {
     struct import_result *result = import->result;
     const struct conversion_options *options = &import->options->conversion;
-    TRY(recording_open(import->path, &import->recording));
+    TRY(open_recording(import->input, import->file, &import->recording));
     const struct recording_info *info = recording_info(import->recording);
     wall_clock_prepare(info);
-    if (!info->is_live && strcmp(import->path, "-") != 0)
-        import->real_path = realpath(import->path, NULL);
+    if (!info->is_live && strcmp(import->input->path, "-") != 0)
+        import->real_path = realpath(import->input->path, NULL);
     struct conversion *conversion = import->conversion =
         conversion_new(options, info, import->real_path);
     import_describe_filters(options, &import->filters);
     if (sample_filter_needs_span(&conversion->sample_filter)) {
         if (!import->real_path)
-            return error_new("%s: --time in percent needs a file, not a pipe", input_name(import));
+            return error_new("%s: --time in percent needs a file, not a pipe", import->input->name);
         struct survey survey;
-        TRY(survey_recording(import->path, &survey));
+        TRY(survey_recording(import->input, &survey));
         conversion->sample_filter.span = survey.span;
     }
 
@@ -216,9 +222,9 @@ static struct error *run(struct import *import)
         conversion_finish(conversion, &result->coverage);
         result->diagnostics = *diagnostics;
         *diagnostics = (struct diagnostics){0};
-        TRY(error_wrap(check_strictly(import), "%s", input_name(import)));
+        TRY(error_wrap(check_strictly(import), "%s", import->input->name));
     }
-    return error_wrap(commit(import, &lineage), "%s", input_name(import));
+    return error_wrap(commit(import, &lineage), "%s", import->input->name);
 }
 
 static void import_deinit(struct import *import)
@@ -231,12 +237,13 @@ static void import_deinit(struct import *import)
     buffer_deinit(&import->filters);
 }
 
-struct error *import_recording(const struct import_options *options, const char *path,
-                               const struct import_observer *observer, struct import_result *result)
+struct error *import_recording(const struct import_options *options, const struct input *input,
+                               struct input_file *file, const struct import_observer *observer,
+                               struct import_result *result)
 {
     SCOPED(import_deinit)
     struct import import = {
-        .options = options, .observer = observer, .path = path, .result = result};
+        .options = options, .observer = observer, .input = input, .file = file, .result = result};
     return run(&import);
 }
 

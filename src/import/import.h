@@ -2,6 +2,7 @@
 #pragma once
 
 #include "import/conversion.h"
+#include "import/inputs.h"
 
 struct import_options {
     struct conversion_options conversion;
@@ -40,8 +41,9 @@ struct import_result {
     struct coverage coverage;
 };
 
-// An error names the input.
-MUST_CHECK struct error *import_recording(const struct import_options *options, const char *path,
+// `file` is the input if that is open already, and else NULL. An error names the input.
+MUST_CHECK struct error *import_recording(const struct import_options *options,
+                                          const struct input *input, struct input_file *file,
                                           const struct import_observer *observer,
                                           struct import_result *result);
 void import_result_deinit(struct import_result *result);

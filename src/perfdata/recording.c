@@ -17,11 +17,11 @@ struct recording {
     uint64_t period_sum;
 };
 
-struct error *recording_open(const char *path, struct recording **recording)
+struct error *recording_open(const struct recording_source *source, struct recording **recording)
 {
     struct recording *opened = xcalloc(1, sizeof *opened);
-    opened->name = xstrdup(strcmp(path, "-") == 0 ? "standard input" : path);
-    struct error *error = error_wrap(merger_open(&opened->merger, path), "%s", opened->name);
+    opened->name = xstrdup(source->name);
+    struct error *error = error_wrap(merger_open(&opened->merger, source), "%s", opened->name);
     if (error)
         recording_close(opened);
     *recording = error ? NULL : opened;

@@ -39,12 +39,20 @@ struct recording_info {
 
 struct recording;
 
-// `path` is a file, a perf.data directory, a FIFO, or "-" for standard input. An error names the
-// input, the cause and, where there is one, the remedy.
-MUST_CHECK struct error *recording_open(const char *path, struct recording **recording);
+struct recording_source {
+    const char *path;          // a file, a perf.data directory, a FIFO, or "-" for standard input
+    const char *name;          // for messages
+    struct input_file *opened; // if `path` is open already; it is taken over
+    const char *damage;        // why the file is only a part of what was compressed, or NULL
+    bool is_cut;               // whether that damage is only a missing end
+};
+
+// An error names the input, the cause and, where there is one, the remedy.
+MUST_CHECK struct error *recording_open(const struct recording_source *source,
+                                        struct recording **recording);
 void recording_close(struct recording *recording); // takes NULL too
 
-// Whether `path` starts as a recording does, or is a perf.data directory: to pick from a folder.
+// Whether `path` starts as a recording does, or is a perf.data directory.
 bool recording_is_at(const char *path);
 
 const struct recording_info *recording_info(const struct recording *recording);

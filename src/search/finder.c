@@ -115,11 +115,9 @@ static char *cache_entry_in(const char *folder, const char *subfolder, const str
     return NULL;
 }
 
-char *build_id_cache_entry(const struct search_options *search, const struct build_id *id,
-                           const char *entry)
+static char *find_cache_entry(const char *folder, const char *subfolder, const struct build_id *id,
+                              const char *entry)
 {
-    const char *named = search->buildid_dir ? search->buildid_dir : getenv("PERF_BUILDID_DIR");
-    const char *folder = named ? named : getenv("HOME"), *subfolder = named ? "" : "/.debug";
     if (!folder || !id->size)
         return NULL;
     char *path = cache_entry_in(folder, subfolder, id, entry);
@@ -127,6 +125,15 @@ char *build_id_cache_entry(const struct search_options *search, const struct bui
     if (other.size == id->size)
         other.size = BUILD_ID_MAX_SIZE;
     return path || other.size == id->size ? path : cache_entry_in(folder, subfolder, &other, entry);
+}
+
+char *build_id_cache_entry(const struct search_options *search, const struct build_id *id,
+                           const char *entry)
+{
+    const char *named = search->buildid_dir ? search->buildid_dir : getenv("PERF_BUILDID_DIR");
+    char *path =
+        find_cache_entry(named ? named : getenv("HOME"), named ? "" : "/.debug", id, entry);
+    return path ? path : find_cache_entry(search->archive_cache, "", id, entry);
 }
 
 static struct elf_file *open_in_cache(const struct search_options *search,

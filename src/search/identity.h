@@ -46,6 +46,7 @@ struct dso_origin {
 // Where the user pointed. All may be NULL.
 struct search_options {
     const char *symfs, *kallsyms, *vmlinux, *buildid_dir;
+    const char *archive_cache; // a build-id cache of the binaries in the archives that are imported
     const char *const *debug_dirs;
     size_t debug_dir_count;
 };

@@ -17,7 +17,7 @@ static inline struct recording *open_bytes(const void *bytes, size_t size)
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
     struct recording *recording;
-    error_free(recording_open(path, &recording));
+    error_free(recording_open(&(struct recording_source){.path = path, .name = path}, &recording));
     close(descriptor);
     return recording;
 }

@@ -15,7 +15,7 @@ static const struct option_spec import_option_specs[] = {
     {"input", 'i', "INPUT", "the same as naming INPUT alone"},
     {"output", 'o', "TARGET",
      "SQLite file or postgresql:// URI (default: perf.db); several are shards"},
-    {"name", 0, "NAME", "the profile's name (default: the input's file name)"},
+    {"name", 0, "NAME", "the profile's name (default: the input's path within its folder)"},
     {"label", 'l', "KEY=VALUE", "label the profile (repeatable)"},
     {"replace", 0, NULL, "import afresh a recording that is stored already"},
     {"keep-secrets", 0, NULL, "do not mask passwords and tokens in the recorded command"},
@@ -102,7 +102,8 @@ static struct error *read_inputs(struct import_run *run, const struct arguments 
         TRY(import_run_add_input(run, path));
     vector_each (operand, &arguments->operands)
         TRY(import_run_add_input(run, *operand));
-    return run->inputs.all.count ? NULL : import_run_add_input(run, "perf.data");
+    bool is_given = arguments->operands.count || arguments_has(arguments, "input");
+    return is_given ? NULL : import_run_add_input(run, "perf.data");
 }
 
 // Its permissions stay: they may be what lets a BI tool read it.
@@ -177,9 +178,12 @@ const struct command import_command = {
     .usage = "[OPTION]... [INPUT]... [-o TARGET]",
     .summary = "Convert recordings and add each to a database as a profile",
     .details =
-        "An INPUT is a recording (default: perf.data), a folder of them, a perf2db SQLite file,\n"
-        "or - for standard input. A LIST has commas between its items; file://PATH stands for the\n"
-        "names in that file, one a line. Each profile's id is printed on standard output.\n"
+        "An INPUT is a recording (default: perf.data), a compressed one, a folder, tar or zip of\n"
+        "them, a perf2db SQLite file, or - for standard input. A LIST has commas between its "
+        "items;\n"
+        "file://PATH stands for the names in that file, one a line. Each profile's id is printed "
+        "on\n"
+        "standard output.\n"
         "Exit status: 0 done; 1 failed; 2 wrong usage; 3 imported, but damaged or cut short.",
     .options = {import_option_specs, target_option_specs, filter_option_specs, symbol_option_specs},
     .run = run,

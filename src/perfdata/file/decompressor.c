@@ -7,11 +7,12 @@ enum {
     SIZE_FREE_OF_RATIO = 256 << 20,
 };
 
-bool has_zstd_magic(struct span start)
+struct error *decompression_check_ratio(uint64_t compressed_size, uint64_t decompressed_size)
 {
-    // pzstd begins with a skippable frame.
-    return start.size >= 4 && (memcmp(start.bytes, "\x28\xb5\x2f\xfd", 4) == 0 ||
-                               memcmp(start.bytes, "\x50\x2a\x4d\x18", 4) == 0);
+    if (decompressed_size > SIZE_FREE_OF_RATIO && decompressed_size / MAX_RATIO > compressed_size)
+        return error_new("it decompresses to over %d times its size, which is the limit",
+                         MAX_RATIO);
+    return NULL;
 }
 
 void decompressor_give(struct decompressor *decompressor, struct span piece)
@@ -41,11 +42,8 @@ struct error *decompressor_take(struct decompressor *decompressor, void *into, s
         memory_exhausted();
     if (ZSTD_isError(result))
         decompressor->damage = ZSTD_getErrorName(result);
-    if (decompressor->decompressed_size > SIZE_FREE_OF_RATIO &&
-        decompressor->decompressed_size / MAX_RATIO > decompressor->compressed_size)
-        return error_new("it decompresses to over %d times its size, which is the limit",
-                         MAX_RATIO);
-    return NULL;
+    return decompression_check_ratio(decompressor->compressed_size,
+                                     decompressor->decompressed_size);
 }
 
 void decompressor_deinit(struct decompressor *decompressor)

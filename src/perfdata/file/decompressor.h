@@ -14,7 +14,9 @@ struct decompressor {
     const char *damage; // why the stream cannot be read on, or NULL
 };
 
-bool has_zstd_magic(struct span start);
+// The limit against decompression bombs, in any format.
+MUST_CHECK struct error *decompression_check_ratio(uint64_t compressed_size,
+                                                   uint64_t decompressed_size);
 
 // `piece` must last until `has_more` is false.
 void decompressor_give(struct decompressor *decompressor, struct span piece);

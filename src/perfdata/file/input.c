@@ -3,7 +3,6 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/temporary_file.h"
-#include "perfdata/file/decompressor.h"
 #include "perfdata/file/file_header.h"
 #include "perfdata/file/foreign_input.h"
 
@@ -36,71 +35,31 @@ static struct error *read_start(struct input_file *input, size_t wanted)
     return NULL;
 }
 
-static struct error *check_start(struct span start)
+bool input_starts_as_recording(struct span start)
 {
     bool swapped;
-    start.size = MIN_OF(start.size, INPUT_START_SIZE);
-    return has_perf_magic(start, &swapped) ? NULL : foreign_input_error(start);
+    return has_perf_magic(start, &swapped);
 }
 
-struct copy {
+static struct error *copy_all(struct input_file *input, int descriptor)
+{
+    SCOPED(buffer_deinit) struct buffer room = {0};
+    uint64_t offset = 0;
+    for (struct span piece = input_content(input); piece.size;) {
+        TRY(temporary_file_write(descriptor, offset, piece));
+        offset += piece.size;
+        piece.bytes = (uint8_t *)buffer_room(&room, COPY_SIZE);
+        TRY(input_read(input, room.bytes, COPY_SIZE, &piece.size));
+    }
+    return mapped_file_adopt(&input->file, descriptor, "its temporary copy");
+}
+
+static struct error *map_copy(struct input_file *input)
+{
     int descriptor;
-    uint64_t size;
-    struct decompressor decompressor;
-    struct buffer piece, decompressed;
-};
-
-static struct error *append(struct copy *copy, struct span bytes)
-{
-    if (!copy->size && bytes.size >= PIPE_HEADER_SIZE)
-        TRY(error_wrap(check_start(bytes), "decompressed"));
-    TRY(temporary_file_write(copy->descriptor, copy->size, bytes));
-    copy->size += bytes.size;
-    return NULL;
-}
-
-static struct error *append_decompressed(struct copy *copy, struct span piece)
-{
-    void *room = buffer_room(&copy->decompressed, COPY_SIZE);
-    for (decompressor_give(&copy->decompressor, piece); copy->decompressor.has_more;) {
-        size_t size;
-        TRY(decompressor_take(&copy->decompressor, room, COPY_SIZE, &size));
-        TRY(append(copy, (struct span){room, size}));
-    }
-    return NULL;
-}
-
-static struct error *copy_all(struct input_file *input, struct copy *copy, struct read_stats *stats)
-{
-    struct span piece = input_content(input);
-    bool is_compressed = has_zstd_magic(piece);
-    void *room = buffer_room(&copy->piece, COPY_SIZE);
-    TRY(temporary_file_open(&copy->descriptor));
-    while (piece.size && !copy->decompressor.damage) {
-        TRY(is_compressed ? append_decompressed(copy, piece) : append(copy, piece));
-        piece.bytes = room;
-        TRY(input_read(input, room, COPY_SIZE, &piece.size));
-    }
-    if (!copy->decompressor.is_mid_frame)
-        return NULL;
-    const char *cause = copy->decompressor.damage ? copy->decompressor.damage : "it is cut short";
-    read_stats_add_damage(stats, NULL, copy->decompressor.compressed_size,
-                          "the zstd file cannot be read on: %s", cause);
-    stats->cut_count += !copy->decompressor.damage;
-    return copy->size ? NULL : error_new("nothing of this zstd file can be read: %s", cause);
-}
-
-static struct error *map_copy(struct input_file *input, struct read_stats *stats)
-{
-    struct copy copy = {.descriptor = -1};
-    struct error *error = copy_all(input, &copy, stats);
-    if (!error)
-        error = mapped_file_adopt(&input->file, copy.descriptor, "its temporary copy");
-    if (copy.descriptor >= 0)
-        close(copy.descriptor);
-    decompressor_deinit(&copy.decompressor);
-    buffer_deinit(&copy.piece);
-    buffer_deinit(&copy.decompressed);
+    TRY(temporary_file_open(&descriptor));
+    struct error *error = copy_all(input, descriptor);
+    close(descriptor);
     return error;
 }
 
@@ -126,7 +85,7 @@ static struct error *open_descriptor(struct input_file *input, const char *path,
     return NULL;
 }
 
-struct error *input_open(struct input_file *input, const char *path, struct read_stats *stats)
+struct error *input_open(struct input_file *input, const char *path)
 {
     *input = (struct input_file){0};
     struct stat status;
@@ -141,37 +100,29 @@ struct error *input_open(struct input_file *input, const char *path, struct read
         if (has_pipe_header(input_content(input)))
             return NULL;
     }
-    TRY(read_start(input, INPUT_START_SIZE));
-    bool is_compressed = has_zstd_magic(input_content(input));
-    if (!is_compressed)
-        TRY(check_start(input_content(input)));
-    TRY(is_compressed || input->is_piped
-            ? map_copy(input, stats)
-            : mapped_file_adopt(&input->file, input->descriptor, "cannot map it"));
+    return read_start(input, INPUT_START_SIZE);
+}
+
+struct error *input_prepare(struct input_file *input)
+{
+    if (!input_starts_as_recording(input_content(input)))
+        return foreign_input_error(input_content(input));
+    if (input->is_piped && has_pipe_header(input_content(input)))
+        return NULL;
+    TRY(input->is_piped ? map_copy(input)
+                        : mapped_file_adopt(&input->file, input->descriptor, "cannot map it"));
     close(input->descriptor);
     input->is_live = false;
-    return check_start(input->file.content);
+    return input_starts_as_recording(input->file.content)
+               ? NULL
+               : foreign_input_error(input->file.content);
 }
 
 bool input_is_recording(const char *path)
 {
-    struct mapped_file file;
+    SCOPED(mapped_file_close) struct mapped_file file;
     error_free(mapped_file_open(&file, path));
-    struct span start = file.content;
-    struct decompressor decompressor = {0};
-    uint8_t decompressed[PIPE_HEADER_SIZE];
-    if (has_zstd_magic(start)) {
-        decompressor_give(&decompressor, start);
-        start = (struct span){decompressed, 0};
-        while (decompressor.has_more && !start.size)
-            error_free(
-                decompressor_take(&decompressor, decompressed, sizeof decompressed, &start.size));
-    }
-    bool swapped;
-    bool is_recording = has_perf_magic(start, &swapped);
-    decompressor_deinit(&decompressor);
-    mapped_file_close(&file);
-    return is_recording;
+    return input_starts_as_recording(file.content);
 }
 
 void input_close(struct input_file *input)

@@ -1,10 +1,9 @@
 // Opens one file of a recording, so that it is either mapped whole or, for a live pipe, read as it
-// comes. A file that is compressed whole or piped in is first copied to a temporary file, since
-// what is needed to read its records stands at its end.
+// comes. A file that is piped in is first copied to a temporary file, since what is needed to read
+// its records stands at its end.
 #pragma once
 
 #include "base/mapped_file.h"
-#include "perfdata/read_stats.h"
 
 enum {
     INPUT_START_SIZE = 512
@@ -19,13 +18,16 @@ struct input_file {
     size_t start_size;
 };
 
-// Opens an input that starts as a recording does, and refuses any other. "-" is standard input.
-MUST_CHECK struct error *input_open(struct input_file *input, const char *path,
-                                    struct read_stats *stats);
-// Whether `path` is a regular file that input_open would take.
+// Opens any file or pipe, and reads its start. "-" is standard input. Close it even after an error.
+MUST_CHECK struct error *input_open(struct input_file *input, const char *path);
+// Makes an open input ready for its records to be read. Refuses one that is no recording.
+MUST_CHECK struct error *input_prepare(struct input_file *input);
+
+bool input_starts_as_recording(struct span start);
+// Whether `path` is a regular file that starts so.
 bool input_is_recording(const char *path);
 
-// All of a mapped input, or the start of a live one.
+// All of a mapped input, or else its start.
 struct span input_content(const struct input_file *input);
 
 // Waits for more of a live pipe. `size` is 0 at its end.

@@ -80,17 +80,27 @@ static struct error *open_parts(struct merger *merger, const char *folder)
     return NULL;
 }
 
-static struct error *open_files(struct merger *merger, const char *path)
+static struct error *open_files(struct merger *merger, const struct recording_source *source)
 {
+    const char *path = source->path;
     struct scan *scan = &merger->scan;
     struct recording_info *info = &scan->metadata.info;
     const char *folder = is_folder(path) ? path : NULL;
     if (folder)
         path = path_in(merger, folder, "data");
     struct scanner *first = add_scanner(merger);
-    struct error *error = input_open(&first->input, path, &scan->stats);
+    struct error *error = source->opened ? NULL : input_open(&first->input, path);
+    if (source->opened) {
+        first->input = *source->opened;
+        *source->opened = (struct input_file){0};
+    }
+    error = error ? error : input_prepare(&first->input);
     if (error)
         return folder ? error_wrap(error, "a directory, but its file `data`") : error;
+    if (source->damage)
+        read_stats_add_damage(&scan->stats, NULL, input_content(&first->input).size, "%s",
+                              source->damage);
+    scan->stats.cut_count += source->is_cut;
     struct file_header header;
     TRY(file_header_read(&header, input_content(&first->input), &scan->metadata, &scan->fingerprint,
                          &scan->stats));
@@ -115,13 +125,13 @@ static struct error *open_files(struct merger *merger, const char *path)
     return header.has_other_files ? open_parts(merger, folder) : NULL;
 }
 
-struct error *merger_open(struct merger *merger, const char *path)
+struct error *merger_open(struct merger *merger, const struct recording_source *source)
 {
     *merger = (struct merger){0};
     struct scan *scan = &merger->scan;
     fingerprint_init(&scan->fingerprint);
     scan->queue = (struct run_queue){.events = &scan->metadata.events, .pool = &scan->pool};
-    TRY(open_files(merger, path));
+    TRY(open_files(merger, source));
     // A pipe describes itself before its first record.
     while (!scan->queue.heap.count && !scan->metadata.is_from_perf_stat && merger_advance(merger))
         ;

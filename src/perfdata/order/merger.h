@@ -17,7 +17,7 @@ struct merger {
 };
 
 // Reads as far as is needed to know the events. Deinit the merger even on failure.
-MUST_CHECK struct error *merger_open(struct merger *merger, const char *path);
+MUST_CHECK struct error *merger_open(struct merger *merger, const struct recording_source *source);
 
 // Scans on. False if there is nothing more to scan.
 bool merger_advance(struct merger *merger);

@@ -9,6 +9,7 @@
 #include "perfdata/file/metadata.h"
 #include "perfdata/fingerprint.h"
 #include "perfdata/order/run_queue.h"
+#include "perfdata/read_stats.h"
 
 // What the scanners of one recording fill.
 struct scan {

@@ -282,7 +282,7 @@ def test_endless_jumps_back_in_time_are_refused(tmp_path):
 def tar_of(data):
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w") as tar:
-        member = tarfile.TarInfo("perf.data")
+        member = tarfile.TarInfo("notes.txt")
         member.size = len(data)
         tar.addfile(member, io.BytesIO(data))
     return archive.getvalue()
@@ -312,9 +312,9 @@ def bomb():
 REFUSED = {
     "empty": lambda: b"",
     "text, such as `perf script`": lambda: b"\xef\xbb\xbfsh 12 [000] 1.5: 250 cpu-clock:\r\n" * 30,
-    "gzip file.*zcat": lambda: gzip.compress(numbered().to_bytes()),
-    "tar archive.*tar xf": lambda: tar_of(numbered().to_bytes()),
-    "decompressed: .*tar archive": lambda: w.zstd(tar_of(numbered().to_bytes())),
+    "decompressed: .*text": lambda: gzip.compress(b"sh 12 [000] 1.5: 250 cpu-clock:\n"),
+    "archive holds no perf recording": lambda: w.zstd(tar_of(b"notes")),
+    "zeros where the header": lambda: bytes(20000),
     "cut short within its header": lambda: numbered().to_bytes()[:60],
     "description of its events": lambda: numbered().to_bytes()[:150],
     "describes no event": lambda: numbered().to_bytes(pipe=True)[:16],
