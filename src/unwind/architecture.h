@@ -56,6 +56,9 @@ struct architecture {
     // The first instructions of glibc's __start_context, to which makecontext makes a coroutine
     // return. Empty where its CFI says that it has no caller.
     struct span start_context;
+    // In glibc's swapcontext, the CFI is wrong from the end of the first code to that of the
+    // second.
+    struct span swapcontext_begin, swapcontext_end;
 
     // `code` ends at the return address.
     struct call_site (*call_before)(struct span code);

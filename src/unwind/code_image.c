@@ -175,6 +175,23 @@ static bool is_sigreturn(const struct code_image *image, uint64_t address)
     return memmem(segment->code.bytes + first, end - first, wanted.bytes, wanted.size) != NULL;
 }
 
+static bool is_within_swapcontext(const struct code_image *image, uint64_t address)
+{
+    const size_t longest = 320; // with the code for shadow stacks
+    struct span begin = image->arch->swapcontext_begin, end = image->arch->swapcontext_end;
+    const struct code_range *segment = range_at(&image->segments, address);
+    if (!segment || !begin.size)
+        return false;
+    size_t offset = address - segment->address, before = MIN_OF(offset, longest);
+    const uint8_t *pc = segment->code.bytes + offset;
+    const uint8_t *found = memmem(pc - before, before, begin.bytes, begin.size);
+    if (!found)
+        return false;
+    size_t size = (size_t)(pc - found) + MIN_OF(segment->code.size - offset, longest);
+    found = memmem(found, size, end.bytes, end.size);
+    return found && pc < found + end.size;
+}
+
 static void make_signal_rule(const struct architecture *arch, struct frame_rule *rule)
 {
     *rule = (struct frame_rule){
@@ -208,6 +225,8 @@ void code_image_rule(struct code_image *image, uint64_t address, struct frame_ru
     cfi_read_rule(image->eh_frame, image->arch, address, rule);
     if (rule->kind == RULE_MISSING)
         cfi_read_rule(indexed_eh_frame(image), image->arch, address, rule);
+    if (rule->kind == RULE_NORMAL && !rule->register_count && is_within_swapcontext(image, address))
+        rule->kind = RULE_STACK_SWITCH;
     if (rule->kind != RULE_MISSING && rule->kind != RULE_SIGNAL)
         return;
 

@@ -13,6 +13,7 @@ enum {
 // What lies between the stack pointer and the frame record.
 struct findings {
     bool has_skipped_caller; // a return address from which the CFI leads to the record's caller
+    bool has_nearer_call;    // one whose call leads closer to the pc than the record's call does
     bool has_other_code;     // what may be a return address into code without CFI
     uint64_t top;            // such an address at the very top of an interrupted frame, or 0
 };
@@ -40,11 +41,25 @@ static bool cfi_leads_to_caller(const struct fp_step *step, uint64_t slot, uint6
     return false;
 }
 
+// How far before `pc` the call at `site` leads. UINT64_MAX if it is not known to be a direct one.
+static uint64_t distance_from_target(const struct unwind_place *site, uint64_t return_address,
+                                     uint64_t pc)
+{
+    struct call_site call;
+    if (!site->image || !code_image_call_at(site->image, site->address, &call) ||
+        call.kind != CALL_DIRECT)
+        return UINT64_MAX;
+    return pc - (return_address + (uint64_t)call.displacement);
+}
+
 static struct findings search_frame(const struct fp_step *step)
 {
     struct unwind_frame *frame = step->frame;
     const struct architecture *arch = frame->arch;
     uint64_t sp = frame->registers[arch->sp], word = 0;
+    uint64_t pc = frame->registers[arch->pc];
+    uint64_t distance =
+        distance_from_target(step->caller_place, step->caller->registers[arch->pc], pc);
     struct findings found = {0};
     for (uint64_t slot = sp; slot < step->record && frame_read(frame, slot, &word);
          slot += arch->word_size) {
@@ -54,6 +69,9 @@ static struct findings search_frame(const struct fp_step *step)
         enum return_site site = return_site_of(step->rules, step->finder, &word, &place);
         if (!return_site_is_possible(site))
             continue;
+        if (distance != UINT64_MAX)
+            found.has_nearer_call |=
+                distance_from_target(&place, word, pc) < MIN_OF(distance, LARGE_FUNCTION_SIZE);
         if (rule_cache_has_cfi(step->rules, &place)) {
             found.has_skipped_caller |= cfi_leads_to_caller(step, slot, word);
             continue;
@@ -93,11 +111,11 @@ static enum frame_gap judge(struct gap_finder *gaps, const struct fp_step *step)
     if (found.has_skipped_caller && rule_cache_has_cfi(step->rules, step->caller_place))
         return GAP_LIKELY;
     // If the rest of the frame has the size that it has at that call, the address is not left over.
-    if (found.top)
-        return hash_map_get(&gaps->frame_sizes, found.top, 0) == size - arch->word_size + 1
-                   ? GAP_BEFORE_PROLOGUE
-                   : GAP_POSSIBLE;
-    if (has_other_caller_in_link_register(step))
+    if (found.top && hash_map_get(&gaps->frame_sizes, found.top, 0) == size - arch->word_size + 1)
+        return GAP_BEFORE_PROLOGUE;
+    if (found.has_nearer_call)
+        return GAP_LIKELY;
+    if (found.top || has_other_caller_in_link_register(step))
         return GAP_POSSIBLE;
     if (found.has_skipped_caller || found.has_other_code) {
         if (place.is_in_file || !hash_map_get(&gaps->proven_regions, pc / REGION_SIZE, 0))

@@ -114,8 +114,8 @@ static bool identify(struct task_code *code, const struct code_finder *finder,
     uint64_t *pc = &frame->registers[frame->arch->pc], adjustment = !frame->is_interrupted;
     uint64_t address_with_pac = *pc - adjustment;
     uint32_t location = locate(frame->arch, finder, pc, adjustment);
-    if (!location) // Some runtimes mark their outermost frame by returning to 0.
-        return frame_fail(frame, adjustment && !*pc ? ENDING_ROOT : ENDING_NO_MAPPING);
+    if (!location)
+        return frame_fail(frame, ENDING_NO_MAPPING);
     const struct frame_rule *rule =
         rule_cache_get(&code->rules, finder, location, *pc - adjustment);
 
@@ -150,8 +150,12 @@ static enum stack_ending walk(struct task_code *code, const struct code_finder *
         struct seen_frame *seen = &code->seen[*sp / STACK_ALIGNMENT % SEEN_FRAME_COUNT];
         bool is_seen =
             seen->address == *pc - !frame->is_interrupted && seen->generation == finder->generation;
-        if (!is_seen && !identify(code, finder, frame, seen))
-            return frame->ending;
+        if (!is_seen && !identify(code, finder, frame, seen)) {
+            // Some runtimes mark their outermost frame by returning to 0. A leaf that seems to is
+            // more likely in the middle of a stack switch.
+            bool returns_to_zero = !frame->is_interrupted && !*pc && stack->count > 1;
+            return returns_to_zero ? ENDING_ROOT : frame->ending;
+        }
         locations[stack->count++] = seen->location;
 
         const struct frame_rule *rule = seen->rule;

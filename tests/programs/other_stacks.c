@@ -43,7 +43,8 @@ SEPARATE void handler(int number)
 
 SEPARATE void interrupt(void)
 {
-    sink += raise(SIGUSR1);
+    __asm__ volatile("int3"); // unlike raise, it leaves no frame of the C library
+    sink++;
 }
 
 int main(int count, char **arguments)
@@ -54,7 +55,7 @@ int main(int count, char **arguments)
     static char memory[STACK_SIZE];
     stack_t stack = {.ss_sp = memory, .ss_size = STACK_SIZE};
     sigaltstack(&stack, NULL);
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, NULL);
+    sigaction(SIGTRAP, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, NULL);
     getcontext(&coroutine_context);
     coroutine_context.uc_stack = stack;
     makecontext(&coroutine_context, coroutine, 0);

@@ -58,6 +58,11 @@ static const uint8_t sigreturn_64[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x
 // mov %rbx, %rsp; mov (%rsp), %rdi
 static const uint8_t start_context_64[] = {0x48, 0x89, 0xdc, 0x48, 0x8b, 0x3c, 0x24};
 
+// mov 0xa0(%rdx), %rsp
+static const uint8_t loads_sp_64[] = {0x48, 0x8b, 0xa2, 0xa0, 0, 0, 0};
+// mov 0xa8(%rdx), %rcx; push %rcx
+static const uint8_t pushes_pc_64[] = {0x48, 0x8b, 0x8a, 0xa8, 0, 0, 0, 0x51};
+
 // rax rdx rcx rbx rsi rdi rbp rsp r8-r15 rip
 const struct architecture architecture_x86_64 = {
     .elf_machine = EM_X86_64,
@@ -74,6 +79,8 @@ const struct architecture architecture_x86_64 = {
                   .context_offset = 40,
                   .slots = {13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16}},
     .start_context = {start_context_64, sizeof start_context_64},
+    .swapcontext_begin = {loads_sp_64, sizeof loads_sp_64},
+    .swapcontext_end = {pushes_pc_64, sizeof pushes_pc_64},
     .call_before = call_before,
     .pushed_by_plt = pushed_by_plt,
 };

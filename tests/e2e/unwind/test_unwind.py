@@ -193,3 +193,15 @@ def test_missing_binary_ends_its_stacks_only(tmp_path):
     db = convert(recording)
     assert ending_shares(db)["no_cfi"] > 0.9
     assert ["libc.so.6", "shapes"] in location_stacks(db, "d.name")
+
+
+def test_entries_after_a_terminator(tmp_path):
+    """As BOLT leaves them. Like BOLT, gold puts .eh_frame_hdr after .eh_frame."""
+    program = compiled(tmp_path, "gcc -fuse-ld=gold")
+    section = re.search(r"\.eh_frame +\w+ +\w+ (\w+)", run("readelf", "-SW", program))
+    # The second FDE is that of a function that hardly runs here.
+    entries = re.findall(r"^(\w+) (\w+) \w+ FDE", run("readelf", "-wf", program), re.M)
+    with program.open("r+b") as file:
+        file.seek(int(section[1], 16) + int(entries[1][0], 16))
+        file.write(bytes(4 + int(entries[1][1], 16)))
+    whole_stacks(convert(recorded(program, "calls")))

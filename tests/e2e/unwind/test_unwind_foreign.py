@@ -9,6 +9,7 @@ from support.programs import PROGRAMS, build, run
 from support.stack_shapes import (
     check_calls,
     endings,
+    location_stacks,
     map_program,
     share,
     symbol_addresses,
@@ -157,3 +158,63 @@ def test_aarch64_leaf_caller_comes_from_the_link_register(tmp_path, flags):
 
     program.unlink()
     assert convert(path).diagnostics()["leaf_callers_unknown"] == len(samples)
+
+
+# The CFA of `vectors` is sp + 16 + 8 * VG, as compilers describe a frame with an SVE register.
+AARCH64_FRAMES = """
+        .globl _start
+_start: .cfi_startproc
+        .cfi_undefined x30
+        bl vectors
+back:   .cfi_endproc
+vectors:
+        .cfi_startproc
+        .cfi_escape 0x0f, 10, 0x8f, 16, 0x92, 46, 0, 0x38, 0x1e, 0x22, 0x96, 0x96
+        .cfi_offset x30, -8
+        nop
+        .cfi_endproc
+"""
+
+
+@pytest.mark.parametrize("address_bits", [36, 39, 42, 47, 48, 52])
+@pytest.mark.parametrize("granule", [2, 8])
+def test_aarch64_pac_and_vector_frames(tmp_path, address_bits, granule):
+    (tmp_path / "frames.s").write_text(AARCH64_FRAMES)
+    flags = ["-nostdlib", "-static-pie", "-Wl,--build-id"]
+    program = build(
+        tmp_path / "app", tmp_path / "frames.s", *flags, compiler="aarch64-linux-gnu-gcc"
+    )
+    base = 2**address_bits - 2**24
+    at = {name: base + address for name, address in symbol_addresses(program).items()}
+    recording = perf.Recording(arch="aarch64")
+    fields = perf.BASIC | perf.REGS_USER | perf.STACK_USER
+    recording.event("cycles", fields, regs_mask=2**33 - 1 | 1 << 46)
+    map_program(recording, program, base)
+    pac = 2**55 - 2**address_bits
+    stack = recording.words(*[1] * (1 + granule), at["back"] | pac)
+    recording.sample(at["vectors"], regs={31: 2**32, PC: at["vectors"], 46: granule}, stack=stack)
+    db = convert(recording.write(tmp_path / "perf.data"))
+    assert (location_stacks(db, f"l.address + {base}"), endings(db)) == (
+        [[at["vectors"], at["back"] - 1]],
+        ["root"],
+    )
+
+
+@pytest.mark.parametrize("arch, other_machine", [("i686", 40), ("riscv64", 258)])
+def test_unfinished_recording_takes_its_architecture_from_its_binaries(
+    tmp_path, arch, other_machine
+):
+    """32-bit ARM and LoongArch sample the same sets of registers as these two."""
+    expected = symbol_stacks(unwound(tmp_path, arch, CFI))
+    data = bytearray((tmp_path / "perf.data").read_bytes())
+    start, size = struct.unpack_from("<QQ", data, 40)
+    data[48:56] = bytes(8)
+    (tmp_path / "killed.data").write_bytes(data[: start + size])
+    assert symbol_stacks(convert(tmp_path / "killed.data", status=3)) == expected
+
+    with (tmp_path / "shapes").open("r+b") as program:
+        program.seek(18)
+        program.write(struct.pack("<H", other_machine))
+    db = convert(tmp_path / "killed.data", status=3)
+    assert db.diagnostics()["stacks_not_unwound"] == len(expected)
+    assert db.column("select arch from profiles") == [None]

@@ -237,3 +237,8 @@ def test_power_chains_lose_blank_and_repeated_link_registers(tmp_path):
         [0x10, 0x20, 0x30],
     ]
     assert db.diagnostics()["leaf_callers_doubtful"] == 1
+
+
+def test_word_that_follows_no_call_is_no_caller(program):
+    db = unwind(program, "plain", ["has_popped_rbx", ROOT])
+    assert (symbol_stacks(db), endings(db)) == ([["plain"]], ["bad_frame"])
