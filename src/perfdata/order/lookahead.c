@@ -38,7 +38,7 @@ static uint32_t thread_number(struct lookahead *lookahead, int32_t tid)
     return number;
 }
 
-// Keeps the block of the record at hand, which the merger lets go of when it reads on.
+// Keeps the current record's block alive, since the merger releases it when it reads on.
 static void hold(struct lookahead *lookahead, struct merger *merger, struct block *block)
 {
     block_release(&merger->scan.pool, lookahead->spent_block);
@@ -92,7 +92,7 @@ static bool read_ahead(struct lookahead *lookahead, struct merger *merger)
     return true;
 }
 
-// Once the thread has written any chain since, the sample's own is there or was lost.
+// Reads ahead to the thread's next deferred callchains. If none has the cookie, it was lost.
 static const struct raw_record *find_chain(struct lookahead *lookahead, struct merger *merger,
                                            int32_t tid, uint64_t cookie)
 {

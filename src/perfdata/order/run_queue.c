@@ -16,7 +16,7 @@ void run_queue_add(struct run_queue *queue, const struct run *run)
     heap[index] = *run;
 }
 
-// After the first run's key has changed.
+// Restores the heap's order after the first run's key has changed.
 static inline void sink_first(struct run_queue *queue)
 {
     struct run *heap = queue->heap.items;
@@ -59,7 +59,7 @@ static inline uint64_t key_of(const struct run_queue *queue, const struct run *r
     return time ? time : run->untimed_key;
 }
 
-// Records can only be walked forwards, so when a backward run's turn comes each becomes a run.
+// Records can only be walked forwards, so a backward run is split into one run for each record.
 static void split_first(struct run_queue *queue)
 {
     struct run rest = queue->heap.items[0];

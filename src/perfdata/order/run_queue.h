@@ -9,7 +9,7 @@ enum {
     MAX_RUNS = 1 << 22
 };
 
-// Adjacent records of the kernel's whose keys never fall. A record's key is its time.
+// Adjacent kernel records in ascending order of key. A record's key is its time.
 // In a backward run, as `perf record --overwrite` leaves it, each key is below the one before.
 struct run {
     uint64_t key;      // of the next record, which in a backward run is the last

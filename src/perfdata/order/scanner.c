@@ -21,7 +21,7 @@ static void end_run(struct scanner *scanner)
     scanner->run.block = NULL;
 }
 
-// Where the scan of the file has come to.
+// The file offset of the next record.
 static uint64_t position(const struct scanner *scanner)
 {
     return scanner->outer.block->offset + scanner->outer.parsed;
@@ -50,7 +50,7 @@ static inline void queue_record(struct scanner *scanner, struct block *block,
         scanner->latest_time = MAX_OF(scanner->latest_time, time);
         scanner->has_sample_in_round |= record->type == PERF_RECORD_SAMPLE;
     }
-    // As in perf, a record without a time goes before all that no round has released yet.
+    // As in perf, a record without a time sorts before all records that still wait for a round.
     uint64_t untimed_key = scanner->is_one_ring_buffer ? 0 : scanner->safe_time;
     uint64_t key = time ? time : untimed_key;
     bool is_adjacent = run->block == block && run->end == record->bytes;
@@ -91,7 +91,7 @@ static void take_side_band(struct scanner *scanner, struct block *block,
     }
 }
 
-// A marker says that every ring buffer has been emptied once since the marker before.
+// FINISHED_ROUND means that perf has emptied every ring buffer once since the previous one.
 static void mark_round(struct scanner *scanner)
 {
     scanner->safe_time = scanner->latest_time_at_mark;
@@ -182,7 +182,8 @@ static struct error *take_recorder_record(struct scanner *scanner, struct feed *
     return NULL;
 }
 
-// What would refuse a recording at its start is, after samples, damage that spares them.
+// Before the first sample, an error refuses the whole recording. After it, the error counts as
+// damage, so that the samples before it are kept.
 static struct error *take_or_stop(struct scanner *scanner, struct feed *feed,
                                   const struct raw_record *record)
 {
@@ -272,7 +273,7 @@ static struct block *new_buffer(struct scanner *scanner, bool is_decompressed)
     return block;
 }
 
-// Makes room for a record of any size, taking along the one that is not whole yet.
+// Makes room for a record of any size, and moves the incomplete last record there.
 static struct error *make_room(struct scanner *scanner, struct feed *feed)
 {
     struct block *old = feed->block;
@@ -340,8 +341,7 @@ static void reach_end(struct scanner *scanner)
         stop_at_damage(scanner, "the compressed data ends within a record", "");
     else if (is_within_round)
         stop_at_damage(scanner, "the data ends within a batch of samples", "");
-    // Where a header vouches for the size of the data, a record that passes its end has a wrong
-    // one.
+    // In a finished file, a record that passes the end of the data is corrupt, not truncated.
     if (scanner->is_data_cut || scanner->is_pipe || scanner->part || stats->is_unfinished)
         stats->cut_count += stats->damage_count - earlier_damage;
     scanner->is_done = true;
