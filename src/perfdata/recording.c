@@ -85,7 +85,7 @@ static bool next_counter(struct recording *recording)
     return false;
 }
 
-// Each of these says whether it has a record to give.
+// This and take_side_band return whether `recording->record` is now one for the caller.
 static bool take_sample(struct recording *recording, const struct queued_record *queued)
 {
     struct scan *scan = &recording->merger.scan;

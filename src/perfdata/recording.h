@@ -7,7 +7,7 @@
 #include "perfdata/lineage.h"
 #include "perfdata/record.h"
 
-// What a recording says of itself. Text is NULL and numbers are 0 where it does not say. A pipe can
+// A recording's metadata. Text is NULL and numbers are 0 where it is not recorded. A pipe can
 // add to this until its end. Text and events last until the recording is closed.
 struct recording_info {
     const char *hostname, *arch, *kernel_release, *recorder_version, *cpu_model;

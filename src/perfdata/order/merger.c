@@ -9,7 +9,7 @@
 
 enum {
     MAX_DIRECTORY_FILES = 8192,
-    MANY_RUNS = 1 << 19, // from here on, the round markers of a mapped file are heeded too
+    MANY_RUNS = 1 << 19, // from here on, the round markers of a mapped file are used too
 };
 
 static struct scanner *add_scanner(struct merger *merger)
@@ -130,9 +130,9 @@ struct error *merger_open(struct merger *merger, const struct recording_source *
     *merger = (struct merger){0};
     struct scan *scan = &merger->scan;
     fingerprint_init(&scan->fingerprint);
-    scan->queue = (struct run_queue){.events = &scan->metadata.events, .pool = &scan->pool};
+    run_queue_init(&scan->queue, &scan->metadata.events, &scan->pool);
     TRY(open_files(merger, source));
-    // A pipe describes itself before its first record.
+    // In a pipe, the attrs and features come as records, before the kernel's first.
     while (!scan->queue.heap.count && !scan->metadata.is_from_perf_stat && merger_advance(merger))
         ;
     struct error *error = merger->error;
@@ -148,7 +148,7 @@ struct error *merger_open(struct merger *merger, const struct recording_source *
     return NULL;
 }
 
-// The scanner that holds the others back, or NULL if all are done.
+// The scanner that is furthest behind in time, or NULL if all are done.
 static struct scanner *hindmost(const struct merger *merger)
 {
     struct scanner *found = NULL;

@@ -1,7 +1,7 @@
 // Opens all the files of a recording and gives their records, still undecoded, in order of time.
 //
 // Mapped files are scanned to their end first. That takes next to no memory, makes the order exact,
-// and shows every file that a path stood for before its build id is trusted. Records that must be
+// and reveals replaced binaries before their listed build ids are used. Records that must be
 // copied, from a pipe or out of zstd, are given as soon as the round markers allow.
 #pragma once
 

@@ -1,5 +1,11 @@
 #include "perfdata/order/run_queue.h"
 
+void run_queue_init(struct run_queue *queue, const struct event_table *events,
+                    struct block_pool *pool)
+{
+    *queue = (struct run_queue){.events = events, .pool = pool};
+}
+
 static bool goes_before(const struct run *a, const struct run *b)
 {
     return a->key < b->key || (a->key == b->key && a->sequence < b->sequence);

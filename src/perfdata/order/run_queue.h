@@ -25,11 +25,10 @@ struct queued_record {
     struct block *block;
 };
 
-// Set the first three members, and zero the rest.
 struct run_queue {
     const struct event_table *events;
     struct block_pool *pool;
-    bool swapped;
+    bool swapped; // set once the recording's header has been read
 
     VECTOR(struct run) heap;
     struct block *spent_block; // holds the record that was given last
@@ -37,6 +36,9 @@ struct run_queue {
     uint64_t late_count;
     bool was_overwritten; // a mapped file no longer held the records that were seen there
 };
+
+void run_queue_init(struct run_queue *queue, const struct event_table *events,
+                    struct block_pool *pool);
 
 // Takes a reference to the run's block.
 void run_queue_add(struct run_queue *queue, const struct run *run);
