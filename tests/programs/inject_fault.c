@@ -7,6 +7,7 @@
 //   drop             the connection is cut in the middle of a send
 //   hiccup           the connection is cut after this one send, so that its answer is lost
 //   memory           from then on, allocations fail
+// With FAULT_CALL, only calls of that name are counted.
 // FAULT_LOG names a file that gets a line "CALL INODE" for each counted call but allocations, and
 // "count N" at the exit.
 #ifndef _GNU_SOURCE
@@ -27,7 +28,7 @@
 
 #define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
 
-static const char *fault = "";
+static const char *fault = "", *counted_call;
 static long fault_at;
 static atomic_long call_count;
 static int log_file = -1;
@@ -35,6 +36,7 @@ static int log_file = -1;
 __attribute__((constructor)) static void start(void)
 {
     const char *name = getenv("FAULT"), *at = getenv("FAULT_AT"), *log = getenv("FAULT_LOG");
+    counted_call = getenv("FAULT_CALL");
     fault_at = at ? strtol(at, NULL, 10) : 0;
     if (log)
         log_file = open(log, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0600);
@@ -57,7 +59,7 @@ static bool is(const char *name)
 // Whether the fault has come.
 static bool count_call(const char *name, int descriptor)
 {
-    if (is("memory"))
+    if (is("memory") || (counted_call && strcmp(name, counted_call) != 0))
         return false;
     struct stat status;
     if (log_file >= 0)
@@ -119,7 +121,8 @@ int unlink(const char *path)
 ssize_t send(int socket, const void *bytes, size_t size, int flags)
 {
     bool is_copy_data = size > 1000 && *(const char *)bytes == 'd';
-    bool has_come = count_call(is_copy_data ? "copy" : "send", socket);
+    bool is_commit = size == 12 && memcmp(bytes, "Q\0\0\0\13COMMIT", size) == 0;
+    bool has_come = count_call(is_copy_data ? "copy" : is_commit ? "commit" : "send", socket);
     if (has_come && is("hiccup") && call_count == fault_at) {
         ssize_t sent = REAL(send)(socket, bytes, size, flags);
         shutdown(socket, SHUT_RDWR);
