@@ -6,6 +6,10 @@
 #include <errno.h>
 #include <string.h>
 
+enum {
+    MAX_RETRIES = 5
+};
+
 static struct error *error_with_cause(const char *cause, const char *format, va_list arguments)
 {
     struct buffer message = {0};
@@ -62,4 +66,12 @@ void error_free(struct error *error)
     if (error)
         free(error->message);
     free(error);
+}
+
+bool error_should_retry(struct error *error, int *retries)
+{
+    if (!error || !error->is_transient || ++*retries > MAX_RETRIES)
+        return false;
+    error_free(error);
+    return true;
 }

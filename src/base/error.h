@@ -26,6 +26,19 @@ MUST_CHECK struct error *error_first(struct error *first, struct error *second);
 
 void error_free(struct error *error);
 
+// Whether work that failed with `error` should be done again, in which case it frees the error.
+// `retries` starts at 0. Any waiting between the attempts is up to the work.
+bool error_should_retry(struct error *error, int *retries);
+
+// The call must be safe to repeat, even if it took effect and only its answer was lost.
+#define RETRY(call)                                                                                \
+    ({                                                                                             \
+        struct error *retry_error;                                                                 \
+        for (int retries = 0; error_should_retry(retry_error = (call), &retries);)                 \
+            ;                                                                                      \
+        retry_error;                                                                               \
+    })
+
 #define TRY(call)                                                                                  \
     do {                                                                                           \
         struct error *try_error = (call);                                                          \

@@ -92,7 +92,8 @@ size_t import_shard_of(const char *fingerprint, size_t count)
 static struct error *claim_duplicate(struct import *import, struct store *store)
 {
     bool is_known;
-    TRY(load_knows_fingerprint(store, import->fingerprint, &is_known));
+    TRY(error_wrap(load_knows_fingerprint(store, import->fingerprint, &is_known), "%s",
+                   input_name(import)));
     if (!is_known)
         return NULL;
     struct survey survey;
@@ -106,7 +107,7 @@ static struct error *claim_duplicate(struct import *import, struct store *store)
     struct error *error = load_claim_duplicate(store, &import->options->plan, &row,
                                                &import->result->stored.profile_id);
     free(lineage);
-    return error;
+    return error_wrap(error, "%s", input_name(import));
 }
 
 // Once the recording's head has been read. Begins no load for a duplicate.

@@ -119,9 +119,11 @@ static struct error *name_again(struct store *store, int64_t profile_id,
     return NULL;
 }
 
-struct error *resymbolize_profile(struct store *store, int64_t profile_id,
-                                  struct symbolizer *symbolizer, struct resymbolize_result *result)
+static struct error *rewrite(struct store *store, int64_t profile_id, struct symbolizer *symbolizer,
+                             struct resymbolize_result *result)
 {
+    coverage_deinit(&result->coverage);
+    *result = (struct resymbolize_result){0};
     struct load *load;
     enum table tables[TABLE_COUNT];
     TRY(load_begin_rewrite(store, profile_id, tables, tables_with(TRAIT_NAMED, tables), &load));
@@ -130,4 +132,10 @@ struct error *resymbolize_profile(struct store *store, int64_t profile_id,
         return load_commit(load, NULL, NULL);
     load_abort(load);
     return error;
+}
+
+struct error *resymbolize_profile(struct store *store, int64_t profile_id,
+                                  struct symbolizer *symbolizer, struct resymbolize_result *result)
+{
+    return RETRY(rewrite(store, profile_id, symbolizer, result));
 }

@@ -102,17 +102,6 @@ void transaction_abandon(struct connection *connection);
 // Ends the waiting of a transaction_begin that was given this flag.
 void transaction_cancel(struct store *store, atomic_bool *is_cancelled);
 
-// Whether work that failed with `error` should be done again, in which case it frees the error.
-// `retries` starts at 0. The work must be safe to repeat even if its commit did reach the server.
-bool transaction_should_retry(struct error *error, int *retries);
-#define RETRY(call)                                                                                \
-    ({                                                                                             \
-        struct error *retry_error;                                                                 \
-        for (int retries = 0; transaction_should_retry(retry_error = (call), &retries);)           \
-            ;                                                                                      \
-        retry_error;                                                                               \
-    })
-
 // Like query_start and query_finish, on a connection that stays the caller's.
 MUST_CHECK struct error *statement_start(struct connection *connection, const char *sql,
                                          const struct value *parameters, size_t parameter_count,

@@ -1,10 +1,6 @@
 // The pool of connections, and write transactions on them.
 #include "store/backend.h"
 
-enum {
-    MAX_RETRIES = 5
-};
-
 struct error *connection_take(struct store *store, struct connection **connection)
 {
     pthread_mutex_lock(&store->mutex);
@@ -131,12 +127,4 @@ void transaction_abandon(struct connection *connection)
     connection_unshare(connection);
     end_turn(connection->store);
     connection_return(connection);
-}
-
-bool transaction_should_retry(struct error *error, int *retries)
-{
-    if (!error || !error->is_transient || ++*retries > MAX_RETRIES)
-        return false;
-    error_free(error);
-    return true;
 }

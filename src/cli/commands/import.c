@@ -14,7 +14,7 @@ enum {
 static const struct option_spec import_option_specs[] = {
     {"input", 'i', "INPUT", "the same as naming INPUT alone"},
     {"output", 'o', "TARGET",
-     "SQLite file or postgresql:// URI (default: perf.db); several are shards"},
+     "SQLite file or PostgreSQL database (default: perf.db); several are shards"},
     {"name", 0, "NAME", "the profile's name (default: the input's path within its folder)"},
     {"label", 'l', "KEY=VALUE", "label the profile (repeatable)"},
     {"replace", 0, NULL, "import afresh a recording that is stored already"},

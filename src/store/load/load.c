@@ -34,7 +34,6 @@ static struct error *lock_for_rewrite(struct load *load)
     TRY(profile_read_ranges(load->connection, load->rewritten_id, true, &load->ranges));
     connection_share(load->connection);
     load->must_clear = true;
-    load->protocol(load, STAGE_BEGUN);
     return NULL;
 }
 
@@ -172,7 +171,7 @@ struct error *load_commit(struct load *load, const struct profiles_row *profile,
 {
     struct load_result outcome = {0};
     struct error *error = commit(load, profile, &outcome);
-    for (int retries = 0; load->spool.keeps_batches && transaction_should_retry(error, &retries);) {
+    for (int retries = 0; load->spool.keeps_batches && error_should_retry(error, &retries);) {
         struct load_result earlier = outcome;
         load_rewind(load);
         error = commit(load, profile, &outcome);

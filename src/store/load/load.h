@@ -53,6 +53,7 @@ bool load_has_failed(const struct load *load);
 
 // Makes the profile visible, unless the database has that recording already: see
 // lineage.h. A longer or complete import replaces a partial one, never the other way round.
+// After a lost connection it sends the rows again, except in a rewrite, whose lock is lost too.
 // Another recording with the same fingerprint gets a suffix to it. Frees the load in any case.
 MUST_CHECK struct error *load_commit(struct load *load, const struct profiles_row *profile,
                                      struct load_result *result);

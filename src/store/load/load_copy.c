@@ -61,8 +61,7 @@ static struct error *add_tables(struct copy *copy, struct connection *source,
     for (enum table table = 0; table < TABLE_COUNT && !load_has_failed(copy->load); table++) {
         copy->table = table;
         if (table_keyed_by(table) != TABLE_PROFILES && table_is(table, TRAIT_LATE) == late)
-            TRY(error_wrap(profile_read_table(source, ranges, table, add_row, copy), "%s",
-                           source->store->name));
+            TRY(profile_read_table(source, ranges, table, add_row, copy));
     }
     return NULL;
 }
@@ -73,8 +72,7 @@ struct error *load_copy_from(struct store *store, const struct load_plan *plan,
 {
     SCOPED(copy_deinit) struct copy copy = {0};
     struct id_ranges ranges;
-    TRY(error_wrap(read_head(&copy, source, source_profile_id, &ranges), "%s",
-                   source->store->name));
+    TRY(read_head(&copy, source, source_profile_id, &ranges));
     for (size_t i = 0; i < plan->label_count; i++)
         vector_push(&copy.labels, plan->labels[i]);
     struct load_plan labelled = {
@@ -114,7 +112,7 @@ struct error *load_copy_profile(struct store *store, const struct load_plan *pla
                                 struct load_result *result)
 {
     struct connection *connection;
-    TRY(error_wrap(connection_take(source, &connection), "%s", source->name));
+    TRY(connection_take(source, &connection));
     struct error *error = load_copy_from(store, plan, connection, source_profile_id, name, result);
     connection_return(connection);
     return error;

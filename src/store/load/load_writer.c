@@ -123,7 +123,6 @@ void load_rewind(struct load *load)
     if (load->connection)
         transaction_abandon(load->connection);
     load->connection = NULL;
-    load->must_clear = load->is_rewrite;
     for (enum table table = 0; table < TABLE_COUNT; table++) {
         // A server that crashed may give the reserved ids out again.
         load->is_reserved[table] = false;

@@ -29,13 +29,14 @@ struct postgres_query {
     struct timestamp_text timestamps[]; // by column
 };
 
-// A server that stops says so first, and libpq sees the connection close only afterwards.
+// libpq's status is not enough: it stays good after a failed send, whose error has no severity, and
+// after a FATAL from a server that is about to close the connection.
 static bool is_lost(const struct connection *connection, const PGresult *result)
 {
     const char *severity = libpq.resultErrorField(result, PG_DIAG_SEVERITY_NONLOCALIZED);
     severity = severity ? severity : libpq.resultErrorField(result, PG_DIAG_SEVERITY);
-    return libpq.status(server_of(connection)) != CONNECTION_OK ||
-           (severity && strcmp(severity, "ERROR") != 0);
+    return libpq.status(server_of(connection)) != CONNECTION_OK || !severity ||
+           strcmp(severity, "ERROR") != 0;
 }
 
 struct error *postgres_error(struct connection *connection, const PGresult *result)

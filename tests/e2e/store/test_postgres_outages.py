@@ -46,7 +46,7 @@ def test_a_lost_answer_changes_neither_the_rows_nor_the_report(kit, postgres, na
     expected = contents(postgres)
     # The last two commits are those of the maintenance at the end.
     *_, earlier, commit, _, _ = (n for n, (call, _) in enumerate(calls, 1) if call == "commit")
-    points = {commit, commit - 1, (earlier + commit) // 2}
+    points = {earlier + 3, (earlier + commit) // 2, commit - 1, commit}
     for point in range(earlier + 1, count) if os.environ.get("PERF2DB_FAULT_POINTS") else points:
         reset(postgres, kit)
         status, output, messages = finish(start(kit, arguments, "hiccup", point))
