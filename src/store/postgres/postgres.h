@@ -8,6 +8,7 @@ struct postgres_connection {
     struct connection base;
     PGconn *server;
     bool has_begun;
+    bool has_statement_timeout;
 };
 
 static inline struct postgres_connection *as_postgres(struct connection *connection)

@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "store/postgres/backlog.h"
 
 #include <ctype.h>
 
@@ -26,6 +27,7 @@ struct postgres_query {
     PGresult *first;   // names the columns
     PGresult *current; // holds one row, or none at the end
     bool has_started, owns_transaction;
+    struct backlog backlog;             // used under a statement_timeout
     struct timestamp_text timestamps[]; // by column
 };
 
@@ -183,6 +185,7 @@ struct error *postgres_start_query(struct connection *connection, const char *sq
     query->base = (struct query){.connection = connection, .column_count = column_count};
     query->first = query->current = first;
     query->owns_transaction = owns_transaction;
+    backlog_init(&query->backlog);
     *started = &query->base;
     return NULL;
 }
@@ -192,13 +195,12 @@ const char *postgres_column_name(const struct query *query, size_t column)
     return libpq.fname(((const struct postgres_query *)query)->first, (int)column);
 }
 
-static struct value read_value(struct postgres_query *query, int column)
+static struct value parse_value(struct postgres_query *query, int column, const char *text)
 {
-    if (libpq.getisnull(query->current, 0, column))
+    if (!text)
         return (struct value){.type = VALUE_NULL};
-    const char *text = libpq.getvalue(query->current, 0, column);
     int64_t number;
-    switch (libpq.ftype(query->current, column)) {
+    switch (libpq.ftype(query->first, column)) {
     case TYPE_BOOL:
         return integer_value(*text == 't');
     case TYPE_INT2:
@@ -227,9 +229,9 @@ static void clear_current(struct postgres_query *query)
         libpq.clear(query->current);
 }
 
-bool postgres_next_row(struct query *base)
+static bool fetch_row(struct postgres_query *query)
 {
-    struct postgres_query *query = (struct postgres_query *)base;
+    struct query *base = &query->base;
     if (query->has_started && libpq.ntuples(query->current)) {
         clear_current(query);
         query->current = libpq.getResult(server_of(base->connection));
@@ -237,11 +239,38 @@ bool postgres_next_row(struct query *base)
             base->error = postgres_error(base->connection, query->current);
     }
     query->has_started = true;
-    if (base->error || !libpq.ntuples(query->current))
-        return false;
-    for (size_t i = 0; i < base->column_count; i++)
-        base->values[i] = read_value(query, (int)i);
-    return true;
+    return !base->error && libpq.ntuples(query->current);
+}
+
+static struct error *fetch_backlog_row(struct postgres_query *query, bool *has_row)
+{
+    if (!query->has_started) {
+        while (fetch_row(query))
+            TRY(backlog_add(&query->backlog, query->current));
+        if (query->base.error)
+            return query->base.error;
+        TRY(backlog_end(&query->backlog));
+    }
+    return backlog_next_row(&query->backlog, has_row);
+}
+
+bool postgres_next_row(struct query *base)
+{
+    struct postgres_query *query = (struct postgres_query *)base;
+    bool has_backlog = as_postgres(base->connection)->has_statement_timeout, has_row = false;
+    if (has_backlog)
+        base->error = fetch_backlog_row(query, &has_row);
+    else
+        has_row = fetch_row(query);
+    for (int i = 0; has_row && i < (int)base->column_count; i++) {
+        const char *text = NULL;
+        if (has_backlog)
+            text = backlog_take_field(&query->backlog);
+        else if (!libpq.getisnull(query->current, 0, i))
+            text = libpq.getvalue(query->current, 0, i);
+        base->values[i] = parse_value(query, i, text);
+    }
+    return has_row;
 }
 
 void postgres_end_query(struct query *base)
@@ -249,5 +278,6 @@ void postgres_end_query(struct query *base)
     struct postgres_query *query = (struct postgres_query *)base;
     clear_current(query);
     libpq.clear(query->first);
+    backlog_deinit(&query->backlog);
     base->error = end_statement(base->connection, query->owns_transaction, base->error);
 }

@@ -42,7 +42,8 @@ static const char common_settings[] =
 
 // Another client's temporary tables would hide ours, unless they are named last on the path.
 static const char last_statement[] =
-    "SELECT pg_backend_pid(), CASE WHEN pg_my_temp_schema() <> 0 AND current_schema() IS NOT NULL"
+    "SELECT pg_backend_pid(), (current_setting('statement_timeout') <> '0')::int,"
+    " CASE WHEN pg_my_temp_schema() <> 0 AND current_schema() IS NOT NULL"
     " THEN set_config('search_path', current_setting('search_path') || ', pg_temp', true) END";
 
 static struct error *try_to_begin(struct connection *connection)
@@ -60,10 +61,11 @@ static struct error *try_to_begin(struct connection *connection)
                   store->access == STORE_READ ? begin_reading : begin_writing, common_settings,
                   schema ? schema : "DEFAULT", last_statement);
     libpq.freemem(schema);
-    int64_t process_id = 0;
-    TRY(postgres_read_integers(connection, buffer_text(&sql), &process_id, 1));
-    // A pooler cannot know the process when a client connects, and makes a number up.
-    store->is_pooled = process_id != libpq.backendPID(server);
+    int64_t row[2] = {0};
+    TRY(postgres_read_integers(connection, buffer_text(&sql), row, COUNT_OF(row)));
+    // A pooler cannot know the server's process when a client connects, and makes a number up.
+    store->is_pooled = row[0] != libpq.backendPID(server);
+    as_postgres(connection)->has_statement_timeout = row[1];
     return NULL;
 }
 

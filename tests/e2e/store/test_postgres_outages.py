@@ -131,3 +131,16 @@ def test_no_lock_timeout_ends_an_import_that_waits_for_a_rival(kit, postgres):
         while loader.poll() is None and not postgres.value(waiting):
             pass
     assert finish(loader)[:2] == (0, "2\n")
+
+
+def test_a_query_keeps_its_time_limit_but_a_slow_reader_does_not_count(kit, postgres):
+    reset(postgres, kit)
+    sql = "select n, nullif(n % 2, 0), repeat('x', n % 300) from generate_series(1, 30000) n"
+    arguments = ["query", postgres, "--format=csv"]
+    reader = start(kit, [*arguments, sql], PGOPTIONS="-cstatement_timeout=100s")
+    running = "select count(*) from pg_stat_activity where query like 'select n,%' and state = ?"
+    while not postgres.value(running, "idle in transaction"):  # with nothing read from it yet
+        assert reader.poll() is None
+    assert finish(reader)[:2] == (0, perf2db(*arguments, sql).stdout)
+    slow = start(kit, [*arguments, "select pg_sleep(100)"], PGOPTIONS="-cstatement_timeout=200")
+    assert "statement timeout" in finish(slow)[2]
