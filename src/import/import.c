@@ -93,7 +93,7 @@ static struct error *claim_duplicate(struct import *import, struct store *store)
 {
     bool is_known;
     TRY(error_wrap(load_knows_fingerprint(store, import->fingerprint, &is_known), "%s",
-                   input_name(import)));
+                   import->input->name));
     if (!is_known)
         return NULL;
     struct survey survey;
@@ -107,7 +107,7 @@ static struct error *claim_duplicate(struct import *import, struct store *store)
     struct error *error = load_claim_duplicate(store, &import->options->plan, &row,
                                                &import->result->stored.profile_id);
     free(lineage);
-    return error_wrap(error, "%s", input_name(import));
+    return error_wrap(error, "%s", import->input->name);
 }
 
 // Once the recording's head has been read. Begins no load for a duplicate.
