@@ -30,7 +30,7 @@ static struct advice advice_for(const struct dso_gap *gap, uint64_t sample_count
         bool explains = gap->problem && !gap->lacks_only_lines;
         return (struct advice){"name",
                                explains ? gap->problem : "its symbols do not cover these addresses",
-                               gap->remedy, gap->unnamed_samples};
+                               explains ? gap->remedy : NULL, gap->unnamed_samples};
     }
     if (gap->problem && gap->lineless_samples * 100 >= sample_count * LINELESS_PERCENT_WORTH_ADVICE)
         return (struct advice){"line", gap->problem, gap->remedy, gap->lineless_samples};

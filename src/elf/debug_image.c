@@ -200,7 +200,8 @@ void debug_image_fill(struct debug_image *image, enum debug_section section)
     else if (!decompress_exactly(part->compression, part->stored, content, part->content.size))
         part->problem = "is damaged";
     if (!image->file->owned_bytes)
-        mapped_file_release(&image->file->mapping, part->section->offset, part->section->size);
+        mapped_file_release(&image->file->mapping,
+                            image->file->image_offset + part->section->offset, part->section->size);
     if (image->file->type == ET_REL && !part->problem)
         relocate_debug_section(image->file, part->section, content, part->content.size);
 }

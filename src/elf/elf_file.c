@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "elf/decompress.h"
+#include "elf/zip.h"
 
 #include <endian.h>
 #include <gelf.h>
@@ -147,12 +148,39 @@ static struct error *close_on_error(struct elf_file **file, struct error *error)
     return error;
 }
 
-struct error *elf_file_open(struct elf_file **file, const char *path)
+static struct error *map_file(struct elf_file **file, const char *path)
 {
     *file = xcalloc(1, sizeof **file);
     (*file)->path = xstrdup(path);
     struct error *error = mapped_file_open(&(*file)->mapping, path);
     (*file)->image = (*file)->mapping.content;
+    return error;
+}
+
+struct error *elf_file_open(struct elf_file **file, const char *path)
+{
+    struct error *error = map_file(file, path);
+    return close_on_error(file, error ? error : load_image(*file));
+}
+
+static void narrow_to_member(struct elf_file *file, const char *name, uint64_t offset)
+{
+    struct span whole = file->image;
+    if (whole.size < 2 || memcmp(whole.bytes, "PK", 2) != 0)
+        return;
+    struct span member = zip_stored_member(whole, name, offset);
+    // One that was mapped starts a page, so its headers are aligned as libelf needs them.
+    if (member.size && (uintptr_t)member.bytes % sizeof(uint64_t) == 0) {
+        file->image = member;
+        file->image_offset = (uint64_t)(member.bytes - whole.bytes);
+    }
+}
+
+struct error *elf_file_open_member(struct elf_file **file, const char *path, const char *name,
+                                   uint64_t offset)
+{
+    struct error *error = map_file(file, path);
+    narrow_to_member(*file, name, offset);
     return close_on_error(file, error ? error : load_image(*file));
 }
 

@@ -28,6 +28,7 @@ struct elf_file {
     char *path;
     struct span image;
     struct mapped_file mapping; // has the file's status; zero for an image from memory
+    uint64_t image_offset;      // where the image starts in a zip file
     void *owned_bytes;
     uint16_t type, machine; // ET_*, EM_*
     bool is_64_bit, is_swapped;
@@ -40,6 +41,10 @@ struct elf_file {
 // Opens only regular files. One that xz, zstd or gzip compressed, like a kernel module, is
 // decompressed.
 MUST_CHECK struct error *elf_file_open(struct elf_file **file, const char *path);
+// The same, but of a zip file it opens the member with this name or, if `name` is NULL, the one
+// around `offset`.
+MUST_CHECK struct error *elf_file_open_member(struct elf_file **file, const char *path,
+                                              const char *name, uint64_t offset);
 // Takes over `bytes`, which come from malloc, even on failure. `name` becomes the path.
 MUST_CHECK struct error *elf_file_from_memory(struct elf_file **file, const char *name, void *bytes,
                                               size_t size);

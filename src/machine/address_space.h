@@ -11,9 +11,10 @@ struct process;
 struct mapping {
     uint64_t start, size, file_offset;
     struct dso *dso;
-    const struct process *owner; // NULL for the kernel's
-    uint64_t start_ns, end_ns;   // 0 where unknown
-    uint64_t covered_size;       // how much of it its owner has mapped over
+    const struct process *owner;      // NULL for the kernel's
+    uint64_t start_ns, end_ns;        // 0 where unknown
+    uint64_t covered_size;            // how much of it its owner has mapped over
+    const struct mapping *moved_from; // the file's code that was here before: see moved_code.h
     bool is_executable;
     bool is_anonymous; // code here comes from a JIT
 };

@@ -1,13 +1,15 @@
 #include "machine/dso_table.h"
 
 #include "base/text.h"
+#include "elf/zip.h"
 
 #include <fnmatch.h>
 
 static const char *const kind_names[DSO_KIND_COUNT] = {
-    [DSO_FILE] = "file",       [DSO_VDSO] = "vdso",   [DSO_KERNEL] = "kernel",
-    [DSO_MODULE] = "module",   [DSO_BPF] = "bpf",     [DSO_PERF_MAP] = "perf_map",
-    [DSO_JITDUMP] = "jitdump", [DSO_GUEST] = "guest", [DSO_OTHER] = "other",
+    [DSO_FILE] = "file",         [DSO_VDSO] = "vdso",       [DSO_KERNEL] = "kernel",
+    [DSO_MODULE] = "module",     [DSO_BPF] = "bpf",         [DSO_KSYMBOL] = "ksymbol",
+    [DSO_PERF_MAP] = "perf_map", [DSO_JITDUMP] = "jitdump", [DSO_GUEST] = "guest",
+    [DSO_OTHER] = "other",
 };
 
 const char *dso_kind_name(enum dso_kind kind)
@@ -58,6 +60,8 @@ static void append_name(struct buffer *name, const struct dso *dso)
         buffer_append_text(name, "[jit]");
     else if (kind == DSO_BPF)
         buffer_append_text(name, "[bpf]");
+    else if (kind == DSO_KSYMBOL)
+        buffer_printf(name, "[%s]", file);
     else if (kind == DSO_MODULE || kind == DSO_GUEST)
         append_module_name(name, file);
     else
@@ -78,11 +82,14 @@ struct dso *dso_table_add(struct dso_table *table, const struct dso_identity *id
     return dso;
 }
 
+// The inode counts even beside a build id, since perf reads that from the path only at its end.
 static uint32_t intern_key(struct dso_table *table, const struct dso_identity *identity)
 {
     bool has_build_id = identity->build_id.size;
-    uint64_t numbers[] = {identity->kind, identity->reference_address,
-                          has_build_id ? 0 : identity->device, has_build_id ? 0 : identity->inode};
+    // Each library in a zip file is a dso of its own.
+    uint64_t member = path_is_zip_file(identity->path) ? identity->map_offset : 0;
+    uint64_t numbers[] = {identity->kind, identity->reference_address, member,
+                          has_build_id ? 0 : identity->device, identity->inode};
     SCOPED(buffer_deinit) struct buffer key = {0};
     buffer_append(&key, numbers, sizeof numbers);
     buffer_append(&key, identity->build_id.bytes, sizeof identity->build_id.bytes);
@@ -90,11 +97,12 @@ static uint32_t intern_key(struct dso_table *table, const struct dso_identity *i
     return intern_bytes(&table->keys, key.bytes, key.size);
 }
 
-// A rebuilt file often gets its old inode number. Mappings that perf synthesized have generation 0.
-static bool is_other_generation(const struct dso_identity *a, const struct dso_identity *b)
+// Whether the file was replaced between two mappings. A rebuilt file often gets its old inode
+// number, with a new generation. Mappings that perf synthesized have generation 0.
+static bool is_successor(const struct dso_identity *old, const struct dso_identity *new)
 {
-    return !a->build_id.size && a->inode_generation && b->inode_generation &&
-           a->inode_generation != b->inode_generation;
+    return old->replaced_at_ns || (old->inode_generation && new->inode_generation &&
+                                   old->inode_generation != new->inode_generation);
 }
 
 struct dso *dso_table_intern(struct dso_table *table, const struct dso_identity *identity)
@@ -103,7 +111,7 @@ struct dso *dso_table_intern(struct dso_table *table, const struct dso_identity 
     if (key > table->latest_by_key.count)
         vector_push(&table->latest_by_key, NULL);
     struct dso **latest = &table->latest_by_key.items[key - 1];
-    if (!*latest || is_other_generation(&(*latest)->identity, identity))
+    if (!*latest || is_successor(&(*latest)->identity, identity))
         *latest = dso_table_add(table, identity);
 
     struct dso_identity *known = &(*latest)->identity;
@@ -112,6 +120,7 @@ struct dso *dso_table_intern(struct dso_table *table, const struct dso_identity 
     if (!known->map_size) {
         known->map_offset = identity->map_offset;
         known->map_size = identity->map_size;
+        known->map_address = identity->map_address;
     }
     return *latest;
 }

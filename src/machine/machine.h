@@ -19,6 +19,7 @@ struct process {
     bool is_replaced; // by an exec, or by another process with its pid
 
     struct address_space mappings;
+    const struct mapping *program; // its first mapping of a file's code
     // The files of `perf inject --jit`, kept apart so that no anonymous mapping erases them.
     struct address_space injected_code;
     struct dso *jitdump, *perf_map;

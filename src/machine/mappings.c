@@ -1,10 +1,16 @@
 #include "machine/mappings.h"
 
 #include "base/text.h"
+#include "machine/moved_code.h"
 #include "machine/tasks.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
+
+enum {
+    // Random addresses are higher. Leaving them out lets recordings share what is read of a file.
+    HIGHEST_FIXED_ADDRESS = 1 << 30
+};
 
 static const char kernel_path[] = "[kernel.kallsyms]";
 
@@ -28,9 +34,14 @@ static bool is_anonymous(const struct mmap_record *mmap)
 {
     static const char *const prefixes[] = {"//anon", "/dev/zero", "/anon_hugepage", "[heap]",
                                            "[stack", "/SYSV",     "[anon:",         "/memfd:"};
+    if (mmap->has_huge_pages)
+        return !mmap->build_id.size;
+    // A JIT shares its memfd between two mappings. One that holds an ELF file is mapped privately.
+    if (text_starts_with(mmap->path, "/memfd:") && mmap->is_private && mmap->inode)
+        return false;
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (text_starts_with(mmap->path, prefixes[i]))
-            return !mmap->build_id.size; // a memfd can hold an ELF file
+            return !mmap->build_id.size;
     return !*mmap->path;
 }
 
@@ -58,6 +69,7 @@ static struct dso_identity user_identity(const struct machine *machine, int32_t 
     if (mmap->is_executable) {
         identity.map_offset = identity.kind == DSO_VDSO ? 0 : mmap->file_offset;
         identity.map_size = mmap->size;
+        identity.map_address = mmap->start < HIGHEST_FIXED_ADDRESS ? mmap->start : 0;
     }
     return identity;
 }
@@ -73,6 +85,10 @@ static void map_in_process(struct machine *machine, const struct record *record)
     mapping->dso = dso_table_intern(&machine->dsos, &identity);
     mapping->owner = process;
     mapping->is_anonymous = is_anonymous(&record->mmap);
+    if (mapping->is_anonymous)
+        moved_code_note(process, mapping);
+    if (!process->program && identity.kind == DSO_FILE && mapping->is_executable)
+        process->program = mapping;
     if (identity.kind == DSO_VDSO || identity.kind == DSO_OTHER)
         mapping->file_offset = 0;
     if (identity.kind == DSO_JITDUMP)
@@ -168,8 +184,9 @@ void mappings_apply_ksymbol(struct machine *machine, const struct record *record
                                    record->time);
         return;
     }
-    struct dso_identity identity = {
-        .kind = DSO_BPF, .path = symbol->name, .map_size = symbol->size};
+    struct dso_identity identity = {.kind = symbol->is_out_of_line ? DSO_KSYMBOL : DSO_BPF,
+                                    .path = symbol->name,
+                                    .map_size = symbol->size};
     struct mapping mapping = {.start = symbol->start,
                               .size = symbol->size,
                               .dso = dso_table_intern(&machine->dsos, &identity),
@@ -198,6 +215,10 @@ static const struct mapping *find_in_guest(const struct machine *machine, int32_
 static const struct mapping *find_in_process(const struct process *process, uint64_t address)
 {
     const struct mapping *mapping = address_space_find(&process->mappings, address);
+    if (mapping && mapping->is_anonymous && mapping->is_executable) {
+        const struct mapping *file = moved_code_find(process, mapping, address);
+        mapping = file ? file : mapping;
+    }
     if (!mapping || mapping->is_anonymous) {
         const struct mapping *injected = address_space_find(&process->injected_code, address);
         mapping = injected ? injected : mapping;

@@ -50,6 +50,7 @@ static struct thread *find_thread(const struct machine *machine, struct task_id 
 void process_drop_mappings(struct process *process)
 {
     address_space_deinit(&process->mappings);
+    process->program = NULL;
     address_space_deinit(&process->injected_code);
 }
 
@@ -190,6 +191,7 @@ static struct process *fork_process(struct machine *machine, const struct record
     set_parent(machine, process, record);
     if (process->parent) {
         process->mappings = address_space_copy(&process->parent->mappings);
+        process->program = process->parent->program;
         process->injected_code = address_space_copy(&process->parent->injected_code);
     }
     return process;

@@ -73,6 +73,7 @@ struct mmap_record {
     uint64_t device;          // major << 32 | minor; like the next two, 0 if not recorded
     uint64_t inode, inode_generation;
     bool is_executable;
+    bool is_private, has_huge_pages; // MAP_PRIVATE and MAP_HUGETLB; false if not recorded
 };
 
 struct comm_record {
@@ -101,6 +102,7 @@ struct ksymbol_record {
     uint64_t start, size;
     const char *name;
     bool is_removal;
+    bool is_out_of_line; // a page of ftrace or kprobes, and not BPF
 };
 
 struct cgroup_record {

@@ -30,7 +30,9 @@ struct recording_info {
 
     bool is_swapped; // raw data and user stacks have the other byte order
     bool is_live;    // from a pipe: can be read only once, and may take as long as the recording
-    const char *kcore_dir; // of `perf record --kcore`
+    const char *kcore_dir;        // of `perf record --kcore`
+    struct span simpleperf_files; // its list of binaries and their symbols
+    bool has_protobuf_files;      // the form of that list
 
     const struct recorded_event *const *events;
     size_t event_count;

@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "elf/debug_image.h"
 #include "search/binary_files.h"
 #include "search/debug_search.h"
@@ -9,7 +10,8 @@
 struct binary {
     const struct dso_query *query;
     struct found_file runtime;
-    struct elf_segment placed; // where a debug file alone puts the code
+    uint64_t image_offset;     // the recorded file offset of its first byte
+    struct elf_segment placed; // the code, if the files at hand do not have the recorded offsets
     char *problem;
     const char *remedy;
 
@@ -27,25 +29,39 @@ static struct binary *binary_new(const struct dso_query *query)
     return binary;
 }
 
-// Takes over `refusal`, which may be NULL.
-static void explain_absence(struct binary *binary, char *refusal)
+static const char *remedy_for_absence(const struct binary *binary, enum refusal_kind refusal)
+{
+    const struct dso_identity *identity = binary->query->identity;
+    if (refusal == REFUSED_BY_PERMISSIONS)
+        return "run `perf2db symbolize` as a user who may read it";
+    if (identity->build_id.size)
+        return "run `perf2db symbolize` with --debug-dir DIR, a folder with the binary that ran; "
+               "`perf archive` on the recorded machine collects it";
+    if (identity->kind == DSO_VDSO)
+        return "run `perf2db symbolize` on the recorded machine, or record with --buildid-mmap";
+    if (text_starts_with(identity->path, "/memfd:"))
+        return "import while the process runs, or record with --buildid-mmap and give --debug-dir "
+               "DIR, a folder with the file that was loaded into memory";
+    if (refusal == REFUSED_AS_UNPROVEN)
+        return "if that is the file that ran, run `perf2db symbolize` with --symfs /; or else with "
+               "--symfs DIR, a folder with the files that ran at their paths";
+    return "run `perf2db symbolize` with --symfs DIR, a folder with the files that ran at their "
+           "paths, or record with --buildid-mmap";
+}
+
+static void explain_absence(struct binary *binary, const struct runtime_search *search)
 {
     const struct dso_query *query = binary->query;
-    const char *cause = refusal ? refusal : "the file was not found";
+    const char *cause = search->refusal ? search->refusal : "the file was not found";
+    if (!search->refusal && query->identity->replaced_at_ns)
+        cause = "the file was replaced after it had been mapped";
     if (binary->debug.file)
         cause = "only its debug file was found, and the recorded mapping does not tell where the "
                 "code lies in it";
-    const char *download = finder_download_problem(query->finder);
+    const char *download =
+        query->identity->build_id.size ? finder_download_problem(query->finder) : NULL;
     binary->problem = download ? xasprintf("%s; %s", cause, download) : xstrdup(cause);
-    free(refusal);
-    if (query->identity->build_id.size)
-        binary->remedy = "put the binary that ran in a folder and give --debug-dir DIR; "
-                         "`perf archive` on the recorded machine collects it";
-    else if (query->identity->kind == DSO_VDSO)
-        binary->remedy = "convert on the recorded machine, or record with --buildid-mmap";
-    else
-        binary->remedy = "give --symfs DIR with the recorded files below DIR (--symfs / vouches "
-                         "for this machine's), or record with --buildid-mmap";
+    binary->remedy = remedy_for_absence(binary, search->refusal_kind);
 }
 
 struct binary *binary_open(const struct dso_query *query)
@@ -53,14 +69,21 @@ struct binary *binary_open(const struct dso_query *query)
     struct binary *binary = binary_new(query);
     struct runtime_search search = find_runtime_file(query);
     binary->runtime = search.found;
+    binary->image_offset = search.image_offset;
     if (!binary->runtime.file)
         binary->runtime = finder_download(query->finder, &query->identity->build_id, NEED_CODE);
-    if (binary->runtime.file ||
-        (binary_debug_file(binary).file &&
-         place_by_mapping(binary->debug.file, query->identity, &binary->placed)))
-        free(search.refusal);
-    else
-        explain_absence(binary, search.refusal);
+    struct elf_segment placed;
+    if (binary->runtime.file) {
+        if (!search.image_offset &&
+            place_moved_code(binary->runtime.file, query->identity, &placed))
+            binary->placed = placed;
+    } else if (binary_debug_file(binary).file &&
+               place_by_mapping(binary->debug.file, query->identity, &placed)) {
+        binary->placed = placed;
+    } else {
+        explain_absence(binary, &search);
+    }
+    free(search.refusal);
     return binary;
 }
 
@@ -118,9 +141,9 @@ struct found_file binary_debug_file(struct binary *binary)
 
 bool binary_address(const struct binary *binary, uint64_t file_offset, uint64_t *address)
 {
-    if (binary->runtime.file)
-        return address_of_offset(binary->runtime.file, file_offset, address);
-    return !binary->problem && segment_address(&binary->placed, file_offset, address);
+    if (binary->runtime.file && !binary->placed.file_size)
+        return address_of_offset(binary->runtime.file, file_offset - binary->image_offset, address);
+    return segment_address(&binary->placed, file_offset, address);
 }
 
 struct span binary_runtime_image(const struct binary *binary)

@@ -83,21 +83,33 @@ static bool is_another_inode(const struct dso_query *query, const struct elf_fil
            generation != (uint32_t)identity->inode_generation;
 }
 
-const char *evidence_against(const struct dso_query *query, const struct elf_file *file)
+static bool fits_mapping(const struct elf_file *file, struct dso_identity identity)
+{
+    struct elf_segment moved;
+    identity.map_offset -= MIN_OF(identity.map_offset, file->image_offset);
+    if (!(identity.inode ? mapping_is_possible : mapping_fits_exactly)(file, &identity))
+        return false;
+    return file->image_offset || !place_moved_code(file, &identity, &moved);
+}
+
+struct doubt evidence_against(const struct dso_query *query, const struct elf_file *file)
 {
     const struct dso_identity *identity = query->identity;
     if (origin_is_another_machine(query->origin))
-        return "the recording comes from another machine or kernel";
+        return (struct doubt){"the recording comes from another machine or kernel", false};
     if (identity->inode && is_another_inode(query, file))
-        return "it is another file than the one that ran (its inode or device differs)";
+        return (struct doubt){
+            "it is another file than the one that ran (its inode or device differs)",
+            origin_is_this_machine(query->origin)};
     if (!identity->inode && text_ends_with(identity->path, " (deleted)"))
-        return "the file that ran was deleted";
+        return (struct doubt){"the file that ran was deleted", true};
     if (!identity->inode && !origin_is_this_machine(query->origin))
-        return "the recording does not say which machine it comes from";
+        return (struct doubt){"the recording does not say which machine it comes from", false};
     if (changed_since_recording(query->origin, file->path))
-        return "it was changed after the recording";
-    if (identity->map_size &&
-        !(identity->inode ? mapping_is_possible : mapping_fits_exactly)(file, identity))
-        return "its code has another size than the recorded mapping";
-    return NULL;
+        return (struct doubt){"it was changed after the recording", true};
+    if (identity->replaced_at_ns && !text_starts_with(file->path, "/proc/"))
+        return (struct doubt){"it was changed after it had been mapped", true};
+    if (identity->map_size && !fits_mapping(file, *identity))
+        return (struct doubt){"its code has another size or place than the recorded mapping", true};
+    return (struct doubt){0};
 }

@@ -3,8 +3,13 @@
 
 #include "search/finder.h"
 
-// Why the file may not be the one that ran, as a string literal; NULL if there is no such reason.
-const char *evidence_against(const struct dso_query *query, const struct elf_file *file);
+// Why a file may not be the one that ran.
+struct doubt {
+    const char *reason; // a string literal; NULL if there is no doubt
+    bool is_proof;      // that it is another file, rather than a lack of proof that it is the same
+};
+
+struct doubt evidence_against(const struct dso_query *query, const struct elf_file *file);
 
 // Whether the file at `path` was written, replaced or created after the recording ended.
 bool changed_since_recording(const struct dso_origin *origin, const char *path);

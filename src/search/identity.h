@@ -2,6 +2,7 @@
 // A database stores the identity and the origin, so that the search can be repeated later.
 #pragma once
 
+#include "base/cursor.h"
 #include "elf/build_id.h"
 
 #include <stddef.h>
@@ -13,6 +14,7 @@ enum dso_kind {
     DSO_KERNEL,   // run-time address minus reference_address, which is 0 if perf could not read it
     DSO_MODULE,   // run-time address minus reference_address, the start of its text
     DSO_BPF,      // offset in one KSYMBOL range; the path is the symbol's name
+    DSO_KSYMBOL,  // like DSO_BPF, for the other code that a kernel makes, such as ftrace's
     DSO_PERF_MAP, // run-time address in anonymous memory; the path is /tmp/perf-PID.map
     DSO_JITDUMP,  // offset of that byte of code in the dump file: see jit_timeline.h
     DSO_GUEST,    // a guest's kernel or module, never resolved against the host
@@ -28,7 +30,12 @@ struct dso_identity {
     uint64_t device; // major << 32 | minor
     uint64_t inode, inode_generation;
     uint64_t map_offset, map_size; // its first executable mapping
-    const char *reference_symbol;  // the kernel's reference symbol, such as _text
+    // Where that mapping starts, if that is as low as a program at a fixed address would be.
+    uint64_t map_address;
+    // When the file at `path` was overwritten or replaced, if that is known to be after it was
+    // mapped.
+    int64_t replaced_at_ns;
+    const char *reference_symbol; // the kernel's reference symbol, such as _text
     uint64_t reference_address;
     int32_t pid;               // the first process that mapped it
     uint64_t process_start_ns; // for a perf map: when that process began, on the recorded clock
@@ -41,6 +48,9 @@ struct dso_origin {
     const char *recording_path; // NULL for a pipe
     const char *kcore_dir;
     struct build_id kernel_build_id;
+    // The feature section in which simpleperf lists symbols. It is not stored.
+    struct span simpleperf_files;
+    bool is_protobuf; // that section's newer form
 };
 
 // Where the user pointed. All may be NULL.

@@ -1,5 +1,7 @@
 #include "search/placement.h"
 
+#include "elf/zip.h"
+
 enum {
     SMALLEST_PAGE = 4 << 10,
     LARGEST_PAGE = 64 << 10,
@@ -82,16 +84,34 @@ bool mapping_is_possible(const struct elf_file *runtime, const struct dso_identi
     return false;
 }
 
-bool place_by_mapping(const struct elf_file *debug, const struct dso_identity *identity,
-                      struct elf_segment *placed)
+// A program that is not position-independent runs at its ELF addresses, whatever its offsets are.
+static bool place_by_address(const struct elf_file *file, const struct dso_identity *identity,
+                             struct elf_segment *placed)
+{
+    uint64_t start = identity->map_address;
+    vector_each (segment, &file->segments) {
+        if (file->type == ET_EXEC && start && segment->is_executable &&
+            segment->address < start + identity->map_size &&
+            start < segment->address + segment->memory_size) {
+            *placed = *segment;
+            placed->offset = identity->map_offset + segment->address - start;
+            placed->file_size = segment->memory_size;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool place_by_size(const struct elf_file *file, const struct dso_identity *identity,
+                          struct elf_segment *placed)
 {
     bool is_placed = false;
-    for (uint64_t page = SMALLEST_PAGE; page <= largest_page(debug); page *= 4) {
-        vector_each (segment, &debug->segments) {
-            // Only the first segment can start the file.
-            bool is_first = segment == debug->segments.items;
-            if (!has_mapped_size(debug, segment, identity, page) ||
-                (is_first && identity->map_offset))
+    for (uint64_t page = SMALLEST_PAGE; page <= largest_page(file); page *= 4) {
+        vector_each (segment, &file->segments) {
+            // The first segment starts the file, unless that lies in an archive.
+            bool is_first = segment == file->segments.items;
+            if (!has_mapped_size(file, segment, identity, page) ||
+                (is_first && identity->map_offset && !path_is_zip_file(identity->path)))
                 continue;
             uint64_t offset = identity->map_offset + segment->address % page;
             if (is_placed && (placed->offset != offset || placed->address != segment->address))
@@ -103,4 +123,33 @@ bool place_by_mapping(const struct elf_file *debug, const struct dso_identity *i
         }
     }
     return is_placed;
+}
+
+bool place_by_mapping(const struct elf_file *debug, const struct dso_identity *identity,
+                      struct elf_segment *placed)
+{
+    return place_by_address(debug, identity, placed) || place_by_size(debug, identity, placed);
+}
+
+// mprotect splits a mapping, so the recorded one may be any part of a segment.
+static bool is_part_of_code(const struct elf_file *runtime, const struct dso_identity *identity)
+{
+    uint64_t page = largest_page(runtime);
+    vector_each (segment, &runtime->segments)
+        if (segment->is_executable && identity->map_offset >= (segment->offset & ~(page - 1)) &&
+            identity->map_offset + identity->map_size <=
+                size_in_pages(0, segment->offset + segment->file_size, page))
+            return true;
+    return false;
+}
+
+bool place_moved_code(const struct elf_file *runtime, const struct dso_identity *identity,
+                      struct elf_segment *placed)
+{
+    uint64_t address;
+    if (place_by_address(runtime, identity, placed))
+        return !address_of_offset(runtime, placed->offset, &address) || address != placed->address;
+    bool is_in_place = !identity->map_offset ||
+                       (is_part_of_code(runtime, identity) && !path_is_zip_file(identity->path));
+    return !is_in_place && place_by_size(runtime, identity, placed);
 }

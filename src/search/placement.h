@@ -12,9 +12,16 @@ bool mapping_fits_exactly(const struct elf_file *runtime, const struct dso_ident
 // Whether it could at least be a part of the file that holds code.
 bool mapping_is_possible(const struct elf_file *runtime, const struct dso_identity *identity);
 
-// A debug file keeps its segments' addresses and sizes, but not their offsets. If exactly one code
-// segment has the size of the recorded mapping, gives that segment with its offset restored.
+// A debug file keeps its segments' addresses and sizes, but not their offsets. If a code segment
+// has the address of the recorded mapping, or only one has its size, gives it with its offset
+// restored.
 bool place_by_mapping(const struct elf_file *debug, const struct dso_identity *identity,
+                      struct elf_segment *placed);
+
+// Tools such as patchelf move code within a file and keep its build id, and a library can lie in a
+// zip file. If the recorded mapping is of the same code at another offset than this file has it,
+// gives that code with the recorded offset.
+bool place_moved_code(const struct elf_file *runtime, const struct dso_identity *identity,
                       struct elf_segment *placed);
 
 // False if the offset is not in the segment.

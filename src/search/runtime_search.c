@@ -21,7 +21,7 @@ char *identity_plain_path(const struct dso_identity *identity)
 
 // NULL if the file may be used.
 static char *objection_to(const struct dso_query *query, const struct elf_file *file,
-                          bool is_users_choice)
+                          bool is_users_choice, enum refusal_kind *kind)
 {
     const struct build_id *recorded = &query->identity->build_id;
     char text[BUILD_ID_TEXT_SIZE];
@@ -36,35 +36,48 @@ static char *objection_to(const struct dso_query *query, const struct elf_file *
         return NULL;
     if (is_for_another_architecture(query->origin, file))
         return xasprintf("%s is for another architecture than the recorded one", file->path);
-    const char *doubt = is_users_choice ? NULL : evidence_against(query, file);
-    return doubt ? xasprintf("no build id was recorded; %s exists, but %s", file->path, doubt)
-                 : NULL;
+    struct doubt doubt = is_users_choice ? (struct doubt){0} : evidence_against(query, file);
+    if (!doubt.reason)
+        return NULL;
+    *kind = doubt.is_proof ? REFUSED_AS_UNFIT : REFUSED_AS_UNPROVEN;
+    return xasprintf("no build id was recorded; %s exists, but %s", file->path, doubt.reason);
 }
 
-static void note_refusal(struct runtime_search *search, char *refusal)
+static void note_refusal(struct runtime_search *search, char *refusal, enum refusal_kind kind)
 {
-    if (search->refusal)
+    if (search->refusal) {
         free(refusal);
-    else
-        search->refusal = refusal;
+        return;
+    }
+    search->refusal = refusal;
+    search->refusal_kind = kind;
 }
 
 // Takes over `path`, which may be NULL.
 static void try_path(struct runtime_search *search, const struct dso_query *query, char *path,
                      const char *source)
 {
+    // simpleperf writes base.apk!/lib/x.so, and counts offsets from the start of that member.
+    char *mark = path ? strstr(path, ".apk!/") : NULL;
+    const char *member = mark ? mark + strlen(".apk!/") : NULL;
+    if (mark)
+        mark[strlen(".apk")] = '\0';
     struct stat status;
     if (path && !search->found.file && (stat(path, &status) == 0 || errno == EACCES)) {
         struct elf_file *file = NULL;
-        struct error *error = elf_file_open(&file, path);
+        struct error *error =
+            elf_file_open_member(&file, path, member, query->identity->map_offset);
+        enum refusal_kind kind =
+            error && access(path, R_OK) != 0 ? REFUSED_BY_PERMISSIONS : REFUSED_AS_UNFIT;
         char *refusal = error ? xstrdup(error->message)
-                              : objection_to(query, file, strcmp(source, "symfs") == 0);
+                              : objection_to(query, file, strcmp(source, "symfs") == 0, &kind);
         error_free(error);
         if (refusal) {
-            note_refusal(search, refusal);
+            note_refusal(search, refusal, kind);
             elf_file_close(file);
         } else {
             search->found = (struct found_file){file, source};
+            search->image_offset = member ? 0 : file->image_offset;
         }
     }
     free(path);
@@ -82,8 +95,8 @@ static void try_link(struct runtime_search *search, const struct dso_query *quer
         free(link);
 }
 
-// A deleted file lives on while it is mapped. Anyone may open a process's own program that way,
-// but its libraries only root.
+// A deleted file or a memfd lives on while it is mapped. The owner of a process can open its
+// program and its open files that way, but only root its other mappings.
 static void try_deleted(struct runtime_search *search, const struct dso_query *query,
                         const char *path)
 {
@@ -91,13 +104,16 @@ static void try_deleted(struct runtime_search *search, const struct dso_query *q
     if (search->found.file || !process_still_runs(query->origin, pid))
         return;
     try_link(search, query, xasprintf("/proc/%d/exe", pid), path);
-    char *folder = xasprintf("/proc/%d/map_files", pid);
-    DIR *links = opendir(folder);
-    for (const struct dirent *link; links && !search->found.file && (link = readdir(links));)
-        try_link(search, query, xasprintf("%s/%s", folder, link->d_name), path);
-    if (links)
-        closedir(links);
-    free(folder);
+    static const char *const folders[] = {"fd", "map_files"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        char *folder = xasprintf("/proc/%d/%s", pid, folders[i]);
+        DIR *links = opendir(folder);
+        for (const struct dirent *link; links && !search->found.file && (link = readdir(links));)
+            try_link(search, query, xasprintf("%s/%s", folder, link->d_name), path);
+        if (links)
+            closedir(links);
+        free(folder);
+    }
 }
 
 static void try_recorded_path(struct runtime_search *search, const struct dso_query *query)
@@ -138,7 +154,8 @@ static void try_own_vdso(struct runtime_search *search, const struct dso_query *
         return;
     }
     elf_file_close(file);
-    note_refusal(search, xstrdup("nothing shows that it is the running kernel's vdso"));
+    note_refusal(search, xstrdup("nothing shows that it is the running kernel's vdso"),
+                 REFUSED_AS_UNFIT);
 }
 
 struct runtime_search find_runtime_file(const struct dso_query *query)

@@ -3,9 +3,18 @@
 
 #include "search/finder.h"
 
+// Why a candidate was not used.
+enum refusal_kind {
+    REFUSED_AS_UNFIT,
+    REFUSED_AS_UNPROVEN, // it may be the right one
+    REFUSED_BY_PERMISSIONS,
+};
+
 struct runtime_search {
     struct found_file found;
-    char *refusal; // why the most telling candidate was not used, or NULL. The caller frees it
+    uint64_t image_offset; // the recorded file offset of the found file's first byte
+    char *refusal;         // about the first candidate, or NULL. The caller frees it
+    enum refusal_kind refusal_kind;
 };
 
 // Looks on this machine only.

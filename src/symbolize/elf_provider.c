@@ -9,6 +9,7 @@ struct elf_provider {
     struct binary *binary;
     struct elf_resolver *resolver; // NULL until it is loaded, and if no file was found
     struct buffer problem;
+    bool is_named_file; // so there is no profile
 };
 
 static void append_text(struct buffer *key, const char *text)
@@ -21,10 +22,10 @@ static void share_key(const struct dso_query *query, struct buffer *key)
 {
     const struct dso_identity *identity = query->identity;
     const struct dso_origin *origin = query->origin;
-    uint64_t mapping[] = {identity->map_offset, identity->map_size};
+    uint64_t mapping[] = {identity->map_offset, identity->map_size, identity->map_address};
     append_text(key, identity->path);
     buffer_append(key, &identity->build_id, sizeof identity->build_id);
-    // It places the code if only a debug file is found.
+    // It places the code if the file that is found has other offsets.
     buffer_append(key, mapping, sizeof mapping);
     if (identity->build_id.size)
         return;
@@ -32,6 +33,7 @@ static void share_key(const struct dso_query *query, struct buffer *key)
         identity->device,
         identity->inode,
         identity->inode_generation,
+        (uint64_t)identity->replaced_at_ns,
         origin_is_this_boot(origin),
         changed_since_recording(origin, identity->path),
         process_still_runs(origin, identity->pid) ? (uint64_t)identity->pid : 0,
@@ -56,7 +58,9 @@ static void *open_recorded(const struct dso_query *query)
 
 static void *open_named(const struct dso_query *query)
 {
-    return provider_new(query, binary_open_named(query));
+    struct elf_provider *provider = provider_new(query, binary_open_named(query));
+    provider->is_named_file = true;
+    return provider;
 }
 
 static void load(void *state, struct work_pool *pool)
@@ -85,6 +89,22 @@ static void resolve_offset(void *state, struct workspace *workspace, uint64_t fi
         resolve_address(provider, workspace, address);
 }
 
+// A debug file can be matched only through a build id or a debug link.
+static const char *remedy_for_missing_dwarf(const struct elf_provider *provider,
+                                            const struct elf_file *file)
+{
+    if (provider->query->identity->kind == DSO_VDSO)
+        return "install the kernel's debug package or set DEBUGINFOD_URLS, then run `perf2db "
+               "symbolize`";
+    if (!file->build_id.size && !elf_file_section(file, ".gnu_debuglink"))
+        return "build it with -g, do not strip it, and record again";
+    if (provider->is_named_file)
+        return "install its debug package, give --debug-dir DIR or set DEBUGINFOD_URLS; or build "
+               "it with -g";
+    return "run `perf2db symbolize` with its debug package installed, with --debug-dir DIR or with "
+           "DEBUGINFOD_URLS set; or build it with -g and record again";
+}
+
 static void explain_missing_dwarf(struct elf_provider *provider, const struct elf_file *file,
                                   struct symbol_report *report)
 {
@@ -99,10 +119,7 @@ static void explain_missing_dwarf(struct elf_provider *provider, const struct el
         buffer_printf(&provider->problem, "; %s", download);
     report->problem = buffer_text(&provider->problem);
     report->lacks_only_lines = has_names;
-    report->remedy = provider->query->identity->kind == DSO_VDSO
-                         ? "install the kernel's debug package, or set DEBUGINFOD_URLS"
-                         : "build it with -g, install its debug package, give --debug-dir DIR or "
-                           "set DEBUGINFOD_URLS";
+    report->remedy = remedy_for_missing_dwarf(provider, file);
 }
 
 static struct symbol_report report(void *state)

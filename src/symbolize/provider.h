@@ -35,3 +35,7 @@ struct provider_type {
 const struct provider_type *provider_type_of(enum dso_kind kind);
 
 extern const struct provider_type elf_provider_type, named_file_provider_type;
+
+// It serves a dso of any kind that simpleperf lists, where that kind's provider finds no name.
+extern const struct provider_type simpleperf_provider_type;
+bool simpleperf_lists(const struct dso_origin *origin, const struct dso_identity *identity);

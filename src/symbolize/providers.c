@@ -3,10 +3,10 @@
 #include "symbolize/provider.h"
 
 static const struct provider_type *const provider_types[DSO_KIND_COUNT] = {
-    [DSO_FILE] = &elf_provider_type,         [DSO_VDSO] = &elf_provider_type,
-    [DSO_KERNEL] = &kernel_provider_type,    [DSO_MODULE] = &module_provider_type,
-    [DSO_BPF] = &bpf_provider_type,          [DSO_PERF_MAP] = &perf_map_provider_type,
-    [DSO_JITDUMP] = &jit_dump_provider_type,
+    [DSO_FILE] = &elf_provider_type,          [DSO_VDSO] = &elf_provider_type,
+    [DSO_KERNEL] = &kernel_provider_type,     [DSO_MODULE] = &module_provider_type,
+    [DSO_BPF] = &bpf_provider_type,           [DSO_KSYMBOL] = &bpf_provider_type,
+    [DSO_PERF_MAP] = &perf_map_provider_type, [DSO_JITDUMP] = &jit_dump_provider_type,
 };
 
 const struct provider_type *provider_type_of(enum dso_kind kind)

@@ -34,7 +34,8 @@ struct symbolizer {
 
 struct dso_symbols {
     struct symbolizer *symbolizer;
-    struct cache_entry *entry; // NULL for code that has no names
+    struct cache_entry *entry;    // NULL for code that has no names
+    struct dso_symbols *fallback; // for the addresses that get no name; usually NULL
     struct arena strings;
     bool waits_for_end;
 };
@@ -128,7 +129,11 @@ static struct dso_symbols *open_with(struct symbolizer *symbolizer,
 struct dso_symbols *dso_symbols_open(struct symbolizer *symbolizer, const struct dso_origin *origin,
                                      const struct dso_identity *identity)
 {
-    return open_with(symbolizer, provider_type_of(identity->kind), origin, identity);
+    struct dso_symbols *symbols =
+        open_with(symbolizer, provider_type_of(identity->kind), origin, identity);
+    if (simpleperf_lists(origin, identity))
+        symbols->fallback = open_with(symbolizer, &simpleperf_provider_type, origin, identity);
+    return symbols;
 }
 
 struct dso_symbols *dso_symbols_open_file(struct symbolizer *symbolizer, const char *path)
@@ -175,6 +180,7 @@ void dso_symbols_close(struct dso_symbols *symbols)
 {
     if (!symbols)
         return;
+    dso_symbols_close(symbols->fallback);
     if (symbols->entry && symbols->entry->key_id)
         release_shared(symbols->symbolizer, symbols->entry);
     else if (symbols->entry)
@@ -199,7 +205,7 @@ static struct arena *storage_of(struct dso_symbols *symbols)
     return &symbols->strings;
 }
 
-void symbolizer_resolve(struct symbolizer *symbolizer, struct lookup *lookups, size_t count)
+static void resolve_all(struct symbolizer *symbolizer, struct lookup *lookups, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (provider_of(lookups[i].symbols))
@@ -214,14 +220,40 @@ void symbolizer_resolve(struct symbolizer *symbolizer, struct lookup *lookups, s
                                      : (struct resolution){0};
     }
     work_pool_end_wait(symbolizer->setting.pool);
+}
+
+static bool needs_fallback(const struct lookup *lookup)
+{
+    return lookup->symbols && lookup->symbols->fallback && !lookup->result.frame_count;
+}
+
+void symbolizer_resolve(struct symbolizer *symbolizer, struct lookup *lookups, size_t count)
+{
+    resolve_all(symbolizer, lookups, count);
     distinguish_inlined_statics(lookups, count, storage_of);
+    VECTOR(struct lookup) again = {0};
+    for (size_t i = 0; i < count; i++)
+        if (needs_fallback(&lookups[i]))
+            vector_push(&again, (struct lookup){.symbols = lookups[i].symbols->fallback,
+                                                .file_offset = lookups[i].file_offset});
+    if (again.count)
+        resolve_all(symbolizer, again.items, again.count);
+    for (size_t i = 0, next = 0; next < again.count; i++)
+        if (needs_fallback(&lookups[i]) && again.items[next++].result.frame_count)
+            lookups[i].result = again.items[next - 1].result;
+    vector_deinit(&again);
 }
 
 struct symbol_report dso_symbols_report(struct dso_symbols *symbols)
 {
     struct shared_provider *provider = provider_of(symbols);
-    return provider ? shared_provider_report(provider, &symbols->strings)
-                    : (struct symbol_report){0};
+    struct symbol_report report =
+        provider ? shared_provider_report(provider, &symbols->strings) : (struct symbol_report){0};
+    if (report.source || !symbols || !symbols->fallback)
+        return report;
+    struct symbol_report second = dso_symbols_report(symbols->fallback);
+    second.remedy = report.remedy;
+    return second.source ? second : report;
 }
 
 struct binary *dso_symbols_binary(struct dso_symbols *symbols)

@@ -308,6 +308,7 @@ class Recording:
         executable=True,
         mode=USER,
         version=2,
+        flags=2,
         **identity,
     ):
         """Adds an MMAP2 that holds either `build_id` (hex) or the inode; version=1 adds an MMAP."""
@@ -318,7 +319,7 @@ class Recording:
         elif version == 2:
             body += self.pack("IIQQ", *(device if inode else (0, 0)), inode, generation)
         if version == 2:
-            body += self.pack("II", 5 if executable else 3, 2)
+            body += self.pack("II", 5 if executable else 3, flags)
         self.side_band(10 if version == 2 else 1, body + terminated(path), misc, True, **identity)
 
     def kernel_mmap(self, start=KERNEL_START, size=0x2000000, path=None, build_id=None, **options):
@@ -352,8 +353,8 @@ class Recording:
         body = self.pack("ii", *other) if other else b""
         self.side_band(15 if other else 14, body, out << 13 | preempted << 14, **identity)
 
-    def ksymbol(self, start, size, name, removed=False, **identity):
-        body = self.pack("QIHH", start, size, 1, removed) + terminated(name)
+    def ksymbol(self, start, size, name, removed=False, type=1, **identity):
+        body = self.pack("QIHH", start, size, type, removed) + terminated(name)
         self.side_band(17, body, 0, **identity)
 
     def cgroup(self, cgroup_id, path, **identity):

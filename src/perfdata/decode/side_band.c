@@ -84,7 +84,9 @@ static void read_protection(struct cursor *body, struct mmap_record *mmap)
     uint32_t protection = cursor_u32(body);
     if (protection)
         mmap->is_executable = protection & PROT_EXEC;
-    cursor_u32(body);
+    uint32_t flags = cursor_u32(body);
+    mmap->is_private = flags & MAP_PRIVATE;
+    mmap->has_huge_pages = flags & MAP_HUGETLB;
 }
 
 static void read_mmap(struct cursor *body, const struct raw_record *raw, struct record *record)
@@ -123,7 +125,7 @@ static void read_ksymbol(struct cursor *body, struct ksymbol_record *ksymbol)
 {
     ksymbol->start = cursor_u64(body);
     ksymbol->size = cursor_u32(body);
-    cursor_u16(body);
+    ksymbol->is_out_of_line = cursor_u16(body) == PERF_RECORD_KSYMBOL_TYPE_OOL;
     ksymbol->is_removal = cursor_u16(body) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
     ksymbol->name = cursor_string(body);
 }

@@ -152,6 +152,13 @@ bool metadata_read_feature(struct metadata *metadata, uint64_t feature, struct c
     case FEATURE_CLOCK_DATA:
         read_clock_data(info, &section);
         break;
+    case FEATURE_SIMPLEPERF_FILES:
+    case FEATURE_SIMPLEPERF_FILES_AS_PROTOBUF:
+        if (section.left)
+            info->simpleperf_files = (struct span){
+                arena_copy(&metadata->texts.arena, section.next, section.left), section.left};
+        info->has_protobuf_files = feature == FEATURE_SIMPLEPERF_FILES_AS_PROTOBUF;
+        break;
     case FEATURE_SIMPLEPERF_META:
         read_simpleperf_meta(metadata, &section);
         break;

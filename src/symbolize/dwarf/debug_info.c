@@ -208,16 +208,17 @@ static const char *explain_missing_split_file(struct debug_info *info, const str
                   "unreadable or from another build",
                   path ? path : "of a unit");
     free(path);
-    return _ELFUTILS_PREREQ(0, 191)
-               ? "put the .dwo files where they were built, or them or the .dwp beside the binary"
-               : "put the .dwo files where they were built, or beside the binary; a .dwp file "
-                 "needs perf2db built with elfutils 0.191 or later";
+    return _ELFUTILS_PREREQ(0, 191) ? "put the .dwo files where they were built, or them or the "
+                                      ".dwp beside the binary, then run `perf2db symbolize`"
+                                    : "put the .dwo files where they were built, or beside the "
+                                      "binary, then run `perf2db symbolize`; a .dwp file "
+                                      "needs perf2db built with elfutils 0.191 or later";
 }
 
 // Writes the problem and gives the remedy; NULL if all is well.
 static const char *explain(struct debug_info *info)
 {
-    static const char replace_it[] = "install or build the file again";
+    static const char replace_it[] = "install the file again, then run `perf2db symbolize`";
     const struct elf_file *file = info->image.file;
     if (info->damage) {
         buffer_append_text(&info->problem, info->damage->message);
@@ -228,7 +229,7 @@ static const char *explain(struct debug_info *info)
                       "some inlined functions have no names, because %s, which dwz moved them "
                       "to, is absent or from another build",
                       supplement_path(file));
-        return "put that file in a folder and give --debug-dir DIR";
+        return "put that file in a folder, and give that to `perf2db symbolize` as --debug-dir DIR";
     }
     vector_each (unit, &info->units) {
         if (unit->problem == UNIT_LACKS_SPLIT_FILE)

@@ -1,6 +1,9 @@
 #include "symbolize/kernel/kallsyms.h"
 
+#include <xxhash.h>
+
 enum {
+    HASH_BIT_COUNT = 1 << 21,
     // Symbols have no sizes, so like perf we let the last one reach to the end of the next page.
     PAGE_SIZE_ASSUMED = 4096
 };
@@ -87,6 +90,10 @@ void kallsyms_init(struct kallsyms *table, struct span content, const char *modu
 void kallsyms_deinit(struct kallsyms *table)
 {
     vector_deinit(&table->lines);
+    free(table->name_hashes);
+    free(table->repeated_hashes);
+    table->name_hashes = NULL;
+    table->repeated_hashes = NULL;
 }
 
 // The linker's marks for the bounds of sections, and ARM's for the kind of instructions.
@@ -124,6 +131,52 @@ struct text_range kallsyms_find(const struct kallsyms *table, uint64_t address)
         if (entry.is_code && !is_marker(entry.name))
             return entry.name;
     return none;
+}
+
+static uint32_t hash_of(struct text_range name)
+{
+    return (uint32_t)XXH3_64bits(name.next, text_range_length(name));
+}
+
+static uint64_t *word_of(uint64_t *bits, uint32_t hash)
+{
+    return &bits[hash % HASH_BIT_COUNT / 64];
+}
+
+// A hash map of all the names would cost several times as much as reading the table.
+void kallsyms_index_names(struct kallsyms *table)
+{
+    uint64_t *seen = xcalloc(HASH_BIT_COUNT / 64, sizeof *seen);
+    table->repeated_hashes = xcalloc(HASH_BIT_COUNT / 64, sizeof *seen);
+    table->name_hashes = xreallocarray(NULL, table->lines.count + 1, sizeof(uint32_t));
+    for (size_t i = 0; i < table->lines.count; i++) {
+        uint32_t hash = table->name_hashes[i] = hash_of(entry_at(table, i).name);
+        *word_of(table->repeated_hashes, hash) |= *word_of(seen, hash) & 1ULL << hash % 64;
+        *word_of(seen, hash) |= 1ULL << hash % 64;
+    }
+    free(seen);
+}
+
+size_t kallsyms_namesake_number(const struct kallsyms *table, struct text_range name)
+{
+    uint32_t hash = hash_of(name);
+    size_t length = text_range_length(name), count = 0, number = 0;
+    if (!(*word_of(table->repeated_hashes, hash) >> hash % 64 & 1) ||
+        memchr(name.next, '.', length))
+        return 0;
+    uint64_t last_address = 0;
+    for (size_t i = 0; i < table->lines.count; i++) {
+        if (table->name_hashes[i] != hash)
+            continue;
+        struct entry entry = entry_at(table, i);
+        if (!entry.is_code || text_range_length(entry.name) != length ||
+            memcmp(entry.name.next, name.next, length) != 0)
+            continue;
+        count += entry.address != last_address;
+        last_address = entry.address;
+        number = entry.name.next == name.next ? count : number;
+    }
+    return count > 1 ? number : 0;
 }
 
 uint64_t kallsyms_address_of(const struct kallsyms *table, const char *name)

@@ -13,6 +13,11 @@ struct kallsyms {
     struct text_range text;
     VECTOR(uint32_t) lines; // their offsets, by address
     size_t hidden_count;    // of symbols whose address is 0, as kptr_restrict makes them all
+
+    // For finding functions of one name. The bits are set for the hashes that occur twice, and a
+    // few more.
+    uint32_t *name_hashes; // by line
+    uint64_t *repeated_hashes;
 };
 
 // `content`, of KALLSYMS_MAX_SIZE at most, must outlive the table. `module` is NULL for the core.
@@ -21,6 +26,13 @@ void kallsyms_deinit(struct kallsyms *table);
 
 // The name of the function around `address`; empty if there is none.
 struct text_range kallsyms_find(const struct kallsyms *table, uint64_t address);
+
+// Call this before kallsyms_namesake_number.
+void kallsyms_index_names(struct kallsyms *table);
+// `name` comes from kallsyms_find. If other functions have it too, this one's number among them,
+// from 1 and by address; else 0. Parts such as "name.cold" get 0, since nothing tells whose they
+// are.
+size_t kallsyms_namesake_number(const struct kallsyms *table, struct text_range name);
 
 // Each gives 0 if there is no such symbol.
 uint64_t kallsyms_address_of(const struct kallsyms *table, const char *name);

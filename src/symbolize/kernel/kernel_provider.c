@@ -7,9 +7,11 @@
 #include "symbolize/kernel/running_kernel.h"
 
 static const char any_source_remedy[] =
-    "pass --vmlinux or --kallsyms, or unpack the recording's `perf archive` into ~/.debug";
+    "run `perf2db symbolize` with --vmlinux or --kallsyms, or with the recording's `perf archive` "
+    "unpacked into ~/.debug";
 static const char hidden_reference_remedy[] =
-    "record as root or with kernel.kptr_restrict=0, or pass --kallsyms with a table of that boot";
+    "record as root or with kernel.kptr_restrict=0, or run `perf2db symbolize` with --kallsyms and "
+    "a table of that boot";
 
 // What shows that a table is the recorded kernel's.
 enum table_proof {
@@ -181,8 +183,9 @@ static bool try_image(const struct kernel_search *search, struct elf_file *file,
     uint64_t linked_reference = address_of(search, file, search->reference_symbol);
     struct error *error = check_image(search, file, linked_reference);
     if (error) {
-        kernel_symbols_refuse(symbols, error,
-                              "pass --vmlinux with the recorded kernel's unstripped image");
+        kernel_symbols_refuse(
+            symbols, error,
+            "run `perf2db symbolize` with --vmlinux and the recorded kernel's unstripped image");
         elf_file_close(file);
         return false;
     }
@@ -267,7 +270,8 @@ static void find_symbols(struct kernel_search *search)
         error_new(search->build_id.size ? "no image or symbol table has the kernel's build id"
                                         : "the recording has no kernel build id, and is not from "
                                           "the kernel that runs here"),
-        search->build_id.size ? any_source_remedy : "pass --vmlinux or --kallsyms");
+        search->build_id.size ? any_source_remedy
+                              : "run `perf2db symbolize` with --vmlinux or --kallsyms");
 }
 
 static void *open_provider(const struct dso_query *query)

@@ -63,9 +63,9 @@ bool kernel_symbols_read_table(struct kernel_symbols *symbols, const char *path)
     bool is_running = !path || strcmp(path, "/proc/kallsyms") == 0;
     struct error *error = read_table(symbols, is_running ? NULL : path);
     if (error)
-        kernel_symbols_refuse(
-            symbols, error,
-            "pass --kallsyms with a copy of /proc/kallsyms that root made on the recorded machine");
+        kernel_symbols_refuse(symbols, error,
+                              "run `perf2db symbolize` with --kallsyms and a copy of "
+                              "/proc/kallsyms that root made on the recorded machine");
     return !error;
 }
 
@@ -84,9 +84,10 @@ struct elf_file *kernel_symbols_open_elf(struct kernel_symbols *symbols, const c
         return file;
     elf_file_close(file);
     kernel_symbols_refuse(symbols, error,
-                          symbols->module
-                              ? "pass --debug-dir with a folder that holds the recorded module"
-                              : "pass --vmlinux with the recorded kernel's uncompressed ELF image");
+                          symbols->module ? "run `perf2db symbolize` with --debug-dir and a "
+                                            "folder that holds the recorded module"
+                                          : "run `perf2db symbolize` with --vmlinux and the "
+                                            "recorded kernel's uncompressed ELF image");
     return NULL;
 }
 
@@ -120,6 +121,27 @@ void kernel_symbols_load(void *provider, struct work_pool *pool)
     if (symbols->runtime || symbols->debug)
         symbols->resolver =
             elf_resolver_new(symbols->query, symbols->runtime, symbols->debug, pool);
+    else if (symbols->source)
+        kallsyms_index_names(&symbols->table);
+}
+
+static void add_frame_from_table(const struct kallsyms *table, struct workspace *workspace,
+                                 uint64_t address)
+{
+    struct text_range found = kallsyms_find(table, address);
+    const char *symbol = text_range_keep(found, &workspace->strings);
+    if (!symbol)
+        return;
+    workspace_add_symbol(workspace, symbol);
+    struct source_frame *frame = workspace->frames.items;
+    uint32_t *id = hash_map_at(&workspace->distinct_name_ids, (uintptr_t)found.next, 0);
+    if (!*id) {
+        size_t number = kallsyms_namesake_number(table, found);
+        char *name = number ? xasprintf("%s (#%zu)", frame->name, number) : xstrdup(frame->name);
+        *id = intern_text(&workspace->strings, name);
+        free(name);
+    }
+    frame->name = interner_text(&workspace->strings, *id);
 }
 
 void kernel_symbols_resolve(void *provider, struct workspace *workspace, uint64_t file_offset)
@@ -131,10 +153,7 @@ void kernel_symbols_resolve(void *provider, struct workspace *workspace, uint64_
         workspace->has_address = true;
         workspace->address = address;
     } else if (symbols->source) {
-        const char *name =
-            text_range_keep(kallsyms_find(&symbols->table, address), &workspace->strings);
-        if (name)
-            workspace_add_symbol(workspace, name);
+        add_frame_from_table(&symbols->table, workspace, address);
     }
 }
 
@@ -145,16 +164,18 @@ struct symbol_report kernel_symbols_report(void *provider)
     const struct symbol_report no_dwarf = {
         .problem = "no debug info was found, so there are no lines",
         .lacks_only_lines = true,
-        .remedy = "install the kernel's debug package, or pass it unpacked as --debug-dir"};
+        .remedy = "run `perf2db symbolize` with the kernel's debug package installed, or unpacked "
+                  "and given as --debug-dir"};
     struct symbol_report report = {.problem = symbols->problem, .remedy = symbols->remedy};
     if (!report.problem && symbols->resolver)
         report = elf_file_has_dwarf(file) ? elf_resolver_report(symbols->resolver) : no_dwarf;
     if (!report.problem && symbols->table_path)
         report = (struct symbol_report){
             .problem = "only kallsyms was found, which has no lines",
-            .remedy = symbols->module
-                          ? "pass --symfs with a folder that holds the module and its debug file"
-                          : "pass --vmlinux, or install the kernel's debug package",
+            .remedy = symbols->module ? "run `perf2db symbolize` with --symfs and a folder that "
+                                        "holds the module and its debug file"
+                                      : "run `perf2db symbolize` with --vmlinux, or with the "
+                                        "kernel's debug package installed",
             .lacks_only_lines = true};
     report.source = symbols->source;
     report.path = file ? file->path : symbols->table_path;

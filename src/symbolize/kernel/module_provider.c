@@ -10,11 +10,13 @@ static const char *remedy_for(const struct kernel_symbols *symbols)
 {
     const struct dso_identity *identity = symbols->query->identity;
     if (identity->build_id.size)
-        return "pass --debug-dir with a folder that holds it, or --kallsyms with a table of that "
+        return "run `perf2db symbolize` with --debug-dir and a folder that holds it, or "
+               "--kallsyms and a table of that "
                "boot";
-    return identity->path[0] == '/' ? "pass --symfs with a folder that holds it at its path, or "
-                                      "--kallsyms with a table of that boot"
-                                    : "pass --kallsyms with a table of the recorded boot";
+    return identity->path[0] == '/'
+               ? "run `perf2db symbolize` with --symfs and a folder that holds it at its path, or "
+                 "--kallsyms and a table of that boot"
+               : "run `perf2db symbolize` with --kallsyms and a table of the recorded boot";
 }
 
 // From "/lib/modules/6.1.0/kernel/crypto/lzo-rle.ko.xz" or "[lzo_rle]".
@@ -108,8 +110,9 @@ static bool place_files(struct kernel_symbols *symbols)
     symbols->base = module_code_address;
     if (symbols->code_size || !symbols->source)
         return symbols->source;
-    kernel_symbols_refuse(symbols, error_new("the module's file does not tell where its code lay"),
-                          "pass --kallsyms with a table of the recorded boot");
+    kernel_symbols_refuse(
+        symbols, error_new("the module's file does not tell where its code lay"),
+        "run `perf2db symbolize` with --kallsyms and a table of the recorded boot");
     elf_file_close(symbols->runtime);
     elf_file_close(symbols->debug);
     symbols->runtime = symbols->debug = NULL;

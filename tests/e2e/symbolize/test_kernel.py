@@ -100,7 +100,7 @@ def test_real_kernel_agrees_with_perf(tmp_path, options, source):
             expected[symbol.split(".")[0]] += 1
     db = convert(data, *(["--kallsyms", "/proc/kallsyms"] if has_image() else []))
     found = Counter(
-        name.split(".")[0]
+        re.split(r"[. ]", name)[0]
         for name in db.column(
             "select f.name from samples s join stacks k on k.id = s.stack_id"
             " join frames r on r.location_id = k.location_id and not r.is_inlined"
@@ -349,3 +349,21 @@ def test_bpf_programs_come_and_go():
         recording.ksymbol(start, 0x80, symbol, removed=True)
     recording.sample(start + 8)
     assert names(imported(recording)) == ["bpf_prog_filter", *symbols[1:], None]
+
+
+def test_pages_of_ftrace_and_kprobes_are_not_bpf():
+    recording = kernel_recording([])
+    for start, symbol, kind in [(0x1000, "bpf_trampoline_7", 1), (0x2000, "ftrace_trampoline", 2)]:
+        recording.ksymbol(MODULE_START + start, 0x80, symbol, type=kind)
+        recording.sample(MODULE_START + start + 8)
+    assert imported(recording).rows("select dso, function from sample_details order by 1") == [
+        ("[bpf]", "bpf_trampoline_7"),
+        ("[ftrace_trampoline]", "ftrace_trampoline"),
+    ]
+
+
+def test_static_functions_of_one_name_in_kallsyms_are_numbered():
+    symbols = ["T _text", "t show", "t show.cold", "t store", "t show", "T _etext"]
+    cache_table(table_text(symbols=[(0x100 * n, rest) for n, rest in enumerate(symbols)]))
+    found = names(imported(kernel_recording([0x400, 0x300, 0x200, 0x100])))
+    assert found == ["show (#2)", "store", "show", "show (#1)"]
