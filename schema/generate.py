@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 
 import dialects
-from description import TRAITS, Column, Table, read_tables, read_views
+from description import TRAITS, Column, Table, View, read_tables, read_views
 
 
 def header() -> str:
@@ -44,6 +44,23 @@ def c_text(name: str, text: str) -> str:
     return f"const char {name}[] =\n{lines};"
 
 
+def relation_names(version: int) -> str:
+    tables = [table for table in read_tables() if table.since == version]
+    names = [table.name for table in tables] + [f"{t.name}_ids" for t in tables if t.has_ids]
+    names += [view.name for view in read_views("postgresql") if view.since == version]
+    return f'const char version_{version}_relations[] = "{" ".join(names)}";'
+
+
+def added_names() -> str:
+    names = set()
+    relations: list[Table | View] = [*read_tables(), *read_views("sqlite")]
+    for relation in relations:
+        columns = [column.name for column in relation.columns if column.since > 1]
+        names.update([relation.name] if relation.since > 1 else columns)
+    items = "".join(f'"{name}", ' for name in sorted(names))
+    return f"const char *const added_names[] = {{{items}NULL}};"
+
+
 def source() -> str:
     lines = ["const struct table_description table_descriptions[TABLE_COUNT] = {"]
     for table in read_tables():
@@ -53,6 +70,7 @@ def source() -> str:
         traits = " | ".join(f"TRAIT_{trait}" for trait in table.traits) or "0"
         lines.append(f"(const struct column[]){{{columns}}}, {traits}, {table.since}}},")
     lines.append("};")
+    lines += [relation_names(1), relation_names(2), added_names()]
     lines.append(c_text("sqlite_schema", dialects.sqlite()))
     lines.append(c_text("sqlite_upgrade", dialects.sqlite(version=1)))
     lines.append(c_text("sqlite_profile_indexes", dialects.sqlite_profile_indexes()))

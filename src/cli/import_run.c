@@ -63,8 +63,7 @@ static void show_stored(void *context, const char *input, const struct import_re
     }
     if (result->stored.outcome == LOAD_DUPLICATE)
         message_note("%s: %s (--replace imports it afresh)", buffer_text(&heading),
-                     run->options.plan.label_count ? "only labels were added"
-                                                   : "nothing was added");
+                     result->stored.added_labels ? "only labels were added" : "nothing was added");
     else if (result->is_copy)
         message_note("%s", buffer_text(&heading));
     else

@@ -2,6 +2,7 @@
 #include "cli/commands/commands.h"
 #include "cli/crash_backtrace.h"
 #include "cli/message.h"
+#include "report/output_file.h"
 #include "store/store.h"
 
 #include <malloc.h>
@@ -14,8 +15,8 @@ enum {
 };
 
 static const struct command *const commands[] = {
-    &import_command, &list_command,       &label_command,  &delete_command,  &symbolize_command,
-    &query_command,  &flamegraph_command, &export_command, &resolve_command,
+    &import_command,    &list_command,  &label_command,      &delete_command, &upgrade_command,
+    &symbolize_command, &query_command, &flamegraph_command, &export_command, &resolve_command,
 };
 
 static const struct command *find_command(const char *name)
@@ -110,7 +111,6 @@ int main(int argc, char **argv)
     mallopt(M_TOP_PAD, HEAP_STEP);
     memory_set_exhaustion_handler(exit_out_of_memory);
     enum exit_status status = run(argc, argv);
-    if (fflush(stdout) != 0 || ferror(stdout))
-        status = exit_with(error_from_errno("standard output"));
-    return (int)status;
+    struct error *error = output_flush(stdout, "standard output");
+    return (int)(error ? exit_with(error) : status);
 }

@@ -82,10 +82,9 @@ static struct error *copy_profile(struct job *job, struct store *source,
                                   const struct profile_id *profile)
 {
     const struct import_options *options = job->batch->options;
-    struct import_result result = {.store_index =
-                                       import_shard_of(profile->fingerprint, options->store_count),
-                                   .is_complete = profile->is_complete,
-                                   .is_copy = true};
+    struct import_result result = {.is_complete = profile->is_complete, .is_copy = true};
+    TRY(load_choose_shard(options->stores, options->store_count, profile->fingerprint,
+                          &result.store_index));
     TRY(error_wrap(load_copy_profile(options->stores[result.store_index], &options->plan, source,
                                      profile->id, options->name, &result.stored),
                    "%s", job->name));

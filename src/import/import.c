@@ -26,6 +26,7 @@ struct import {
     char *real_path;
     struct buffer filters;
     char fingerprint[FINGERPRINT_LENGTH + 1];
+    bool has_only_head; // it ends before its first sample
 };
 
 // What one pass over a recording tells, without converting it.
@@ -83,11 +84,6 @@ static void make_fingerprint(struct import *import)
              hash_pair(head[0], filters), hash_pair(head[1], filters));
 }
 
-size_t import_shard_of(const char *fingerprint, size_t count)
-{
-    return XXH3_64bits(fingerprint, strnlen(fingerprint, FINGERPRINT_LENGTH)) % count;
-}
-
 // Reading a file again is far cheaper than converting it again.
 static struct error *claim_duplicate(struct import *import, struct store *store)
 {
@@ -102,10 +98,9 @@ static struct error *claim_duplicate(struct import *import, struct store *store)
     struct profiles_row row = {
         .fingerprint = import->fingerprint, .lineage = lineage, .is_complete = survey.is_complete};
     import->result->is_complete = survey.is_complete;
-    import->result->stored.outcome = LOAD_DUPLICATE;
     import->observer->await_turn(import->observer->context);
-    struct error *error = load_claim_duplicate(store, &import->options->plan, &row,
-                                               &import->result->stored.profile_id);
+    struct error *error =
+        load_claim_duplicate(store, &import->options->plan, &row, &import->result->stored);
     free(lineage);
     return error_wrap(error, "%s", import->input->name);
 }
@@ -118,7 +113,9 @@ static struct error *begin_load(struct import *import)
     TRY(error_wrap(sample_filter_check(&import->conversion->sample_filter, info), "%s",
                    import->input->name));
     make_fingerprint(import);
-    import->result->store_index = import_shard_of(import->fingerprint, options->store_count);
+    TRY(error_wrap(load_choose_shard(options->stores, options->store_count, import->fingerprint,
+                                     &import->result->store_index),
+                   "%s", import->input->name));
     struct store *store = options->stores[import->result->store_index];
     // --strict must judge even a recording that is stored already.
     if (import->real_path && !options->plan.replace && options->strict_percent < 0)
@@ -126,6 +123,7 @@ static struct error *begin_load(struct import *import)
     if (import->result->stored.profile_id)
         return NULL;
     struct load_plan plan = options->plan;
+    plan.has_chosen_name = options->name != NULL;
     plan.is_live = info->is_live || !import->observer->has_turn(import->observer->context);
     return load_begin(store, &plan, &import->conversion->load);
 }
@@ -136,6 +134,7 @@ static struct error *convert_records(struct import *import)
     const struct record *record;
     while ((record = recording_next(import->recording)) && !conversion_writes_for(record))
         conversion_add(conversion, record);
+    import->has_only_head = !record;
     TRY(begin_load(import));
     if (!conversion->load)
         return NULL;
@@ -149,6 +148,16 @@ static struct error *convert_records(struct import *import)
                                    conversion->samples_read);
     }
     return NULL;
+}
+
+// Its fingerprint would differ from the whole recording's, which could then never replace it.
+static struct error *refuse_stub(const struct import *import, const struct lineage *lineage)
+{
+    const struct import_result *result = import->result;
+    if (result->is_complete || lineage->is_garbled || !import->has_only_head)
+        return NULL;
+    return error_new("cut short before its first sample, so nothing was stored: import it when "
+                     "perf record has finished");
 }
 
 static struct error *check_strictly(const struct import *import)
@@ -223,6 +232,7 @@ static struct error *run(struct import *import)
         conversion_finish(conversion, &result->coverage);
         result->diagnostics = *diagnostics;
         *diagnostics = (struct diagnostics){0};
+        TRY(error_wrap(refuse_stub(import, &lineage), "%s", import->input->name));
         TRY(error_wrap(check_strictly(import), "%s", import->input->name));
     }
     return error_wrap(commit(import, &lineage), "%s", import->input->name);

@@ -48,9 +48,6 @@ MUST_CHECK struct error *import_recording(const struct import_options *options,
                                           struct import_result *result);
 void import_result_deinit(struct import_result *result);
 
-// Which of `count` databases holds the profile with this fingerprint.
-size_t import_shard_of(const char *fingerprint, size_t count);
-
 // Appends each option that changes which rows there are, after a space.
 void import_describe_filters(const struct conversion_options *options, struct buffer *text);
 // Whether profiles.filters says that the profile was imported with --no-inline.

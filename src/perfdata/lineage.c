@@ -20,6 +20,13 @@ bool lineage_same_recording(const struct lineage *a, const struct lineage *b)
     return !shorter->is_sealed && (last < 0 || a->checkpoints[last] == b->checkpoints[last]);
 }
 
+bool lineage_surely_begins(const struct lineage *part, const struct lineage *whole)
+{
+    size_t count = (size_t)checkpoint_count(part);
+    return count >= 4 && part->record_count < whole->record_count &&
+           memcmp(part->checkpoints, whole->checkpoints, count * sizeof *part->checkpoints) == 0;
+}
+
 char *lineage_to_text(const struct lineage *lineage)
 {
     struct buffer text = {0};

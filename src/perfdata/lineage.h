@@ -42,6 +42,8 @@ static inline void lineage_add(struct lineage *lineage, uint64_t record_hash)
 
 // Whether `a` and `b`, which have one fingerprint, are the same recording or parts of it.
 bool lineage_same_recording(const struct lineage *a, const struct lineage *b);
+// Whether `part` is a beginning of `whole`, by enough records to tell it without a fingerprint.
+bool lineage_surely_begins(const struct lineage *part, const struct lineage *whole);
 
 char *lineage_to_text(const struct lineage *lineage); // the caller frees it
 bool lineage_from_text(struct lineage *lineage, const char *text);

@@ -106,13 +106,20 @@ struct error *output_file_open(struct output_file *file, const char *path, const
     return error;
 }
 
+struct error *output_flush(FILE *stream, const char *name)
+{
+    // The errno of an earlier write is long gone. The output is spoilt anyway, so a byte is added
+    // to meet the same failure again.
+    if ((ferror(stream) && fputc('\n', stream) == EOF) || fflush(stream) != 0)
+        return error_from_errno("%s", name);
+    return ferror(stream) ? error_new("%s: a part could not be written", name) : NULL;
+}
+
 struct error *output_file_close(struct output_file *file, struct error *failure)
 {
     if (file->stream == stdout) // which the program checks as it ends
         return failure;
-    bool is_written = fflush(file->stream) == 0 && !ferror(file->stream);
-    if (!failure && !is_written)
-        failure = error_from_errno("%s", file->name);
+    failure = error_first(failure, output_flush(file->stream, file->name));
     if (!failure && file->final_path && !file->temporary_path && !name_file(file))
         failure = error_from_errno("%s", file->name);
     if (fclose(file->stream) != 0 && !failure)

@@ -11,7 +11,10 @@ struct store {
     enum store_access access;
     mode_t permissions;
     void (*on_wait)(const char *name, const char *state);
+    void (*on_note)(bool is_warning, const char *text);
     derive_function *derive;
+    bool was_upgraded;
+    atomic_bool is_disk_full;  // that is why a SQLite file could not be written
     atomic_int format_version; // FORMAT_VERSION until an older schema has been found
     atomic_bool has_schema;
     atomic_bool has_written;
@@ -29,8 +32,9 @@ struct store {
 // Each backend's own structs start with these two.
 struct connection {
     struct store *store;
-    bool is_spent;  // it cannot be used for another task
-    bool lost_race; // it committed to a new file, whose place a rival had taken meanwhile
+    bool is_spent;   // it cannot be used for another task
+    bool has_failed; // some query on it has
+    bool lost_race;  // it committed to a new file, whose place a rival had taken meanwhile
 };
 
 struct query {
@@ -122,3 +126,9 @@ MUST_CHECK struct error *store_check_schema(struct store *store);
 MUST_CHECK struct error *store_accept_version(struct store *store, int64_t version);
 // Brings an older database to FORMAT_VERSION, in one transaction.
 MUST_CHECK struct error *store_upgrade(struct store *store);
+#define NAME_IS_TAKEN "rename your own object that has one of the new version's names"
+// Names the database in a query's error, and says to upgrade if `sql` needs a newer format.
+MUST_CHECK struct error *store_explain_missing_name(const struct store *store, const char *sql,
+                                                    struct error *error);
+// Gives store_options.on_note the text, after the database's name.
+PRINTF_LIKE(3) void store_note(const struct store *store, bool is_warning, const char *format, ...);

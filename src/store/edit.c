@@ -1,7 +1,8 @@
 #include "store/edit.h"
 
-#include "base/arena.h"
+#include "store/labels.h"
 #include "store/profile_age.h"
+#include "store/staged_delete.h"
 #include "store/stored_profile.h"
 
 static struct error *label_profile(struct connection *connection, int64_t profile_id,
@@ -27,43 +28,29 @@ struct error *store_label_profile(struct store *store, int64_t profile_id, const
     return error_wrap(error, "%s", store->name);
 }
 
-struct search {
-    struct buffer sql;
-    VECTOR(struct value) parameters;
-    struct arena texts;
-};
-
-static void search_deinit(struct search *search)
+static void append_ids(struct buffer *sql, const id_list *ids)
 {
-    buffer_deinit(&search->sql);
-    vector_deinit(&search->parameters);
-    arena_deinit(&search->texts);
-}
-
-// Gives the parameter's number.
-static size_t add_parameter(struct search *search, const char *text)
-{
-    SCOPED(buffer_deinit) struct buffer stored = {0};
-    vector_push(&search->parameters,
-                text_value(arena_strdup(&search->texts, stored_text(&stored, text).text)));
-    return search->parameters.count;
-}
-
-static void add_conditions(struct search *search, const struct profile_selection *selection)
-{
-    struct buffer *sql = &search->sql;
-    for (size_t i = 0; i < selection->ids.count; i++) {
-        buffer_append_text(sql, i ? ", " : " AND id IN (");
-        buffer_append_integer(sql, selection->ids.items[i]);
+    buffer_append_text(sql, " AND id IN (0");
+    vector_each (id, ids) {
+        buffer_append_text(sql, ", ");
+        buffer_append_integer(sql, *id);
     }
+    buffer_append_char(sql, ')');
+}
+
+static struct error *append_conditions(struct buffer *sql, struct connection *connection,
+                                       const struct profile_selection *selection)
+{
     if (selection->ids.count)
-        buffer_append_char(sql, ')');
+        append_ids(sql, &selection->ids);
     vector_each (label, &selection->labels) {
-        size_t key = add_parameter(search, label->key), value = add_parameter(search, label->value);
-        buffer_printf(
-            sql, " AND id IN (SELECT profile_id FROM labels WHERE key = $%zu AND value = $%zu)",
-            key, value);
+        id_list labelled = {0};
+        struct error *error = labels_find(connection, label, &labelled);
+        append_ids(sql, &labelled);
+        vector_deinit(&labelled);
+        TRY(error);
     }
+    return NULL;
 }
 
 // Profiles are locked in the order of their ids, as everywhere, so that no two commands deadlock.
@@ -71,21 +58,19 @@ static struct error *find_profiles(struct connection *connection,
                                    const struct profile_selection *selection, enum profile_age age,
                                    int64_t time, id_list *found)
 {
-    SCOPED(search_deinit) struct search search = {0};
-    buffer_append_text(&search.sql, "SELECT id FROM profiles WHERE TRUE");
-    add_conditions(&search, selection);
+    SCOPED(buffer_deinit) struct buffer sql = {0};
+    buffer_append_text(&sql, "SELECT id FROM profiles WHERE TRUE");
+    TRY(append_conditions(&sql, connection, selection));
     if (selection->older_than_seconds) {
-        buffer_append_text(&search.sql, " AND ");
-        profile_age_condition(&search.sql, "profiles", age, time);
+        buffer_append_text(&sql, " AND ");
+        profile_age_condition(&sql, "profiles", age, time);
     }
     if (age == PROFILE_AGE_UNKNOWN)
-        buffer_printf(&search.sql, " AND started_at < '%s' ORDER BY id",
-                      timestamp_format(time).text);
+        buffer_printf(&sql, " AND started_at < '%s' ORDER BY id", timestamp_format(time).text);
     else
-        buffer_printf(&search.sql, " ORDER BY id%s", connection->store->backend->row_lock);
+        buffer_printf(&sql, " ORDER BY id%s", connection->store->backend->row_lock);
     struct query *query;
-    TRY(statement_start(connection, buffer_text(&search.sql), search.parameters.items,
-                        search.parameters.count, &query));
+    TRY(statement_start(connection, buffer_text(&sql), NULL, 0, &query));
     for (const struct value *row; (row = query_next(query));)
         vector_push(found, row->integer);
     return statement_finish(query);
@@ -93,8 +78,9 @@ static struct error *find_profiles(struct connection *connection,
 
 static struct error *delete_profiles(struct connection *connection,
                                      const struct profile_selection *selection, id_list *deleted,
-                                     id_list *undated)
+                                     id_list *undated, bool only_hide)
 {
+    deleted->count = undated->count = 0;
     struct id_ranges ranges;
     vector_each (id, &selection->ids)
         TRY(profile_read_ranges(connection, *id, false, &ranges));
@@ -103,8 +89,27 @@ static struct error *delete_profiles(struct connection *connection,
     if (selection->older_than_seconds)
         TRY(find_profiles(connection, selection, PROFILE_AGE_UNKNOWN, time, undated));
     vector_each (id, deleted)
-        TRY(profile_delete(connection, *id));
+        TRY(only_hide ? profile_hide(connection, *id) : profile_delete(connection, *id));
     return NULL;
+}
+
+static struct error *delete_in_transaction(struct store *store,
+                                           const struct profile_selection *selection,
+                                           id_list *deleted, id_list *undated, bool only_hide)
+{
+    struct connection *connection;
+    TRY(transaction_begin(store, NULL, &connection));
+    return transaction_end(connection,
+                           delete_profiles(connection, selection, deleted, undated, only_hide));
+}
+
+static struct error *delete_in_stages(struct store *store,
+                                      const struct profile_selection *selection, id_list *deleted,
+                                      id_list *undated)
+{
+    TRY(store_reclaim_log(store));
+    TRY(delete_in_transaction(store, selection, deleted, undated, true));
+    return store_purge_hidden(store);
 }
 
 struct error *store_delete_profiles(struct store *store, const struct profile_selection *selection,
@@ -113,10 +118,13 @@ struct error *store_delete_profiles(struct store *store, const struct profile_se
     *deleted = *undated = (id_list){0};
     if (!selection->ids.count && !selection->labels.count && !selection->older_than_seconds)
         return NULL;
-    struct connection *connection;
-    struct error *error = transaction_begin(store, NULL, &connection);
-    if (!error)
-        error =
-            transaction_end(connection, delete_profiles(connection, selection, deleted, undated));
+    store->is_disk_full = false;
+    struct error *error = delete_in_transaction(store, selection, deleted, undated, false);
+    if (error && store->is_disk_full) {
+        error_free(error);
+        error = delete_in_stages(store, selection, deleted, undated);
+    }
+    if (error && store->is_disk_full)
+        error = error_wrap(error, "deleting needs about 300 kB of free space");
     return error_wrap(error, "%s", store->name);
 }

@@ -4,8 +4,10 @@ struct error *statement_start(struct connection *connection, const char *sql,
                               const struct value *parameters, size_t parameter_count,
                               struct query **query)
 {
-    TRY(connection->store->backend->start_query(connection, sql, parameters, parameter_count,
-                                                query));
+    struct error *error = connection->store->backend->start_query(connection, sql, parameters,
+                                                                  parameter_count, query);
+    connection->has_failed |= error != NULL;
+    TRY(error);
     (*query)->values = xcalloc((*query)->column_count, sizeof(struct value));
     return NULL;
 }
@@ -14,6 +16,7 @@ struct error *statement_finish(struct query *query)
 {
     query->connection->store->backend->end_query(query);
     struct error *error = query->error;
+    query->connection->has_failed |= error != NULL;
     free(query->values);
     free(query);
     return error;
@@ -39,7 +42,7 @@ struct error *query_start(struct store *store, const char *sql, const struct val
     struct error *error = connection_take(store, &connection);
     if (!error && (error = statement_start(connection, sql, parameters, parameter_count, query)))
         connection_return(connection);
-    return error_wrap(error, "%s", store->name);
+    return store_explain_missing_name(store, sql, error);
 }
 
 size_t query_column_count(const struct query *query)

@@ -42,6 +42,10 @@ struct table_description {
 extern const struct table_description table_descriptions[TABLE_COUNT];
 extern const char sqlite_schema[], sqlite_upgrade[], sqlite_profile_indexes[];
 extern const char postgresql_schema[], postgresql_upgrade[];
+// The names of each version's tables, views and sequences, with spaces between them.
+extern const char version_1_relations[], version_2_relations[];
+// The tables and views that version 1 lacks, and the columns that its own lack. NULL ends them.
+extern const char *const added_names[];
 
 static inline bool table_has_ids(enum table table)
 {

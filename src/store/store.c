@@ -1,6 +1,7 @@
 #include "store/backend.h"
 
 #include "base/text.h"
+#include "store/staged_delete.h"
 
 #include <inttypes.h>
 
@@ -17,6 +18,23 @@ struct error *store_accept_version(struct store *store, int64_t version)
 int store_format_version(const struct store *store)
 {
     return store->format_version;
+}
+
+bool store_was_upgraded(const struct store *store)
+{
+    return store->was_upgraded;
+}
+
+void store_note(const struct store *store, bool is_warning, const char *format, ...)
+{
+    SCOPED(buffer_deinit) struct buffer text = {0};
+    buffer_printf(&text, "%s: ", store->name);
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    if (store->on_note)
+        store->on_note(is_warning, buffer_text(&text));
 }
 
 struct error *store_require_version(const struct store *store, int version, const char *feature)
@@ -64,14 +82,23 @@ struct error *store_open(const struct store_options *options, struct store **ope
         .access = options->access,
         .permissions = options->permissions,
         .on_wait = options->on_wait,
+        .on_note = options->on_note,
         .derive = options->derive,
         .format_version = FORMAT_VERSION,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
     };
     struct error *error = store->backend->open(store);
-    if (!error && store->access != STORE_READ)
-        error = store_upgrade(store);
+    if (!error && store->access != STORE_READ &&
+        ((error = store_purge_hidden(store)) || (error = store_upgrade(store)))) {
+        if (options->frees_space && store->is_disk_full) {
+            error_free(error);
+            error = NULL;
+            store_note(store, false, "not upgraded yet, because the disk is full");
+        } else { // which takes a SQLite file out of WAL mode again
+            error = error_first(error, store->backend->close(store));
+        }
+    }
     if (error && store->name)
         error = error_wrap(error, "%s", store->name);
     if (error)

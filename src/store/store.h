@@ -32,6 +32,9 @@ struct store_options {
     // Called, on any thread, when a SQLite file has been busy for a while or a server has gone.
     // `state` continues a sentence that starts with the name. Optional.
     void (*on_wait)(const char *name, const char *state);
+    // Called, on any thread, with a line for the user. A warning must be shown. Optional.
+    void (*on_note)(bool is_warning, const char *text);
+    bool frees_space; // the command goes on without the upgrade if the disk has no room for that
     // Called for each older profile that is upgraded in this store or copied into it. Without it
     // the new columns stay NULL and the new tables empty.
     derive_function *derive;
@@ -56,6 +59,7 @@ MUST_CHECK struct error *store_open(const struct store_options *options, struct 
 MUST_CHECK struct error *store_close(struct store *store);
 
 int store_format_version(const struct store *store);
+bool store_was_upgraded(const struct store *store); // by this store_open
 // Fails for an older database, saying that `feature`, such as "the query wakers", needs an upgrade.
 MUST_CHECK struct error *store_require_version(const struct store *store, int version,
                                                const char *feature);

@@ -27,7 +27,6 @@ static void note_range(struct id_ranges *ranges, const struct value *row)
 struct error *profile_read_ranges(struct connection *connection, int64_t profile_id, bool lock,
                                   struct id_ranges *ranges)
 {
-    *ranges = (struct id_ranges){0};
     SCOPED(buffer_deinit) struct buffer sql = {0};
     buffer_printf(&sql, "SELECT id FROM profiles WHERE id = $1%s",
                   lock ? connection->store->backend->row_lock : "");
@@ -36,9 +35,14 @@ struct error *profile_read_ranges(struct connection *connection, int64_t profile
                       &found));
     if (found < 1)
         return error_new("there is no profile %" PRId64 " (perf2db list shows them)", profile_id);
-    ranges->offset[TABLE_PROFILES] = profile_id - 1;
-    ranges->count[TABLE_PROFILES] = 1;
+    return profile_read_id_ranges(connection, profile_id, ranges);
+}
 
+struct error *profile_read_id_ranges(struct connection *connection, int64_t profile_id,
+                                     struct id_ranges *ranges)
+{
+    *ranges =
+        (struct id_ranges){.offset[TABLE_PROFILES] = profile_id - 1, .count[TABLE_PROFILES] = 1};
     struct query *query;
     TRY(statement_start(connection,
                         "SELECT table_name, first_id, last_id FROM id_ranges WHERE profile_id = $1",
@@ -147,8 +151,8 @@ struct error *profile_read_table(struct connection *connection, const struct id_
     return NULL;
 }
 
-static struct error *delete_rows(struct connection *connection, const struct id_ranges *ranges,
-                                 enum table table)
+struct error *profile_delete_rows(struct connection *connection, const struct id_ranges *ranges,
+                                  enum table table)
 {
     if (!may_have_rows(connection, ranges, table))
         return NULL;
@@ -161,7 +165,7 @@ static struct error *delete_rows(struct connection *connection, const struct id_
 struct error *profile_clear_table(struct connection *connection, const struct id_ranges *ranges,
                                   enum table table)
 {
-    TRY(delete_rows(connection, ranges, table));
+    TRY(profile_delete_rows(connection, ranges, table));
     return statement_run(connection,
                          "DELETE FROM id_ranges WHERE profile_id = $1 AND table_name = $2",
                          PARAMETERS(integer_value(id_ranges_profile(ranges)),
@@ -174,34 +178,8 @@ struct error *profile_delete(struct connection *connection, int64_t profile_id)
     struct id_ranges ranges;
     TRY(profile_read_ranges(connection, profile_id, true, &ranges));
     for (enum table table = TABLE_COUNT; table-- > 0;)
-        TRY(delete_rows(connection, &ranges, table));
+        TRY(profile_delete_rows(connection, &ranges, table));
     return NULL;
-}
-
-struct error *profile_set_labels(struct connection *connection, int64_t profile_id,
-                                 const struct label *labels, size_t label_count)
-{
-    SCOPED(buffer_deinit) struct buffer key = {0};
-    SCOPED(buffer_deinit) struct buffer value = {0};
-    for (size_t i = 0; i < label_count; i++) {
-        const struct value row[] = {integer_value(profile_id), stored_text(&key, labels[i].key),
-                                    stored_text(&value, labels[i].value)};
-        TRY(statement_run(connection, "DELETE FROM labels WHERE profile_id = $1 AND key = $2", row,
-                          2, NULL));
-        TRY(statement_run(connection,
-                          "INSERT INTO labels (profile_id, key, value) VALUES ($1, $2, $3)", row, 3,
-                          NULL));
-    }
-    return NULL;
-}
-
-struct error *profile_inherit_labels(struct connection *connection, int64_t to, int64_t from)
-{
-    return statement_run(connection,
-                         "INSERT INTO labels (profile_id, key, value)"
-                         " SELECT $1, key, value FROM labels WHERE profile_id = $2"
-                         " AND key NOT IN (SELECT key FROM labels WHERE profile_id = $1)",
-                         PARAMETERS(integer_value(to), integer_value(from)), NULL);
 }
 
 struct error *stored_profile_find(struct stored_profile *stored, struct store *store,

@@ -6,6 +6,7 @@ from datetime import datetime, timezone
 
 from support.postgres import PostgresDatabase
 from support.product import ROOT
+from support.released_database import format_version
 
 sys.path.append(str(ROOT / "schema"))
 from description import read_tables, read_views  # noqa: E402
@@ -23,15 +24,22 @@ def plain(name, value):
     return None if name == "imported_at" else round(value, 12) if type(value) is float else value
 
 
-def read(database, relations):
-    """For each table or view a list of its rows, as dictionaries."""
-    names = {relation.name: [c.name for c in relation.columns] for relation in relations}
+def read(database, relations, version=None):
+    """For each table or view of that format version a list of its rows, as dictionaries."""
+    version = version or format_version(database)
+    names = {
+        relation.name: [c.name for c in relation.columns if c.since <= version]
+        for relation in relations
+        if relation.since <= version
+    }
+    selects = {name: f"select {', '.join(names[name])} from {name}" for name in names}
     if isinstance(database, PostgresDatabase):
-        lists = ", ".join(f"(select coalesce(json_agg(t), '[]') from {n} t)" for n in names)
+        as_list = "(select coalesce(json_agg(t), '[]') from ({}) t)"
+        lists = ", ".join(map(as_list.format, selects.values()))
         found = json.loads(database.run(f"select json_build_array({lists})"))
         found = [[row.values() for row in rows] for rows in found]
     else:
-        found = [database.rows(f"select * from {name}") for name in names]
+        found = [database.rows(sql) for sql in selects.values()]
     return {
         name: [{c: plain(c, value) for c, value in zip(columns, row, strict=True)} for row in rows]
         for (name, columns), rows in zip(names.items(), found)
@@ -65,7 +73,7 @@ def with_local_ids(profile_id, everything):
     return profile
 
 
-def contents(database):
+def contents(database, version=None):
     """A list with each profile's rows by table, with ids that count from 0 within the profile."""
     if isinstance(database, PostgresDatabase):
         if not database.value("select to_regclass('profiles') is not null"):
@@ -74,7 +82,7 @@ def contents(database):
         return []
     else:
         assert database.value("pragma integrity_check") == "ok"
-    everything = read(database, TABLES)
+    everything = read(database, TABLES, version)
     profile_ids = sorted(row["id"] for row in everything["profiles"])
     for name, rows in everything.items():
         assert {row["profile_id"] for row in rows if name != "profiles"} <= set(profile_ids), name

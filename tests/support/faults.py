@@ -9,6 +9,8 @@ from support.product import PERF2DB
 from support.programs import build
 from support.varied import varied, varied_library
 
+# How many points each fault is tried at. A large number tries them all.
+POINTS = int(os.environ.get("PERF2DB_FAULT_POINTS", 5))
 SMALL_COUNT = 6
 
 
@@ -72,3 +74,9 @@ def paused(kit, arguments, at, **variables):
 
 def first_call(calls, name):
     return [call for call, _ in calls].index(name) + 1
+
+
+def spread(count):
+    """Points up to `count`, denser towards the commit."""
+    steps = range(min(POINTS, count * 2))
+    return sorted({count - round((count - 1) * (n / max(steps)) ** 2) for n in steps})

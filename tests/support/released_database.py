@@ -1,32 +1,46 @@
-"""A small database of format version 1, which every later release must open whole.
+"""Databases of format version 1, which every later release must open whole. Never remake them.
 
-`make format-fixture` writes it anew. Once that version is released, never do so.
+format-1.db.xz holds two recordings of varied.py. The release-1.0 fixtures are a SQLite file and a
+pg_dump that perf2db 1.0.0 wrote, with rows in every table and view. Their four profiles are of
+varied.py, every_record.py, a loop of branches and the demo.
 """
 
 import lzma
-import tempfile
-from pathlib import Path
+import re
+import sqlite3
+from contextlib import closing
 
-from support.product import ROOT, Database, perf2db
-from support.varied import varied, varied_library
+from support.postgres import PostgresDatabase
+from support.product import ROOT, Database
 
-FIXTURE = ROOT / "tests/fixtures/format-1.db.xz"
+FIXTURES = ROOT / "tests/fixtures"
 SEEDS = (1, 2)
 LABEL = ("release", "1.0")
 
 
-def unpack(path):
-    path.write_bytes(lzma.decompress(FIXTURE.read_bytes()))
+def unpack(path, name="format-1.db.xz"):
+    path.write_bytes(lzma.decompress((FIXTURES / name).read_bytes()))
     return Database(path)
 
 
-def write_fixture(folder):
-    library = varied_library(folder)
-    inputs = [varied(seed, library).write(folder / f"{seed}.data") for seed in SEEDS]
-    perf2db(*inputs, "--label", "=".join(LABEL), "-o", folder / "perf.db")
-    FIXTURE.write_bytes(lzma.compress((folder / "perf.db").read_bytes()))
+def run_sql(database, sql):
+    if isinstance(database, PostgresDatabase):
+        database.run(sql)
+    else:
+        with closing(sqlite3.connect(database.path)) as connection:
+            connection.executescript(sql)
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
-        write_fixture(Path(scratch))
+def restore_release(target):
+    """Fills an empty database of either kind as release 1.0 did."""
+    if not isinstance(target, PostgresDatabase):
+        return unpack(target.path, "release-1.0.db.xz")
+    dump = lzma.decompress((FIXTURES / "release-1.0.sql.xz").read_bytes()).decode()
+    target.run(re.sub(r"(?m)^\\(un)?restrict .*", "", dump))  # which an older psql does not know
+    return target
+
+
+def format_version(database):
+    if isinstance(database, PostgresDatabase):
+        return database.value("select perf2db_format_version()")
+    return database.value("pragma user_version")

@@ -78,7 +78,10 @@ static enum exit_status run_delete(const struct arguments *arguments)
 
     struct store *store;
     id_list deleted = {0}, undated = {0};
-    error = target_open(arguments, STORE_WRITE, &store);
+    struct store_options options =
+        target_options(arguments, arguments->operands.items[0], STORE_WRITE);
+    options.frees_space = true;
+    error = store_open(&options, &store);
     if (!error)
         error = store_delete_profiles(store, &selection, &deleted, &undated);
     error = error_first(error, store_close(store));

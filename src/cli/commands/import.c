@@ -126,11 +126,8 @@ static struct error *open_target(struct import_setup *setup, const struct argume
     if (recording_is_at(target))
         return error_new(
             "%s: a perf recording, not a database; the order is perf2db INPUT -o TARGET", target);
-    struct store_options options = {.target = target,
-                                    .schema = arguments_value(arguments, "schema"),
-                                    .access = STORE_CREATE,
-                                    .on_wait = target_note_waiting,
-                                    .permissions = inputs_permissions(&setup->run.inputs)};
+    struct store_options options = target_options(arguments, target, STORE_CREATE);
+    options.permissions = inputs_permissions(&setup->run.inputs);
     struct store *store;
     TRY(store_open(&options, &store));
     vector_push(&setup->stores, store);

@@ -1,6 +1,7 @@
 #include "cli/options/profile_options.h"
 
 #include "base/text.h"
+#include "store/labels.h"
 
 static struct error *parse_ids(id_list *ids, const char *option, const char *text)
 {
@@ -33,10 +34,10 @@ struct error *labels_parse(label_list *labels, const char *text)
     if (store_is_misplaced_target(text) ||
         (store_target_is_remote(text) && (!key_length || memchr(text, ':', key_length))))
         return error_new("a label is written KEY=VALUE, and this is a URI or connection string");
-    if (!key_length)
-        return error_new("a label is written KEY=VALUE, not '%s'", text);
-    vector_push(labels, (struct label){xstrndup(text, key_length), equals + 1});
-    return NULL;
+    const char *value = equals ? equals + 1 : "";
+    struct label label = {label_trim(text, key_length), label_trim(value, strlen(value))};
+    vector_push(labels, label);
+    return label.key[0] ? NULL : error_new("a label is written KEY=VALUE, not '%s'", text);
 }
 
 struct error *labels_parse_option(label_list *labels, const struct arguments *arguments,
@@ -50,7 +51,9 @@ struct error *labels_parse_option(label_list *labels, const struct arguments *ar
 
 void labels_deinit(label_list *labels)
 {
-    vector_each (label, labels)
+    vector_each (label, labels) {
         free((char *)label->key);
+        free((char *)label->value);
+    }
     vector_deinit(labels);
 }

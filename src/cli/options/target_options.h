@@ -6,7 +6,8 @@
 
 extern const struct option_spec target_option_specs[];
 
-void target_note_waiting(const char *name, const char *state); // for store_options.on_wait
+struct store_options target_options(const struct arguments *arguments, const char *target,
+                                    enum store_access access);
 
 // Opens the first operand, which must be there.
 MUST_CHECK struct error *target_open(const struct arguments *arguments, enum store_access access,

@@ -1,8 +1,11 @@
 #include "store/load/duplicates.h"
 
+#include "store/labels.h"
 #include "store/stored_profile.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <xxhash.h>
 
 // A suffix starts with '-', and '.' is the character after it.
 #define WITH_FINGERPRINT " FROM profiles WHERE fingerprint >= $1 AND fingerprint < $1 || '.'"
@@ -41,6 +44,28 @@ static bool weigh(struct verdict *verdict, const struct candidate *new, const st
     return true;
 }
 
+// Release 1.0 stored recordings that were cut before their first sample. Such a stub has another
+// fingerprint than its recording, so only its lineage can tell whose beginning it is.
+static struct error *find_stubs(struct verdict *verdict, struct connection *connection,
+                                const struct profiles_row *profile, const struct lineage *lineage)
+{
+    SCOPED(buffer_deinit) struct buffer filters = {0};
+    static const char sql[] = "SELECT id, lineage FROM profiles WHERE sample_count = 0 AND NOT"
+                              " is_complete AND coalesce(filters, '') = $2"
+                              " AND substr(fingerprint, 1, 32) <> substr($1, 1, 32)";
+    struct query *query;
+    TRY(statement_start(connection, sql,
+                        PARAMETERS(text_value(profile->fingerprint),
+                                   stored_text(&filters, profile->filters ? profile->filters : "")),
+                        &query));
+    struct lineage stub;
+    for (const struct value *row; (row = query_next(query));)
+        if (row[1].type == VALUE_TEXT && lineage_from_text(&stub, row[1].text) &&
+            lineage_surely_begins(&stub, lineage))
+            vector_push(&verdict->replaced, row[0].integer);
+    return statement_finish(query);
+}
+
 struct error *verdict_reach(struct verdict *verdict, struct connection *connection,
                             const struct profiles_row *profile, bool replace)
 {
@@ -69,7 +94,8 @@ struct error *verdict_reach(struct verdict *verdict, struct connection *connecti
     if (highest_suffix)
         buffer_printf(&base, "-%" PRId64, highest_suffix + 1);
     verdict->fingerprint = buffer_take(&base);
-    return statement_finish(query);
+    TRY(statement_finish(query));
+    return profile->sample_count ? find_stubs(verdict, connection, profile, &new.lineage) : NULL;
 }
 
 void verdict_deinit(struct verdict *verdict)
@@ -93,8 +119,23 @@ struct error *load_knows_fingerprint(struct store *store, const char *fingerprin
     return store->has_schema ? RETRY(find_fingerprint(store, fingerprint, is_known)) : NULL;
 }
 
+struct error *load_choose_shard(struct store *const *shards, size_t count, const char *fingerprint,
+                                size_t *index)
+{
+    char base[FINGERPRINT_LENGTH + 1];
+    snprintf(base, sizeof base, "%s", fingerprint);
+    size_t picked = *index = XXH3_64bits(base, strlen(base)) % count;
+    bool is_known = count == 1;
+    for (size_t i = 0; i < count && !is_known; i++) {
+        TRY(load_knows_fingerprint(shards[(picked + i) % count], base, &is_known));
+        if (is_known)
+            *index = (picked + i) % count;
+    }
+    return NULL;
+}
+
 static struct error *claim_duplicate(struct store *store, const struct load_plan *plan,
-                                     const struct profiles_row *profile, int64_t *profile_id)
+                                     const struct profiles_row *profile, struct load_result *result)
 {
     struct connection *connection;
     struct error *error = transaction_begin(store, NULL, &connection);
@@ -102,17 +143,17 @@ static struct error *claim_duplicate(struct store *store, const struct load_plan
         SCOPED(verdict_deinit) struct verdict verdict;
         error = verdict_reach(&verdict, connection, profile, plan->replace);
         if (!error && verdict.duplicate_of)
-            error = profile_set_labels(connection, verdict.duplicate_of, plan->labels,
-                                       plan->label_count);
+            error = profile_add_labels(connection, verdict.duplicate_of, plan->labels,
+                                       plan->label_count, &result->added_labels);
         error = transaction_end(connection, error);
-        *profile_id = error ? 0 : verdict.duplicate_of;
+        result->profile_id = error ? 0 : verdict.duplicate_of;
     }
     return error_wrap(error, "%s", store->name);
 }
 
 struct error *load_claim_duplicate(struct store *store, const struct load_plan *plan,
-                                   const struct profiles_row *profile, int64_t *profile_id)
+                                   const struct profiles_row *profile, struct load_result *result)
 {
-    *profile_id = 0;
-    return store->has_schema ? RETRY(claim_duplicate(store, plan, profile, profile_id)) : NULL;
+    *result = (struct load_result){.outcome = LOAD_DUPLICATE};
+    return store->has_schema ? RETRY(claim_duplicate(store, plan, profile, result)) : NULL;
 }

@@ -1,13 +1,15 @@
 #include "store/load/load_state.h"
 
+#include "store/labels.h"
 #include "store/load/duplicates.h"
+#include "store/load/succession.h"
 #include "store/stored_profile.h"
 
 enum {
     BATCH_SIZE = 60 << 10
 };
 
-static struct load *load_new(struct store *store)
+struct load *load_new(struct store *store)
 {
     struct load *load = xcalloc(1, sizeof *load);
     load->store = store;
@@ -110,8 +112,7 @@ static struct error *yield_to_duplicate(struct load *load, const struct profiles
     transaction_abandon(load->connection);
     load->connection = NULL;
     load->store->has_schema = true;
-    *result = (struct load_result){LOAD_DUPLICATE, 0};
-    TRY(load_claim_duplicate(load->store, &load->plan, profile, &result->profile_id));
+    TRY(load_claim_duplicate(load->store, &load->plan, profile, result));
     if (!result->profile_id)
         return error_new("%s: the stored copy of this recording was deleted just now: import again",
                          load->store->name);
@@ -132,10 +133,8 @@ static struct error *write_profile(struct load *load, struct profiles_row profil
     int64_t profile_id = id_ranges_profile(&load->ranges);
     TRY(profile_set_labels(load->connection, profile_id, load->plan.labels,
                            load->plan.label_count));
-    vector_each (id, &verdict->replaced) {
-        TRY(profile_inherit_labels(load->connection, profile_id, *id));
-        TRY(profile_delete(load->connection, *id));
-    }
+    vector_each (id, &verdict->replaced)
+        TRY(load_succeed(load, *id));
     return NULL;
 }
 
@@ -158,7 +157,7 @@ static struct error *commit(struct load *load, const struct profiles_row *profil
     load->connection = NULL;
     error = error_wrap(transaction_settle(connection, error), "%s", load->store->name);
     *result = (struct load_result){verdict.replaced.count || !profile ? LOAD_REPLACED : LOAD_ADDED,
-                                   id_ranges_profile(&load->ranges)};
+                                   .profile_id = id_ranges_profile(&load->ranges)};
     if (!error && connection->lost_race)
         error =
             load_copy_from(load->store, &load->plan, connection, result->profile_id, NULL, result);

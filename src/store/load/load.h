@@ -10,20 +10,22 @@
 struct load_plan {
     const struct label *labels; // must outlive the load
     size_t label_count;
-    bool replace;       // --replace
-    bool keeps_secrets; // --keep-secrets
-    bool is_live;       // the commit may be hours away, so nothing that stops another load is held
+    bool replace;         // --replace
+    bool keeps_secrets;   // --keep-secrets
+    bool has_chosen_name; // else a profile that is replaced passes its own on
+    bool is_live; // the commit may be hours away, so nothing that stops another load is held
 };
 
 enum load_outcome {
     LOAD_ADDED,
     LOAD_REPLACED,  // it took the place, and the labels, of an earlier import or of a rescued part
-    LOAD_DUPLICATE, // the stored profile stays, and has gained the labels
+    LOAD_DUPLICATE, // the stored profile stays, and has gained the labels whose keys it lacked
 };
 
 struct load_result {
     enum load_outcome outcome;
     int64_t profile_id;
+    size_t added_labels; // to a duplicate
 };
 
 struct load;
@@ -63,11 +65,15 @@ void load_abort(struct load *load); // takes NULL too
 // Whether any stored profile's fingerprint starts with this one.
 MUST_CHECK struct error *load_knows_fingerprint(struct store *store, const char *fingerprint,
                                                 bool *is_known);
+// Which of `count` shards is to hold a profile: the one that has its fingerprint, if any has, or
+// else one that the fingerprint picks, so that loaders agree.
+MUST_CHECK struct error *load_choose_shard(struct store *const *shards, size_t count,
+                                           const char *fingerprint, size_t *index);
 // If committing `profile` (its fingerprint, lineage and is_complete) would give LOAD_DUPLICATE,
-// adds the plan's labels and sets `profile_id`; else sets it to 0.
+// adds the plan's labels and sets the result; else its `profile_id` is 0.
 MUST_CHECK struct error *load_claim_duplicate(struct store *store, const struct load_plan *plan,
                                               const struct profiles_row *profile,
-                                              int64_t *profile_id);
+                                              struct load_result *result);
 
 // Call it before opening a database to copy from. A SQLite file cannot be made ready while it is
 // read, so two programs that copy in opposite directions would wait for each other.

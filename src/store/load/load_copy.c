@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/secrets.h"
+#include "store/load/succession.h"
 #include "store/stored_profile.h"
 
 struct copy {
@@ -11,6 +12,7 @@ struct copy {
     label_list labels;
     struct load *load;
     enum table table;
+    bool is_derived; // the DERIVED tables are worked out, and not copied
 };
 
 static void copy_deinit(struct copy *copy)
@@ -60,6 +62,8 @@ static struct error *add_tables(struct copy *copy, struct connection *source,
 {
     for (enum table table = 0; table < TABLE_COUNT && !load_has_failed(copy->load); table++) {
         copy->table = table;
+        if (copy->is_derived && table_is(table, TRAIT_DERIVED))
+            continue;
         if (table_keyed_by(table) != TABLE_PROFILES && table_is(table, TRAIT_LATE) == late)
             TRY(profile_read_table(source, ranges, table, add_row, copy));
     }
@@ -77,6 +81,8 @@ struct error *load_copy_from(struct store *store, const struct load_plan *plan,
         vector_push(&copy.labels, plan->labels[i]);
     struct load_plan labelled = {
         .labels = copy.labels.items, .label_count = copy.labels.count, .replace = plan->replace};
+    labelled.has_chosen_name =
+        name || profile_name_was_chosen(copy.profile.name, copy.profile.input_path);
     copy.profile.name = name ? name : copy.profile.name;
     char *masked = plan->keeps_secrets ? NULL : secrets_mask(copy.profile.command_line);
     if (masked)
@@ -84,11 +90,13 @@ struct error *load_copy_from(struct store *store, const struct load_plan *plan,
     free(masked);
     copy.profile.imported_at = timestamp_now() * 1000;
 
-    *result = (struct load_result){LOAD_DUPLICATE, 0};
-    TRY(load_claim_duplicate(store, &labelled, &copy.profile, &result->profile_id));
+    TRY(load_claim_duplicate(store, &labelled, &copy.profile, result));
     if (result->profile_id)
         return NULL;
     TRY(load_begin(store, &labelled, &copy.load));
+    copy.is_derived = store->derive && source->store->format_version < FORMAT_VERSION;
+    if (copy.is_derived)
+        TRY(store->derive(source->store, source_profile_id, copy.load));
     TRY(add_tables(&copy, source, &ranges, false));
     load_end_samples(copy.load, ranges.count[TABLE_DSOS], ranges.count[TABLE_LOCATIONS]);
     TRY(add_tables(&copy, source, &ranges, true));

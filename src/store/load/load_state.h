@@ -41,6 +41,7 @@ struct load {
     bool must_clear; // the rewritten tables still have their old rows
 };
 
+struct load *load_new(struct store *store);
 // Spools the table's rows that are not in a full batch yet.
 void load_flush_table(struct load *load, enum table table);
 
@@ -56,6 +57,9 @@ MUST_CHECK struct error *load_write_table(struct load *load, enum table table);
 MUST_CHECK struct error *load_write_rest(struct load *load);
 // Undoes all writing after a lost connection, so that the commit can be tried again.
 void load_rewind(struct load *load);
+
+// Within the upgrade's transaction, stores what store_options.derive gives for one profile.
+MUST_CHECK struct error *load_derived_rows(struct connection *connection, int64_t profile_id);
 
 // Stores the profile that `source` shows, as load_copy_profile does.
 MUST_CHECK struct error *load_copy_from(struct store *store, const struct load_plan *plan,

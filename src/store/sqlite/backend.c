@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 enum {
-    APPLICATION_ID = 0x70326462, // "p2db"
     PAGE_SIZE = 16384,
 };
 
@@ -33,23 +32,6 @@ bool store_is_sqlite_file(const char *path)
 {
     static const char magic[] = "SQLite format 3";
     return starts_with_bytes(path, magic, sizeof magic);
-}
-
-struct error *sqlite_error(struct sqlite_connection *connection)
-{
-    int code = sqlite3_errcode(connection->database) & 0xff;
-    const char *message = sqlite3_errmsg(connection->database);
-    int cause = connection->tmpfile ? tmpfile_vfs_errno(connection->tmpfile)
-                                    : sqlite3_system_errno(connection->database);
-    if (sqlite3_extended_errcode(connection->database) == SQLITE_READONLY_DIRECTORY)
-        return error_new("its folder is read-only, and SQLite needs a journal there%s",
-                         connection->base.store->access == STORE_READ
-                             ? " while the file is in WAL mode: copy it, or have its owner run"
-                               " PRAGMA journal_mode = DELETE"
-                             : "");
-    if (cause && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN))
-        return error_new("%s: %s", message, strerror(cause));
-    return error_new("%s", message);
 }
 
 struct error *sqlite_run(struct sqlite_connection *connection, const char *sql)
@@ -119,9 +101,9 @@ static struct error *check_schema(struct connection *connection, bool *has_schem
     *has_schema = row && row[0].integer == APPLICATION_ID;
     if (*has_schema)
         error = store_accept_version(connection->store, row[1].integer);
-    else if (row && (row[0].integer || row[2].integer))
-        error = error_new("a SQLite database, but not one of perf2db's: choose another file");
-    return error_first(statement_finish(query), error);
+    bool is_foreign = row && !*has_schema && (row[0].integer || row[2].integer);
+    TRY(error_first(statement_finish(query), error));
+    return is_foreign ? sqlite_refuse_foreign_file(connection) : NULL;
 }
 
 static struct error *check_file(struct store *store, const struct stat *status)
@@ -141,12 +123,19 @@ static struct error *check_file(struct store *store, const struct stat *status)
     return store_check_schema(store);
 }
 
+static void configure_library(void)
+{
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); // spares a lock in each allocation
+    sqlite_use_description_locks();
+}
+
 static struct error *open_store(struct store *store)
 {
     if (!store->target[0])
         return error_new("the database's name is empty");
     store->name = xstrdup(store->target);
-    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); // spares a lock in each allocation
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, configure_library);
     if (store->schema)
         return error_new("--schema is for PostgreSQL, and this is a SQLite file");
     struct stat status;
@@ -189,9 +178,17 @@ static struct error *close_store(struct store *store)
     store_disconnect_idle(store);
     struct error *error = sqlite_sync_wal(as_sqlite(connection));
     bool has_left = sqlite_leave_wal(as_sqlite(connection));
+    char *log = xasprintf("%s-wal", sqlite3_db_filename(as_sqlite(connection)->database, "main"));
     disconnect(connection);
     if (!has_left)
         leave_wal_in_turn(store);
+    if (!has_left && access(log, F_OK) == 0)
+        store_note(store, false,
+                   "the newest changes may be only in %s, which stays because another program has "
+                   "the database open or the disk is full: do not delete it, or copy the database "
+                   "without it. The next command that writes takes it in",
+                   log);
+    free(log);
     return error;
 }
 
@@ -231,6 +228,7 @@ static struct error *begin_in_file(struct sqlite_connection *connection)
     TRY(sqlite_run(connection, "BEGIN IMMEDIATE"));
     if (!has_schema)
         TRY(check_schema(&connection->base, &has_schema));
+    TRY(sqlite_read_size(connection, &connection->size_at_begin));
     if (has_schema)
         return NULL;
     struct stat status;
@@ -269,6 +267,8 @@ static struct error *begin(struct store *store, const atomic_bool *is_cancelled,
 static struct error *commit(struct connection *base)
 {
     struct sqlite_connection *connection = as_sqlite(base);
+    if (!connection->tmpfile)
+        TRY(sqlite_reserve_room(connection));
     TRY(sqlite_run(connection, "COMMIT"));
     if (connection->tmpfile)
         TRY(tmpfile_vfs_publish(connection->tmpfile, base->store->target, &base->lost_race));

@@ -5,6 +5,10 @@
 
 #include <sqlite3.h>
 
+enum {
+    APPLICATION_ID = 0x70326462 // "p2db"
+};
+
 struct sqlite_connection {
     struct connection base;
     sqlite3 *database;
@@ -13,6 +17,7 @@ struct sqlite_connection {
     sqlite3_stmt *inserts[TABLE_COUNT];
     const atomic_bool *is_cancelled; // while it waits for the write lock
     bool has_said_waiting;
+    int64_t size_at_begin; // of the database, in bytes
 };
 
 static inline struct sqlite_connection *as_sqlite(struct connection *connection)
@@ -20,8 +25,13 @@ static inline struct sqlite_connection *as_sqlite(struct connection *connection)
     return (struct sqlite_connection *)connection;
 }
 
+// Keeps SQLite's locks safe when other code closes the same files. Call it before any is opened.
+void sqlite_use_description_locks(void);
+
 // The connection's last failure.
 MUST_CHECK struct error *sqlite_error(struct sqlite_connection *connection);
+// The error for a database that lacks the marks of perf2db's files.
+MUST_CHECK struct error *sqlite_refuse_foreign_file(struct connection *connection);
 // Runs any number of statements.
 MUST_CHECK struct error *sqlite_run(struct sqlite_connection *connection, const char *sql);
 
@@ -46,5 +56,9 @@ int sqlite_wait(void *connection, int attempts);
 // read-only folder.
 MUST_CHECK struct error *sqlite_enter_wal(struct sqlite_connection *connection);
 MUST_CHECK struct error *sqlite_sync_wal(struct sqlite_connection *connection);
+MUST_CHECK struct error *sqlite_read_size(struct sqlite_connection *connection, int64_t *size);
+// Fails if the file could not grow to hold this transaction. Its log could then never be emptied,
+// and without room in the log not even `delete` would work.
+MUST_CHECK struct error *sqlite_reserve_room(struct sqlite_connection *connection);
 // Fails, without waiting, while anyone else has the file open.
 bool sqlite_leave_wal(struct sqlite_connection *connection);

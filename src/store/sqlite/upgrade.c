@@ -1,6 +1,20 @@
 // Adds to a SQLite file of format version 1 what version 2 has.
 #include "store/sqlite/sqlite.h"
 
+// Dropping a view drops the triggers that users have put on it.
+static struct error *append_view_triggers(struct connection *connection, struct buffer *sql)
+{
+    struct query *query;
+    TRY(statement_start(connection,
+                        "SELECT printf('DROP TRIGGER IF EXISTS \"%w\"; %s;', name, sql)"
+                        " FROM sqlite_master WHERE type = 'trigger' AND lower(tbl_name) IN"
+                        " (SELECT name FROM sqlite_master WHERE type = 'view')",
+                        NULL, 0, &query));
+    for (const struct value *row; (row = query_next(query));)
+        buffer_append_text(sql, row->text);
+    return statement_finish(query);
+}
+
 struct error *sqlite_upgrade_schema(struct connection *connection, bool *was_old)
 {
     int64_t version, last_profile;
@@ -12,7 +26,11 @@ struct error *sqlite_upgrade_schema(struct connection *connection, bool *was_old
     TRY(statement_run(connection, "SELECT seq FROM sqlite_sequence WHERE name = 'profiles'", NULL,
                       0, &last_profile));
     SCOPED(buffer_deinit) struct buffer sql = {0};
-    buffer_printf(&sql, "%s %s PRAGMA user_version = %d", sqlite_upgrade,
+    buffer_printf(&sql, "%s %s PRAGMA user_version = %d;", sqlite_upgrade,
                   last_profile > 1 ? sqlite_profile_indexes : "", FORMAT_VERSION);
-    return sqlite_run(as_sqlite(connection), buffer_text(&sql));
+    TRY(append_view_triggers(connection, &sql));
+    struct error *error = sqlite_run(as_sqlite(connection), buffer_text(&sql));
+    bool is_taken = error && (strstr(error->message, "already") ||
+                              strstr(error->message, "duplicate column name"));
+    return is_taken ? error_wrap(error, NAME_IS_TAKEN) : error;
 }

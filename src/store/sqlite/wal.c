@@ -1,6 +1,12 @@
 // Waiting for other programs, and the way into and out of WAL mode.
 #include "store/sqlite/sqlite.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
 enum {
     LONGEST_SLEEP_MS = 20,
     ATTEMPTS_UNTIL_NOTE = 150,
@@ -66,6 +72,39 @@ struct error *sqlite_sync_wal(struct sqlite_connection *connection)
     sqlite3_file_control(connection->database, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
     if (log && log->pMethods && log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) != SQLITE_OK)
         return error_from_errno("cannot sync the write-ahead log");
+    return NULL;
+}
+
+struct error *sqlite_read_size(struct sqlite_connection *connection, int64_t *size)
+{
+    return statement_run(&connection->base,
+                         "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
+                         NULL, 0, size);
+}
+
+struct error *sqlite_reserve_room(struct sqlite_connection *connection)
+{
+    struct store *store = connection->base.store;
+    int64_t size;
+    TRY(sqlite_read_size(connection, &size));
+    struct stat file;
+    struct statvfs disk;
+    if (size <= connection->size_at_begin || stat(store->target, &file) != 0 ||
+        statvfs(store->target, &disk) != 0 || !disk.f_blocks)
+        return NULL;
+    int cached, highest; // the commit has yet to write the cached pages to the log
+    sqlite3_db_status(connection->database, SQLITE_DBSTATUS_CACHE_USED, &cached, &highest, false);
+    uint64_t room = (uint64_t)(geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize;
+    if (size - MAX_OF(file.st_size, file.st_blocks * S_BLKSIZE) + cached > (int64_t)room) {
+        store->is_disk_full = true;
+        return error_new("the disk is full: %s", strerror(ENOSPC));
+    }
+    // The room is taken now, since the log of a later transaction could use it up.
+    int descriptor = open(store->target, O_WRONLY | O_CLOEXEC);
+    if (descriptor >= 0) {
+        fallocate(descriptor, FALLOC_FL_KEEP_SIZE, file.st_size, size - file.st_size);
+        close(descriptor);
+    }
     return NULL;
 }
 

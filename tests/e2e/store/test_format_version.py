@@ -24,7 +24,7 @@ def test_it_shows_all_that_it_holds(released):
 
 def test_it_is_copied_whole(released, target):
     assert len(contents(released)) == len(SEEDS)
-    assert contents(convert(released, target=target)) == contents(released)
+    assert contents(convert(released, target=target), version=1) == contents(released)
 
 
 def test_it_takes_and_gives_up_profiles(released, tmp_path):
@@ -34,4 +34,5 @@ def test_it_takes_and_gives_up_profiles(released, tmp_path):
     data = recording.write(tmp_path / "perf.data")
     perf2db(data, "-o", released)
     perf2db("delete", released, "--profile=1")
-    assert contents(released) == before[1:] + contents(convert(data))
+    assert contents(released, version=1)[0] == before[1]
+    assert contents(released)[1:] == contents(convert(data))

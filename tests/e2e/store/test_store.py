@@ -143,7 +143,7 @@ def test_a_duplicate_adds_only_its_labels(write, target):
     before = contents(target)
     done = perf2db(write(1, name="copy"), "-o", target, "--label", "b=2", "--label", "c=2")
     assert done.stdout == "1\n" and "already" in done.stderr
-    assert labels(target) == [(1, "a", "1"), (1, "b", "2"), (1, "c", "2")]
+    assert labels(target) == [(1, "a", "1"), (1, "b", "1"), (1, "c", "2")]
     assert [{**p, "labels": 0} for p in contents(target)] == [{**p, "labels": 0} for p in before]
 
 

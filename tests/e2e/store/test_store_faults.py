@@ -8,13 +8,10 @@ from contextlib import closing
 
 import pytest
 from support.contents import contents
-from support.faults import SMALL_COUNT, finish, first_call, make_kit, paused, start, trace
+from support.faults import SMALL_COUNT, finish, first_call, make_kit, paused, spread, start, trace
 from support.perf_writer import BASIC, CALLCHAIN, USER_CONTEXT, Recording
 from support.postgres import PostgresDatabase, Server
 from support.product import Database, convert, perf2db
-
-# How many points each fault is tried at. A large number tries them all.
-POINTS = int(os.environ.get("PERF2DB_FAULT_POINTS", 5))
 
 
 @pytest.fixture(scope="module")
@@ -53,12 +50,6 @@ def assert_one_plain_file(database):
     """Bytes 18 and 19 are 2 in WAL mode, in which a file cannot be opened in a read-only folder."""
     assert list(database.path.parent.iterdir()) == [database.path]
     assert database.path.read_bytes()[18:20] == b"\1\1"
-
-
-def spread(count):
-    """Points up to `count`, denser towards the commit."""
-    steps = range(min(POINTS, count * 2))
-    return sorted({count - round((count - 1) * (n / max(steps)) ** 2) for n in steps})
 
 
 SCENES = ["create", "append", "replace", "symbolize", "delete"]
