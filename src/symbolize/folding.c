@@ -29,8 +29,8 @@ void folding_init(struct folding *folding, const struct elf_file *file,
 {
     *folding = (struct folding){.symbols = symbols, .dwarf = dwarf};
     folding->is_gold = elf_file_section(file, ".note.gnu.gold-version");
-    folding->linker_can_fold =
-        folding->is_gold || has_comment(file, "LLD ") || has_comment(file, "mold ");
+    folding->is_mold = has_comment(file, "mold ");
+    folding->linker_can_fold = folding->is_gold || folding->is_mold || has_comment(file, "LLD ");
 }
 
 // Without DWARF, go by custom. An alias is weak or starts with an underscore, and a
@@ -60,8 +60,6 @@ static void add_defined_symbols(const struct folding *folding, struct workspace 
                                 const struct symbol *symbol, struct source_frames *functions)
 {
     const struct symbol *first = symbol_table_first_alias(folding->symbols, symbol);
-    if (!symbol_table_next_alias(folding->symbols, first))
-        return;
     SCOPED(interner_deinit) struct interner scratch = {0};
     const struct interner *defined =
         folding->dwarf && has_unmangled_alias(folding, workspace, first)
@@ -160,9 +158,19 @@ static uint32_t judge(const struct folding *folding, struct workspace *workspace
     struct source_frames functions = {0};
     if (folding->is_gold && folding->dwarf && symbol->binding != STB_WEAK)
         add_functions_of_dwarf(folding, workspace, symbol, &functions);
-    add_defined_symbols(folding, workspace, symbol, &functions);
+    bool has_aliases = symbol_table_next_alias(folding->symbols,
+                                               symbol_table_first_alias(folding->symbols, symbol));
+    if (has_aliases)
+        add_defined_symbols(folding, workspace, symbol, &functions);
     if (functions.count > 1)
         keep_distinct(workspace, &functions);
+    // mold 2 drops the symbols of folded functions, and keeps only their lines.
+    if (!has_aliases && folding->is_mold && folding->dwarf &&
+        debug_info_count_sequences_at(folding->dwarf, symbol->start) > 1) {
+        vector_push(&functions, (struct source_frame){
+                                    .name = workspace_function_name(workspace, symbol->name)});
+        vector_push(&functions, (struct source_frame){.name = "..."});
+    }
     uint32_t answer = functions.count > 1 ? describe(workspace, &functions) : NOT_FOLDED;
     vector_deinit(&functions);
     return answer;

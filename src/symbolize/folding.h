@@ -9,7 +9,7 @@
 struct folding {
     const struct symbol_table *symbols;
     struct debug_info *dwarf; // NULL if there is none
-    bool linker_can_fold, is_gold;
+    bool linker_can_fold, is_gold, is_mold;
     atomic_bool was_met;
 };
 

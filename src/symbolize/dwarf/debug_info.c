@@ -48,6 +48,7 @@ void debug_info_free(struct debug_info *info)
     pthread_mutex_destroy(&info->ranges_lock);
     pthread_mutex_destroy(&info->definitions_lock);
     interner_deinit(&info->all_definitions);
+    hash_map_deinit(&info->sequence_counts);
     error_free(info->damage);
     free(info);
 }

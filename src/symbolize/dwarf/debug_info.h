@@ -34,6 +34,8 @@ void debug_info_functions_starting_at(struct debug_info *info, struct workspace 
 const struct interner *debug_info_definitions_near(struct debug_info *info,
                                                    struct workspace *workspace, uint64_t address,
                                                    bool in_any_unit, struct interner *scratch);
+// How many sequences of lines, in all units, start at `address`. The first call is slow.
+uint32_t debug_info_count_sequences_at(struct debug_info *info, uint64_t address);
 
 // The problem and remedy, if some of the DWARF could not be read. No thread may be resolving.
 struct symbol_report debug_info_report(struct debug_info *info);

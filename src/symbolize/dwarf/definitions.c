@@ -83,3 +83,26 @@ const struct interner *all_definitions(struct reader *reader)
     pthread_mutex_unlock(&info->definitions_lock);
     return &info->all_definitions;
 }
+
+static bool skip_past(struct cursor *cursor, const uint8_t opcode[3])
+{
+    const uint8_t *found = cursor->left ? memmem(cursor->next, cursor->left, opcode, 3) : NULL;
+    return found && cursor_take(cursor, (uint64_t)(found - cursor->next) + 3);
+}
+
+// Searching for the two opcodes is many times faster than running all the line programs.
+uint32_t debug_info_count_sequences_at(struct debug_info *info, uint64_t address)
+{
+    const struct elf_file *file = info->image.file;
+    const uint8_t set_address[] = {0, file->is_64_bit ? 9 : 5, DW_LNE_set_address};
+    const uint8_t end_sequence[] = {0, 1, DW_LNE_end_sequence};
+    struct cursor lines = cursor_over(info->image.parts[DEBUG_LINE].content, file->is_swapped);
+    pthread_mutex_lock(&info->definitions_lock);
+    while (!info->has_sequence_counts && skip_past(&lines, set_address)) {
+        ++*hash_map_at(&info->sequence_counts, elf_file_read_word(file, &lines), 0);
+        skip_past(&lines, end_sequence);
+    }
+    info->has_sequence_counts = true;
+    pthread_mutex_unlock(&info->definitions_lock);
+    return hash_map_get(&info->sequence_counts, address, 0);
+}

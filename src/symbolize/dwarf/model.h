@@ -100,6 +100,8 @@ struct debug_info {
     pthread_mutex_t definitions_lock;
     bool has_all_definitions; // they are listed when they are first needed
     struct interner all_definitions;
+    bool has_sequence_counts;        // likewise
+    struct hash_map sequence_counts; // by the address at which they start
     unsigned reader_count;
     struct reader readers[];
 };

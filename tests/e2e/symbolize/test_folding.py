@@ -64,6 +64,14 @@ def test_folded_by_the_compiler_or_without_dwarf(tmp_path, command, linkage):
     assert frames_in(program(tmp_path, command, linkage), "sum_") == {((BOTH, 0),)}
 
 
+@pytest.mark.parametrize("one_file", [True, False])
+def test_folded_by_a_mold_that_drops_the_symbols(tmp_path, one_file):
+    binary = program(tmp_path, f"gcc -g {ICF}mold", "", one_file)
+    run("objcopy", "--strip-symbol=sum_weights", binary)  # as mold 2 does
+    assert frames_in(binary, "sum_") == {(("sum_prices | ...", 0),)}
+    assert {name for chain in frames_in(binary, "use_p") for name, _ in chain} == {"use_prices"}
+
+
 def test_instantiations_of_one_template_keep_their_lines(tmp_path):
     (tmp_path / "a.cpp").write_text(
         "template <class T> __attribute__((noinline)) T *after(T **p) { return p[1]; }\n"
