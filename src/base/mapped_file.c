@@ -8,8 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-// Tells the SIGBUS handler of one mapping. Guards are reused and never freed, so that the handler
-// can walk them without a lock.
+// Describes one mapping to the SIGBUS handler. Guards are reused and never freed, so that the
+// handler can walk them without a lock.
 struct mapping_guard {
     struct mapping_guard *next, *next_unused;
     _Atomic uintptr_t start, size;
@@ -35,7 +35,7 @@ static void on_bus_error(int signal_number, siginfo_t *info, void *context)
         if (mmap(page, rest, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == page)
             return;
     }
-    // Not ours: the access is repeated and meets the earlier handler.
+    // The fault is in no mapping of ours. The access is repeated, and goes to the earlier handler.
     sigaction(signal_number, &earlier_action, NULL);
 }
 
@@ -71,7 +71,7 @@ static struct error *not_regular(const char *path)
 
 struct error *open_regular_file(const char *path, int *descriptor, struct stat *status)
 {
-    // Looked at first, since merely opening a device can act on it.
+    // The type is checked first, since merely opening a device can have effects.
     if (stat(path, status) != 0)
         return error_from_errno("%s", path);
     if (!S_ISREG(status->st_mode))

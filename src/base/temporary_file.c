@@ -1,10 +1,11 @@
 #include "base/temporary_file.h"
 
+#include "base/unnamed_file.h"
+
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
-// Not /tmp, which is often memory.
+// The default is not /tmp, which is often kept in memory.
 const char *temporary_folder(void)
 {
     const char *folder = getenv("TMPDIR");
@@ -19,14 +20,12 @@ static struct error *file_error(void)
 
 struct error *temporary_file_open(int *descriptor)
 {
-    *descriptor = open(temporary_folder(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    if (*descriptor >= 0)
-        return NULL;
-    char *path = xasprintf("%s/perf2db-XXXXXX", temporary_folder()); // NFS has no unnamed files
-    *descriptor = mkostemp(path, O_CLOEXEC);
+    char *path = xasprintf("%s/file", temporary_folder()), *hidden_path = NULL;
+    *descriptor = unnamed_file_create(path, 0600, &hidden_path);
     struct error *error = *descriptor < 0 ? file_error() : NULL;
-    if (!error)
-        unlink(path);
+    if (!error && hidden_path)
+        unlink(hidden_path);
+    free(hidden_path);
     free(path);
     return error;
 }

@@ -5,8 +5,9 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-// A descriptor of such a file in the folder of `path`. Negative if that file system has no unnamed
-// files, or cannot make one.
-int unnamed_file_create(const char *path, mode_t permissions);
-// Replaces nothing. If it fails, errno says why.
+// Opens one in the folder of `path`. Some file systems, such as NFS, have no unnamed files. There
+// it fails if `hidden_path` is NULL, and else makes a private file whose path the caller frees.
+int unnamed_file_create(const char *path, mode_t permissions, char **hidden_path);
+// These replace nothing; on failure errno says why. The second picks a hidden name beside `path`.
 bool unnamed_file_link(int descriptor, const char *path);
+bool unnamed_file_link_hidden(int descriptor, const char *path, char **hidden_path);

@@ -28,7 +28,7 @@ static bool is_standard_output(const struct stat *status)
            output.st_ino == status->st_ino;
 }
 
-// What `model` allows, for a file of `group`.
+// The permissions that show a file of `group` to nobody who cannot read the file `model`.
 static mode_t allowed_by(const char *model, gid_t group)
 {
     struct stat status;
@@ -38,27 +38,10 @@ static mode_t allowed_by(const char *model, gid_t group)
     return status.st_gid == group || mode & S_IROTH ? mode : mode & ~(mode_t)S_IRWXG;
 }
 
-// Gives a descriptor of an empty file beside the final one, or a negative number.
-static int create_temporary_name(struct output_file *file)
-{
-    int folder_length = (int)(path_last_part(file->final_path) - file->final_path);
-    file->temporary_path = xasprintf("%.*s.perf2db-XXXXXX", folder_length, file->final_path);
-    return mkstemp(file->temporary_path);
-}
-
-// A link replaces nothing, so the file gets a free name first, for the moment until it is renamed.
-static bool name_file(struct output_file *file)
-{
-    int placeholder = create_temporary_name(file);
-    return placeholder >= 0 && close(placeholder) == 0 && unlink(file->temporary_path) == 0 &&
-           unnamed_file_link(fileno(file->stream), file->temporary_path);
-}
-
 static struct error *open_temporary(struct output_file *file, const char *database)
 {
-    int descriptor = unnamed_file_create(file->final_path, S_IRUSR | S_IWUSR);
-    if (descriptor < 0)
-        descriptor = create_temporary_name(file);
+    int descriptor =
+        unnamed_file_create(file->final_path, S_IRUSR | S_IWUSR, &file->temporary_path);
     if (descriptor < 0)
         return error_from_errno("%s", file->name);
     mode_t mask = umask(0);
@@ -117,10 +100,11 @@ struct error *output_flush(FILE *stream, const char *name)
 
 struct error *output_file_close(struct output_file *file, struct error *failure)
 {
-    if (file->stream == stdout) // which the program checks as it ends
+    if (file->stream == stdout) // main checks that stream as the program ends
         return failure;
     failure = error_first(failure, output_flush(file->stream, file->name));
-    if (!failure && file->final_path && !file->temporary_path && !name_file(file))
+    if (!failure && file->final_path && !file->temporary_path &&
+        !unnamed_file_link_hidden(fileno(file->stream), file->final_path, &file->temporary_path))
         failure = error_from_errno("%s", file->name);
     if (fclose(file->stream) != 0 && !failure)
         failure = error_from_errno("%s", file->name);

@@ -34,7 +34,7 @@ struct connection {
     struct store *store;
     bool is_spent;   // it cannot be used for another task
     bool has_failed; // some query on it has
-    bool lost_race;  // it committed to a new file, whose place a rival had taken meanwhile
+    bool lost_race;  // it built a new file, but another process created the target first
 };
 
 struct query {
@@ -46,7 +46,7 @@ struct query {
 
 struct backend {
     enum store_dialect dialect;
-    // Then a writer's ids simply follow the highest, and need no counts.
+    // With one writer at a time, new ids follow the highest ones and need not be reserved.
     bool has_one_writer;
     // Ends a SELECT from profiles so that nobody else changes those profiles.
     const char *row_lock;
@@ -65,7 +65,7 @@ struct backend {
                                  struct query **query);
     const char *(*column_name)(const struct query *query, size_t column);
     bool (*next_row)(struct query *query);
-    void (*end_query)(struct query *query); // all but the common part
+    void (*end_query)(struct query *query); // frees what the backend added to the struct
 
     // Within a write transaction, adds what FORMAT_VERSION has, unless a rival has just done so.
     struct error *(*upgrade_schema)(struct connection *connection, bool *was_old);

@@ -82,7 +82,7 @@ static void append_rows_of(struct buffer *sql, const struct id_ranges *ranges, e
         buffer_printf(sql, " AND profile_id = %" PRId64, id_ranges_profile(ranges));
 }
 
-// Fails for what perf2db cannot have stored.
+// Fails for a value that perf2db cannot have stored, such as an id outside the profile.
 static bool fill_field(void *field, const struct column *column, const struct value *value,
                        const struct id_ranges *ranges)
 {

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <xxhash.h>
 
-// A suffix starts with '-', and '.' is the character after it.
+// Finds a fingerprint with any suffix: those start with '-', which sorts just before '.'.
 #define WITH_FINGERPRINT " FROM profiles WHERE fingerprint >= $1 AND fingerprint < $1 || '.'"
 
 struct candidate {
@@ -29,9 +29,9 @@ static int64_t suffix_number(const char *fingerprint)
     return dash ? strtol(dash + 1, NULL, 10) % INT32_MAX : 1;
 }
 
-// `row` has a stored profile's id, fingerprint, lineage and is_complete.
-static bool weigh(struct verdict *verdict, const struct candidate *new, const struct value *row,
-                  bool replace)
+// Compares with a stored profile's id, fingerprint, lineage and is_complete. False if unrelated.
+static bool compare_with_stored(struct verdict *verdict, const struct candidate *new,
+                                const struct value *row, bool replace)
 {
     struct candidate stored = {.is_complete = row[3].integer};
     if (row[2].type != VALUE_TEXT || !lineage_from_text(&stored.lineage, row[2].text) ||
@@ -89,7 +89,7 @@ struct error *verdict_reach(struct verdict *verdict, struct connection *connecti
                         &query));
     int64_t highest_suffix = 0;
     for (const struct value *row; (row = query_next(query));)
-        if (!weigh(verdict, &new, row, replace))
+        if (!compare_with_stored(verdict, &new, row, replace))
             highest_suffix = MAX_OF(highest_suffix, suffix_number(row[1].text));
     if (highest_suffix)
         buffer_printf(&base, "-%" PRId64, highest_suffix + 1);

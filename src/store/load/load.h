@@ -80,5 +80,5 @@ MUST_CHECK struct error *load_claim_duplicate(struct store *store, const struct 
 MUST_CHECK struct error *load_prepare_copying(struct store *store);
 // Loads a profile of another database, with its labels and the plan's. `name` may be NULL.
 MUST_CHECK struct error *load_copy_profile(struct store *store, const struct load_plan *plan,
-                                           struct store *source, int64_t source_profile_id,
+                                           struct store *input, int64_t profile_id,
                                            const char *name, struct load_result *result);

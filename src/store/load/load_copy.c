@@ -49,15 +49,15 @@ static void add_row(void *context, const void *row)
     load_add_row(copy->load, copy->table, row);
 }
 
-static struct error *read_head(struct copy *copy, struct connection *source, int64_t profile_id,
+static struct error *read_head(struct copy *copy, struct connection *input, int64_t profile_id,
                                struct id_ranges *ranges)
 {
-    TRY(profile_read_ranges(source, profile_id, false, ranges));
-    TRY(profile_read_table(source, ranges, TABLE_PROFILES, keep_profile, copy));
-    return profile_read_table(source, ranges, TABLE_LABELS, keep_label, copy);
+    TRY(profile_read_ranges(input, profile_id, false, ranges));
+    TRY(profile_read_table(input, ranges, TABLE_PROFILES, keep_profile, copy));
+    return profile_read_table(input, ranges, TABLE_LABELS, keep_label, copy);
 }
 
-static struct error *add_tables(struct copy *copy, struct connection *source,
+static struct error *add_tables(struct copy *copy, struct connection *input,
                                 const struct id_ranges *ranges, bool late)
 {
     for (enum table table = 0; table < TABLE_COUNT && !load_has_failed(copy->load); table++) {
@@ -65,18 +65,18 @@ static struct error *add_tables(struct copy *copy, struct connection *source,
         if (copy->is_derived && table_is(table, TRAIT_DERIVED))
             continue;
         if (table_keyed_by(table) != TABLE_PROFILES && table_is(table, TRAIT_LATE) == late)
-            TRY(profile_read_table(source, ranges, table, add_row, copy));
+            TRY(profile_read_table(input, ranges, table, add_row, copy));
     }
     return NULL;
 }
 
 struct error *load_copy_from(struct store *store, const struct load_plan *plan,
-                             struct connection *source, int64_t source_profile_id, const char *name,
+                             struct connection *input, int64_t profile_id, const char *name,
                              struct load_result *result)
 {
     SCOPED(copy_deinit) struct copy copy = {0};
     struct id_ranges ranges;
-    TRY(read_head(&copy, source, source_profile_id, &ranges));
+    TRY(read_head(&copy, input, profile_id, &ranges));
     for (size_t i = 0; i < plan->label_count; i++)
         vector_push(&copy.labels, plan->labels[i]);
     struct load_plan labelled = {
@@ -94,12 +94,12 @@ struct error *load_copy_from(struct store *store, const struct load_plan *plan,
     if (result->profile_id)
         return NULL;
     TRY(load_begin(store, &labelled, &copy.load));
-    copy.is_derived = store->derive && source->store->format_version < FORMAT_VERSION;
+    copy.is_derived = store->derive && input->store->format_version < FORMAT_VERSION;
     if (copy.is_derived)
-        TRY(store->derive(source->store, source_profile_id, copy.load));
-    TRY(add_tables(&copy, source, &ranges, false));
+        TRY(store->derive(input->store, profile_id, copy.load));
+    TRY(add_tables(&copy, input, &ranges, false));
     load_end_samples(copy.load, ranges.count[TABLE_DSOS], ranges.count[TABLE_LOCATIONS]);
-    TRY(add_tables(&copy, source, &ranges, true));
+    TRY(add_tables(&copy, input, &ranges, true));
     struct load *load = copy.load;
     copy.load = NULL;
     return load_commit(load, &copy.profile, result);
@@ -116,12 +116,12 @@ struct error *load_prepare_copying(struct store *store)
 }
 
 struct error *load_copy_profile(struct store *store, const struct load_plan *plan,
-                                struct store *source, int64_t source_profile_id, const char *name,
+                                struct store *input, int64_t profile_id, const char *name,
                                 struct load_result *result)
 {
     struct connection *connection;
-    TRY(connection_take(source, &connection));
-    struct error *error = load_copy_from(store, plan, connection, source_profile_id, name, result);
+    TRY(connection_take(input, &connection));
+    struct error *error = load_copy_from(store, plan, connection, profile_id, name, result);
     connection_return(connection);
     return error;
 }

@@ -61,7 +61,7 @@ void load_rewind(struct load *load);
 // Within the upgrade's transaction, stores what store_options.derive gives for one profile.
 MUST_CHECK struct error *load_derived_rows(struct connection *connection, int64_t profile_id);
 
-// Stores the profile that `source` shows, as load_copy_profile does.
+// Stores the profile that `input` shows, as load_copy_profile does.
 MUST_CHECK struct error *load_copy_from(struct store *store, const struct load_plan *plan,
-                                        struct connection *source, int64_t source_profile_id,
+                                        struct connection *input, int64_t profile_id,
                                         const char *name, struct load_result *result);

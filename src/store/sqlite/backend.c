@@ -67,7 +67,7 @@ static struct error *open_database(struct sqlite_connection *connection)
     sqlite3_limit(connection->database, SQLITE_LIMIT_ATTACHED, 0);
     if (is_reader)
         return sqlite_run(connection, "PRAGMA cache_size = -65536; BEGIN");
-    return sqlite_add_row_source(connection);
+    return sqlite_add_rows_table(connection);
 }
 
 static struct error *connect_to(struct store *store, struct tmpfile_vfs *tmpfile,
@@ -151,9 +151,9 @@ static struct error *open_store(struct store *store)
     return error;
 }
 
-// Any other connection keeps the file in WAL mode, so loaders that end together would each stop the
-// other. They take turns, by a lock on a byte that SQLite never locks, and the last one succeeds.
-// A failure leaves the file in WAL mode, and whole.
+// A file cannot leave WAL mode while another connection is open, so loaders that end together would
+// all fail. They try in turn, by a lock on a byte that SQLite never locks, and the last succeeds.
+// A failure does no harm: the file stays in WAL mode.
 static void leave_wal_in_turn(struct store *store)
 {
     int descriptor = open(store->target, O_RDWR | O_CLOEXEC);

@@ -2,19 +2,19 @@
 // one step of one statement inserts all that are waiting.
 #include "store/sqlite/sqlite.h"
 
-struct source_table {
+struct rows_table {
     sqlite3_vtab base;
     struct sqlite_connection *connection;
 };
 
-struct source_cursor {
+struct rows_cursor {
     sqlite3_vtab_cursor base;
     struct row_decoder *rows;
     bool has_row;
 };
 
-static int connect_source(sqlite3 *database, void *connection, int argument_count,
-                          const char *const *arguments, sqlite3_vtab **connected, char **message)
+static int connect_table(sqlite3 *database, void *connection, int argument_count,
+                         const char *const *arguments, sqlite3_vtab **connected, char **message)
 {
     (void)argument_count, (void)arguments, (void)message;
     SCOPED(buffer_deinit) struct buffer sql = {0};
@@ -23,14 +23,14 @@ static int connect_source(sqlite3 *database, void *connection, int argument_coun
     buffer_append_char(&sql, ')');
     int status = sqlite3_declare_vtab(database, buffer_text(&sql));
     if (status == SQLITE_OK) {
-        struct source_table *table = xcalloc(1, sizeof *table);
+        struct rows_table *table = xcalloc(1, sizeof *table);
         table->connection = connection;
         *connected = &table->base;
     }
     return status;
 }
 
-static int disconnect_source(sqlite3_vtab *table)
+static int disconnect_table(sqlite3_vtab *table)
 {
     free(table);
     return SQLITE_OK;
@@ -44,8 +44,8 @@ static int plan_scan(sqlite3_vtab *table, sqlite3_index_info *plan)
 
 static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **opened)
 {
-    struct source_cursor *cursor = xcalloc(1, sizeof *cursor);
-    cursor->rows = ((struct source_table *)table)->connection->rows;
+    struct rows_cursor *cursor = xcalloc(1, sizeof *cursor);
+    cursor->rows = ((struct rows_table *)table)->connection->rows;
     *opened = &cursor->base;
     return SQLITE_OK;
 }
@@ -58,7 +58,7 @@ static int close_cursor(sqlite3_vtab_cursor *cursor)
 
 static int next_row(sqlite3_vtab_cursor *base)
 {
-    struct source_cursor *cursor = (struct source_cursor *)base;
+    struct rows_cursor *cursor = (struct rows_cursor *)base;
     cursor->has_row = cursor->rows && row_decode(cursor->rows);
     return SQLITE_OK;
 }
@@ -72,12 +72,12 @@ static int start_scan(sqlite3_vtab_cursor *cursor, int plan, const char *plan_te
 
 static int is_at_end(sqlite3_vtab_cursor *cursor)
 {
-    return !((struct source_cursor *)cursor)->has_row;
+    return !((struct rows_cursor *)cursor)->has_row;
 }
 
 static int give_column(sqlite3_vtab_cursor *cursor, sqlite3_context *result, int column)
 {
-    const struct value *value = &((struct source_cursor *)cursor)->rows->values[column];
+    const struct value *value = &((struct rows_cursor *)cursor)->rows->values[column];
     if (value->type == VALUE_INTEGER)
         sqlite3_result_int64(result, value->integer);
     else if (value->type == VALUE_TEXT)
@@ -87,16 +87,16 @@ static int give_column(sqlite3_vtab_cursor *cursor, sqlite3_context *result, int
 
 static int give_rowid(sqlite3_vtab_cursor *cursor, sqlite3_int64 *rowid)
 {
-    *rowid = ((struct source_cursor *)cursor)->rows->row_count;
+    *rowid = ((struct rows_cursor *)cursor)->rows->row_count;
     return SQLITE_OK;
 }
 
-struct error *sqlite_add_row_source(struct sqlite_connection *connection)
+struct error *sqlite_add_rows_table(struct sqlite_connection *connection)
 {
     static const sqlite3_module module = {
-        .xConnect = connect_source,
+        .xConnect = connect_table,
         .xBestIndex = plan_scan,
-        .xDisconnect = disconnect_source,
+        .xDisconnect = disconnect_table,
         .xOpen = open_cursor,
         .xClose = close_cursor,
         .xFilter = start_scan,
@@ -109,9 +109,9 @@ struct error *sqlite_add_row_source(struct sqlite_connection *connection)
     return status == SQLITE_OK ? NULL : sqlite_error(connection);
 }
 
-// For a NULL id SQLite takes the one after the highest, which spares a search: a quarter of the
-// time. That is the reserved one, except where a rewrite puts rows back in between.
-static void append_source(struct buffer *sql, enum table table, size_t column)
+// Given a NULL id, SQLite appends the row without a search, which saves a quarter of the time. The
+// row then gets the id that was reserved for it, unless a rewrite must give it its old id.
+static void append_column_value(struct buffer *sql, enum table table, size_t column)
 {
     enum column_kind kind = table_descriptions[table].columns[column].kind;
     if (kind == COLUMN_ID && !table_is(table, TRAIT_KEEPS_IDS))
@@ -131,7 +131,7 @@ static int prepare_insert(struct sqlite_connection *connection, enum table table
                   description->column_names);
     for (size_t i = 0; i < description->column_count; i++) {
         buffer_append_text(&sql, i ? ", " : " ");
-        append_source(&sql, table, i);
+        append_column_value(&sql, table, i);
     }
     buffer_append_text(&sql, " FROM waiting_rows");
     return sqlite3_prepare_v2(connection->database, buffer_text(&sql), -1,

@@ -42,7 +42,7 @@ const char *sqlite_column_name(const struct query *query, size_t column);
 bool sqlite_next_row(struct query *query);
 void sqlite_end_query(struct query *query);
 
-MUST_CHECK struct error *sqlite_add_row_source(struct sqlite_connection *connection);
+MUST_CHECK struct error *sqlite_add_rows_table(struct sqlite_connection *connection);
 MUST_CHECK struct error *sqlite_reserve_ids(struct connection *connection,
                                             const bool wanted[TABLE_COUNT],
                                             struct id_ranges *ranges);
@@ -52,8 +52,8 @@ MUST_CHECK struct error *sqlite_upgrade_schema(struct connection *connection, bo
 
 // Sleeps a little, as a busy handler does. False if the waiting has been cancelled.
 int sqlite_wait(void *connection, int attempts);
-// A file is in WAL mode only while it is written: readers then go on, but it cannot be opened in a
-// read-only folder.
+// WAL mode lets readers go on during a write. A file is in it only for that long, because it could
+// not otherwise be opened in a read-only folder.
 MUST_CHECK struct error *sqlite_enter_wal(struct sqlite_connection *connection);
 MUST_CHECK struct error *sqlite_sync_wal(struct sqlite_connection *connection);
 MUST_CHECK struct error *sqlite_read_size(struct sqlite_connection *connection, int64_t *size);

@@ -1,5 +1,5 @@
-// SQLite opens files only by name, so a tmpfile has a VFS of its own. That also lets it start the
-// pages on their way to the disk long before the final sync.
+// SQLite opens files only by name, so an unnamed file needs a VFS of its own. The VFS also starts
+// writeback early, which shortens the final sync.
 #include "store/sqlite/tmpfile_vfs.h"
 
 #include "base/buffer.h"
@@ -19,7 +19,7 @@ enum {
 };
 
 struct tmpfile_vfs {
-    sqlite3_vfs vfs; // first, so that its address is the tmpfile's
+    sqlite3_vfs vfs; // first, so that a pointer to it is one to this struct
     sqlite3_vfs *system_vfs;
     char vfs_name[40];
     int folder, file;
@@ -90,7 +90,7 @@ static int do_nothing(sqlite3_file *file)
     return 0;
 }
 
-// For locks, which nobody else can want, and for syncs, which publishing does.
+// Nobody else can open the file, so it needs no locks. It is synced once, when it is published.
 static int ignore_request(sqlite3_file *file, int request)
 {
     (void)file, (void)request;
@@ -137,7 +137,7 @@ static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int
     return SQLITE_OK;
 }
 
-// A journal beside the target is not the tmpfile's.
+// A journal that lies beside the target belongs to another database, so SQLite must not see it.
 static int find_no_file(sqlite3_vfs *vfs, const char *name, int flags, int *exists)
 {
     (void)vfs, (void)name, (void)flags;
@@ -151,7 +151,7 @@ struct tmpfile_vfs *tmpfile_vfs_create(const char *path, mode_t permissions)
     char *copy = xstrdup(path);
     tmpfile->folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     free(copy);
-    tmpfile->file = unnamed_file_create(path, permissions);
+    tmpfile->file = unnamed_file_create(path, permissions, NULL);
     tmpfile->system_vfs = sqlite3_vfs_find(NULL);
     if (!tmpfile->system_vfs || tmpfile->folder < 0 || tmpfile->file < 0) {
         tmpfile_vfs_free(tmpfile);

@@ -9,14 +9,13 @@
 
 struct tmpfile_vfs;
 
-// In the folder of `path`. NULL if its file system has no unnamed files, or cannot make one.
+// Makes the file in the folder of `path`. NULL if that file system cannot make an unnamed file.
 struct tmpfile_vfs *tmpfile_vfs_create(const char *path, mode_t permissions);
-// The name of the SQLite VFS that opens the tmpfile, whatever file it is asked for.
+// The name to give sqlite3_open_v2, which then opens the unnamed file whatever path it is given.
 const char *tmpfile_vfs_name(const struct tmpfile_vfs *tmpfile);
-// The errno of the last read or write that failed.
-int tmpfile_vfs_errno(const struct tmpfile_vfs *tmpfile);
-// Makes the tmpfile durable under `path`, unless a file has that name by now.
+int tmpfile_vfs_errno(const struct tmpfile_vfs *tmpfile); // of the last read or write that failed
+// Syncs the file and links it as `path`. Sets `lost_race` instead if that name has been taken.
 MUST_CHECK struct error *tmpfile_vfs_publish(struct tmpfile_vfs *tmpfile, const char *path,
                                              bool *lost_race);
-void tmpfile_vfs_free(
-    struct tmpfile_vfs *tmpfile); // after its connection has closed; takes NULL too
+// Call it after the connection has closed. Takes NULL too.
+void tmpfile_vfs_free(struct tmpfile_vfs *tmpfile);

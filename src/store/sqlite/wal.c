@@ -31,8 +31,8 @@ static int note_wal(void *is_wal, int count, char **values, char **names)
     return 0;
 }
 
-// A change of mode rewrites a few bytes of the first sector, which needs no journal. Where WAL is
-// not to be had, the journal must be on again afterwards.
+// Changing the mode rewrites a few bytes of one sector, so the journal is turned off for it. If
+// the file system does not support WAL, the journal is turned on again.
 static int try_to_enter(sqlite3 *database)
 {
     bool is_wal = false;
