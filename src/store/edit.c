@@ -125,6 +125,8 @@ struct error *store_delete_profiles(struct store *store, const struct profile_se
         error = delete_in_stages(store, selection, deleted, undated);
     }
     if (error && store->is_disk_full)
-        error = error_wrap(error, "deleting needs about 300 kB of free space");
+        error =
+            error_wrap(error, "deleting needs about 300 kB of free space, and 1 kB more for each "
+                              "profile: free that much, or delete fewer at a time");
     return error_wrap(error, "%s", store->name);
 }

@@ -1,4 +1,5 @@
-// A hidden profile has no rows in profiles, labels and events, and its id is negated in id_ranges.
+// A hidden profile has no rows in profiles, labels and events. It is marked by a row of id_ranges
+// that has its id negated.
 #include "store/staged_delete.h"
 
 #include "store/stored_profile.h"
@@ -11,10 +12,11 @@ struct error *profile_hide(struct connection *connection, int64_t profile_id)
 {
     struct id_ranges ranges;
     TRY(profile_read_ranges(connection, profile_id, true, &ranges));
-    TRY(profile_clear_table(connection, &ranges, TABLE_EVENTS));
+    TRY(profile_delete_rows(connection, &ranges, TABLE_EVENTS));
     TRY(profile_delete_rows(connection, &ranges, TABLE_LABELS));
     TRY(statement_run(connection,
-                      "UPDATE id_ranges SET profile_id = -profile_id WHERE profile_id = $1",
+                      "INSERT INTO id_ranges (profile_id, table_name, first_id, last_id)"
+                      " VALUES (-$1, 'hidden', 0, 0)",
                       PARAMETERS(integer_value(profile_id)), NULL));
     return profile_delete_rows(connection, &ranges, TABLE_PROFILES);
 }
@@ -64,18 +66,18 @@ static struct error *purge_table(struct store *store, struct id_ranges ranges, e
 // Tables are emptied from the last to the first, so that no row outlives one that it refers to.
 static struct error *purge(struct store *store, int64_t profile_id)
 {
-    struct id_ranges ranges, hidden = {.offset[TABLE_PROFILES] = -profile_id - 1};
+    struct id_ranges ranges,
+        mark = {.offset[TABLE_PROFILES] = -profile_id - 1, .count[TABLE_PROFILES] = 1};
     struct connection *connection;
     TRY(connection_take(store, &connection));
-    struct error *error = profile_read_id_ranges(connection, -profile_id, &ranges);
+    struct error *error = profile_read_id_ranges(connection, profile_id, &ranges);
     connection_return(connection);
     TRY(error);
-    ranges.offset[TABLE_PROFILES] = profile_id - 1;
     for (enum table table = TABLE_COUNT; table-- > 0;)
         if (table_keyed_by(table) != TABLE_PROFILES)
             TRY(purge_table(store, ranges, table));
-    hidden.count[TABLE_PROFILES] = 1;
-    return delete_step(store, &hidden, TABLE_ID_RANGES);
+    TRY(delete_step(store, &ranges, TABLE_ID_RANGES));
+    return delete_step(store, &mark, TABLE_ID_RANGES);
 }
 
 struct error *store_purge_hidden(struct store *store)

@@ -94,7 +94,8 @@ struct error *store_open(const struct store_options *options, struct store **ope
         if (options->frees_space && store->is_disk_full) {
             error_free(error);
             error = NULL;
-            store_note(store, false, "not upgraded yet, because the disk is full");
+            if (store->format_version < FORMAT_VERSION)
+                store_note(store, false, "not upgraded yet, because the disk is full");
         } else { // which takes a SQLite file out of WAL mode again
             error = error_first(error, store->backend->close(store));
         }

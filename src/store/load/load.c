@@ -59,8 +59,10 @@ void load_flush_table(struct load *load, enum table table)
     struct buffer *batch = &load->encoders[table].batch;
     if (load->is_cancelled)
         batch->size = 0;
-    if (batch->size && (load->spool_error = spool_put(&load->spool, table, batch)))
+    if (batch->size && (load->spool_error = spool_put(&load->spool, table, batch))) {
+        load->has_spool_failed = true;
         transaction_cancel(load->store, &load->is_cancelled);
+    }
 }
 
 int64_t load_add_row(struct load *load, enum table table, const void *row)
@@ -138,6 +140,12 @@ static struct error *write_profile(struct load *load, struct profiles_row profil
     return NULL;
 }
 
+// A spool file that has no room is no fault of the database.
+static struct error *name_database(const struct load *load, struct error *error)
+{
+    return load->has_spool_failed ? error : error_wrap(error, "%s", load->store->name);
+}
+
 static struct error *commit(struct load *load, const struct profiles_row *profile,
                             struct load_result *result)
 {
@@ -148,14 +156,14 @@ static struct error *commit(struct load *load, const struct profiles_row *profil
     if (!error && profile)
         error = verdict_reach(&verdict, load->connection, profile, load->plan.replace);
     if (error)
-        return error_wrap(error, "%s", load->store->name);
+        return name_database(load, error);
     if (verdict.duplicate_of)
         return yield_to_duplicate(load, profile, result);
 
     error = profile ? write_profile(load, *profile, &verdict) : load_write_rest(load);
     struct connection *connection = load->connection;
     load->connection = NULL;
-    error = error_wrap(transaction_settle(connection, error), "%s", load->store->name);
+    error = name_database(load, transaction_settle(connection, error));
     *result = (struct load_result){verdict.replaced.count || !profile ? LOAD_REPLACED : LOAD_ADDED,
                                    .profile_id = id_ranges_profile(&load->ranges)};
     if (!error && connection->lost_race)

@@ -1,9 +1,23 @@
 // Says what SQLite's failures mean, and what to do about them.
 #include "store/sqlite/sqlite.h"
 
+#include "base/temporary_file.h"
 #include "store/sqlite/tmpfile_vfs.h"
 
 #include <errno.h>
+
+enum {
+    CLEARLY_NOT_FULL = 1 << 20 // bytes
+};
+
+// SQLite does not say which file found no room: the database, or the temporary file of a sort. By
+// now it has deleted the second kind, whereas the database's disk would still be full.
+static bool is_temporary_folder_full(const struct store *store)
+{
+    int64_t room = disk_room(store->target);
+    return store->access == STORE_READ || (room > CLEARLY_NOT_FULL && room < INT64_MAX &&
+                                           disk_room(temporary_folder()) < room / 2);
+}
 
 struct error *sqlite_error(struct sqlite_connection *connection)
 {
@@ -18,11 +32,10 @@ struct error *sqlite_error(struct sqlite_connection *connection)
                              ? " while the file is in WAL mode: copy it, or have its owner run"
                                " PRAGMA journal_mode = DELETE"
                              : "");
-    // A reader writes nothing but the temporary files of a large sort.
-    if (code == SQLITE_FULL && store->access == STORE_READ)
-        return error_new("the query's temporary files do not fit in their folder (TMPDIR chooses "
-                         "it): %s",
-                         strerror(ENOSPC));
+    if (code == SQLITE_FULL && is_temporary_folder_full(store))
+        return error_new(
+            "SQLite's temporary files do not fit in %s (TMPDIR chooses the folder): %s",
+            temporary_folder(), strerror(ENOSPC));
     bool has_cause = cause && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN);
     if (code == SQLITE_FULL ||
         (has_cause && (cause == ENOSPC || cause == EDQUOT || cause == EFBIG)))

@@ -56,6 +56,8 @@ int sqlite_wait(void *connection, int attempts);
 // not otherwise be opened in a read-only folder.
 MUST_CHECK struct error *sqlite_enter_wal(struct sqlite_connection *connection);
 MUST_CHECK struct error *sqlite_sync_wal(struct sqlite_connection *connection);
+// The bytes that this user may still write to the file system of `path`; INT64_MAX if unknown.
+int64_t disk_room(const char *path);
 MUST_CHECK struct error *sqlite_read_size(struct sqlite_connection *connection, int64_t *size);
 // Fails if the file could not grow to hold this transaction. Its log could then never be emptied,
 // and without room in the log not even `delete` would work.

@@ -1,7 +1,6 @@
-// Waiting for other programs, and the way into and out of WAL mode.
+// Waiting for other programs, the way into and out of WAL mode, and room for what the log holds.
 #include "store/sqlite/sqlite.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -75,6 +74,15 @@ struct error *sqlite_sync_wal(struct sqlite_connection *connection)
     return NULL;
 }
 
+int64_t disk_room(const char *path)
+{
+    struct statvfs disk;
+    if (statvfs(path, &disk) != 0 || !disk.f_blocks)
+        return INT64_MAX;
+    uint64_t room = (uint64_t)(geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize;
+    return (int64_t)MIN_OF(room, (uint64_t)INT64_MAX);
+}
+
 struct error *sqlite_read_size(struct sqlite_connection *connection, int64_t *size)
 {
     return statement_run(&connection->base,
@@ -88,16 +96,14 @@ struct error *sqlite_reserve_room(struct sqlite_connection *connection)
     int64_t size;
     TRY(sqlite_read_size(connection, &size));
     struct stat file;
-    struct statvfs disk;
-    if (size <= connection->size_at_begin || stat(store->target, &file) != 0 ||
-        statvfs(store->target, &disk) != 0 || !disk.f_blocks)
+    if (size <= connection->size_at_begin || stat(store->target, &file) != 0)
         return NULL;
     int cached, highest; // the commit has yet to write the cached pages to the log
     sqlite3_db_status(connection->database, SQLITE_DBSTATUS_CACHE_USED, &cached, &highest, false);
-    uint64_t room = (uint64_t)(geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize;
-    if (size - MAX_OF(file.st_size, file.st_blocks * S_BLKSIZE) + cached > (int64_t)room) {
+    if (size - MAX_OF(file.st_size, file.st_blocks * S_BLKSIZE) + cached >
+        disk_room(store->target)) {
         store->is_disk_full = true;
-        return error_new("the disk is full: %s", strerror(ENOSPC));
+        return error_new("the disk is full");
     }
     // The room is taken now, since the log of a later transaction could use it up.
     int descriptor = open(store->target, O_WRONLY | O_CLOEXEC);

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 import pytest
 from support.contents import contents
 from support.faults import finish, spread, start, trace
+from support.perf_writer import Recording
 from support.product import PERF2DB, Database, convert, perf2db
 from support.programs import build, run
 from support.released_database import format_version, restore_release, run_sql
@@ -69,7 +71,7 @@ def test_opening_the_database_as_a_debug_file_keeps_its_locks(kit, tmp_path):
     process = start(kit, command, "pause", last_write)
     os.waitid(os.P_PID, process.pid, os.WSTOPPED)
     was_open = can_write(database.path)
-    process.send_signal(18)
+    process.send_signal(signal.SIGCONT)
     assert finish(process)[0] == 0 and not was_open
     assert "alpha" in database.column("select function from function_costs")
 
@@ -128,19 +130,42 @@ def test_a_killed_delete_on_a_full_disk_shows_all_of_a_profile_or_nothing(kit, d
 def test_an_import_that_fits_only_in_the_log_is_refused(kit, disk):
     size = convert(kit / "large.data").path.stat().st_size
     database = convert(kit / "small.data", target=disk / "perf.db")
-    leave_free(disk, size * 5 // 4)
-    assert "disk is full" in perf2db(kit / "large.data", "-o", database, status=1).stderr
+    leave_free(disk, size * 7 // 4)
+    assert "the disk is full" in perf2db(kit / "large.data", "-o", database, status=1).stderr
     assert not (disk / "perf.db-wal").exists()
     perf2db("delete", database, "-p1")
 
 
-def test_a_full_temporary_folder_is_not_blamed_on_the_database(kit, disk):
-    database = convert(kit / "large.data")
+def test_an_input_that_fills_the_disk_leaves_room_for_the_earlier_ones(kit, disk):
+    database = convert(kit / "large.data", "--max-stack=1", target=disk / "perf.db")
+    perf2db(kit / "small.data", "--max-stack=1", "-o", database)
+    leave_free(disk, 2_000_000)
+    inputs = [varied(3, varied_library(disk.parent), 3000).write(disk.parent / "3.data")]
+    assert perf2db(*inputs, kit / "large.data", "-j1", "-o", database, status=1).stdout == "3\n"
+    assert not (disk / "perf.db-wal").exists() and len(contents(database)) == 3
+
+
+@pytest.mark.parametrize("work", ["query", "index", "pipe"])
+def test_a_full_temporary_folder_is_not_blamed_on_the_database(kit, disk, work):
+    database, options = convert(kit / "small.data"), {}
+    rows = "with recursive n(i) as (select 1 union all select i + 1 from n limit 500000)"
+    if work == "query":
+        sql = f"{rows} select hex(zeroblob(100)) || i as text from n order by text"
+        command = ["query", database, sql]
+    elif work == "index":  # the second profile brings the indexes, whose rows SQLite sorts
+        run_sql(database, f"insert into files {rows} select i + 100, 1, '' from n")
+        command = [kit / "large.data", "-o", database]
+    else:
+        recording = Recording()
+        event = recording.tracepoint("test:text", [("char text[4000]", 8, 4000, 0)])
+        for _ in range(5000):
+            recording.sample(event=event, raw=bytes(8) + b"x" * 4000)
+        command = ["-", "-qo", database]
+        options = {"input": recording.to_bytes(pipe=True).decode("latin-1"), "encoding": "latin-1"}
     leave_free(disk, 0)
-    rows = "with recursive n(i) as (select 1 union all select i + 1 from n limit 1000)"
-    sql = f"{rows} select hex(zeroblob(50000)) || i as text from n order by text"
-    done = perf2db("query", database, sql, status=1, env=os.environ | {"TMPDIR": str(disk)})
-    assert "TMPDIR" in done.stderr and "database or disk" not in done.stderr
+    message = perf2db(*command, status=1, env=os.environ | {"TMPDIR": str(disk)}, **options).stderr
+    assert f"{disk} (TMPDIR" in message and "database or disk" not in message
+    assert work != "pipe" or str(database) not in message
 
 
 @pytest.mark.parametrize("command", ["import", "list", "export", "flamegraph", "query"])

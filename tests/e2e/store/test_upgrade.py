@@ -55,7 +55,9 @@ def layout(database):
 
 def released_rows(database):
     """All that version 1 has, ids included."""
-    return {name: sorted(rows, key=str) for name, rows in read(database, TABLES, 1).items()}
+    found = read(database, TABLES, version=1)
+    found["id_ranges"] = [row for row in found["id_ranges"] if row["table_name"] in found]
+    return {name: sorted(rows, key=str) for name, rows in found.items()}
 
 
 def test_an_upgraded_database_is_like_a_new_one(old, tmp_path, request):
