@@ -1,10 +1,12 @@
 """Replication and the profile indexes, as servers are really run."""
 
+import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from support.contents import contents
-from support.postgres import PostgresDatabase, Server
+from support.postgres import PostgresDatabase, Server, program
 from support.product import perf2db
 from support.varied import varied, varied_library
 
@@ -29,11 +31,15 @@ def as_role(database, role):
 
 
 def test_a_subscriber_follows_every_command(recordings):
-    with Server(settings=["fsync=off", "wal_level=logical"]) as server:
+    with Server(
+        settings=["fsync=off", "wal_level=logical", "wal_retrieve_retry_interval=20"]
+    ) as server:
         source, copy = server.new_database(), server.new_database()
-        for database in (source, copy):
-            perf2db(recordings[0], "-o", database)
-            perf2db("delete", database, "--profile=1")
+        perf2db(recordings[3], "-o", source)
+        dump = subprocess.check_output(
+            [program("pg_dump"), "--schema-only", str(source)], text=True
+        )
+        copy.run(dump)
         # Within one server, the slot must be made beforehand.
         as_role(source, "admin").run(
             "create publication everything for all tables;"
@@ -41,18 +47,23 @@ def test_a_subscriber_follows_every_command(recordings):
         )
         as_role(copy, "admin").run(
             f"create subscription follower connection '{as_role(source, 'admin')}'"
-            " publication everything with (create_slot = false, copy_data = false)"
+            " publication everything with (create_slot = false)"
         )
         perf2db(*recordings[:3], "--label=a=b", "-o", source)
         perf2db("label", source, "--profile=2", "a=c")
         perf2db(recordings[1], "--replace", "-o", source)
         perf2db("symbolize", source, "--profile=2", "--debug-dir", recordings[0].parent / "debug")
         perf2db("delete", source, "--profile=4")
-        while copy.column("select id from profiles order by id") != [2, 5]:
+        pending = "select count(*) from pg_subscription_rel where srsubstate <> 'r'"
+        while copy.value(pending) or copy.column("select id from profiles order by id") != [
+            1,
+            2,
+            5,
+        ]:
             assert "ERROR" not in (server.folder / "log").read_text()
             time.sleep(0.05)
         assert contents(copy) == contents(source)
-        assert copy.value("select count(*) from id_ranges where profile_id not in (2, 5)") == 0
+        assert copy.value("select count(*) from id_ranges where profile_id not in (1, 2, 5)") == 0
 
 
 def test_a_second_schema_on_the_search_path_gets_its_own_indexes(recordings, postgres):
@@ -102,3 +113,12 @@ def test_autosummarize_of_the_first_release_is_turned_off(recordings, postgres):
     perf2db(recordings[2], "-o", postgres)
     options = postgres.column(INDEXES.replace("relname", "distinct reloptions"))
     assert options == [["pages_per_range=16"]]
+
+
+def test_times_are_in_utc_without_a_zone_file(recordings, postgres):
+    perf2db(recordings[0], "-o", postgres)
+    sql = "select current_setting('timezone'), timestamptz '2020-06-01 12:00+02'"
+    shown = perf2db("query", f"{postgres}?options=-ctimezone%3DXXX-9", "--format=csv", sql).stdout
+    zone, moment = shown.splitlines()[1].split(",")
+    assert moment == "2020-06-01 10:00:00.000000"
+    assert not Path("/usr/share/zoneinfo", zone).exists()
