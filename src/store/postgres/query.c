@@ -73,8 +73,9 @@ static struct error *read_results(struct connection *connection, int64_t *intege
         ExecStatusType status = libpq.resultStatus(result);
         if (!error && !is_success(result))
             error = postgres_error(connection, result);
-        for (int i = 0; libpq.ntuples(result) && i < MIN_OF((int)count, libpq.nfields(result)); i++)
-            integers[i] = strtoll(libpq.getvalue(result, 0, i), NULL, 10);
+        size_t field_count = libpq.ntuples(result) ? (size_t)libpq.nfields(result) : 0;
+        for (size_t i = 0; i < count && i < field_count; i++)
+            integers[i] = strtoll(libpq.getvalue(result, 0, (int)i), NULL, 10);
         libpq.clear(result);
         if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT) { // libpq repeats these for ever
             connection->is_spent = true;

@@ -8,6 +8,7 @@ import pytest
 from support.contents import contents
 from support.postgres import PostgresDatabase, Server, program
 from support.product import perf2db
+from support.released_database import restore_release
 from support.varied import varied, varied_library
 
 INDEXES = "select relname from pg_class join pg_am a on a.oid = relam where amname = 'brin'"
@@ -64,6 +65,15 @@ def test_a_subscriber_follows_every_command(recordings):
             time.sleep(0.05)
         assert contents(copy) == contents(source)
         assert copy.value("select count(*) from id_ranges where profile_id not in (1, 2, 5)") == 0
+
+
+def test_a_published_database_of_the_first_release_can_be_changed(postgres):
+    restore_release(postgres)
+    as_role(postgres, "admin").run("create publication everything for all tables")
+    first, *others = postgres.column("select id from profiles order by id")
+    perf2db("label", postgres, f"--profile={first}", "a=b")
+    perf2db("delete", postgres, "--label=a=b")
+    assert postgres.column("select id from profiles order by id") == others
 
 
 def test_a_second_schema_on_the_search_path_gets_its_own_indexes(recordings, postgres):
