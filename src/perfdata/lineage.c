@@ -23,7 +23,7 @@ bool lineage_same_recording(const struct lineage *a, const struct lineage *b)
 bool lineage_surely_begins(const struct lineage *part, const struct lineage *whole)
 {
     size_t count = (size_t)checkpoint_count(part);
-    return count >= 4 && part->record_count < whole->record_count &&
+    return !part->is_sealed && count >= 4 && part->record_count < whole->record_count &&
            memcmp(part->checkpoints, whole->checkpoints, count * sizeof *part->checkpoints) == 0;
 }
 

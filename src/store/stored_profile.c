@@ -27,6 +27,7 @@ static void note_range(struct id_ranges *ranges, const struct value *row)
 struct error *profile_read_ranges(struct connection *connection, int64_t profile_id, bool lock,
                                   struct id_ranges *ranges)
 {
+    *ranges = (struct id_ranges){0};
     SCOPED(buffer_deinit) struct buffer sql = {0};
     buffer_printf(&sql, "SELECT id FROM profiles WHERE id = $1%s",
                   lock ? connection->store->backend->row_lock : "");

@@ -44,14 +44,15 @@ static bool compare_with_stored(struct verdict *verdict, const struct candidate 
     return true;
 }
 
-// Release 1.0 stored recordings that were cut before their first sample. Such a stub has another
-// fingerprint than its recording, so only its lineage can tell whose beginning it is.
+// A stub is what was stored of a recording that ended before its first sample: by release 1.0, or
+// from a pipe that was cut between two records. Its fingerprint is not the whole recording's, so
+// only its lineage can tell whose beginning it is.
 static struct error *find_stubs(struct verdict *verdict, struct connection *connection,
                                 const struct profiles_row *profile, const struct lineage *lineage)
 {
     SCOPED(buffer_deinit) struct buffer filters = {0};
-    static const char sql[] = "SELECT id, lineage FROM profiles WHERE sample_count = 0 AND NOT"
-                              " is_complete AND coalesce(filters, '') = $2"
+    static const char sql[] = "SELECT id, lineage FROM profiles WHERE sample_count = 0"
+                              " AND coalesce(filters, '') = $2"
                               " AND substr(fingerprint, 1, 32) <> substr($1, 1, 32)";
     struct query *query;
     TRY(statement_start(connection, sql,

@@ -6,20 +6,22 @@
 
 #include <inttypes.h>
 
-// For each binary of a profile, how many of its locations have a name and a line.
-#define RESOLVED(first_id, last_id)                                                                \
-    "(SELECT d.path, max(d.problem) AS problem, count(f.function_id) AS names,"                    \
-    " count(f.line) AS lines FROM locations l JOIN dsos d ON d.id = l.dso_id"                      \
-    " LEFT JOIN frames f ON f.location_id = l.id AND f.inline_depth = 0"                           \
-    " WHERE l.id BETWEEN " first_id " AND " last_id " GROUP BY d.path)"
-
-// Without a new problem, fewer names mean that perf2db has learnt to leave out wrong ones.
-static const char find_loss[] = "SELECT b.path, b.problem, b.names < a.names FROM " RESOLVED(
-    "$1", "$2") " a"
-                " JOIN " RESOLVED("$3", "$4") " b ON b.path = a.path"
-                                              " WHERE b.problem <> coalesce(a.problem, '') AND "
-                                              "(b.names < a.names OR b.lines < a.lines)"
-                                              " ORDER BY b.names - a.names LIMIT 1";
+// For each binary of the old and the new profile, it counts the locations with a name and a line.
+// Some may go although the same files were read, as perf2db learns to leave out wrong ones.
+static const char find_loss[] =
+    "WITH sides AS (SELECT 0 AS is_new, id, dso_id FROM locations WHERE id BETWEEN $1 AND $2"
+    " UNION ALL SELECT 1, id, dso_id FROM locations WHERE id BETWEEN $3 AND $4),"
+    " resolved AS (SELECT is_new, d.path, max(d.problem) AS problem,"
+    " coalesce(max(d.symbol_source), '') AS origin,"
+    " count(f.function_id) AS names, count(f.line) AS lines"
+    " FROM sides l JOIN dsos d ON d.id = l.dso_id"
+    " LEFT JOIN frames f ON f.location_id = l.id AND f.inline_depth = 0 GROUP BY 1, 2)"
+    " SELECT b.path, b.problem, b.names < a.names FROM resolved a"
+    " JOIN resolved b ON b.path = a.path AND b.is_new > a.is_new"
+    " WHERE b.problem <> coalesce(a.problem, '')"
+    " AND (b.names < a.names AND (b.names = 0 OR b.origin <> a.origin)"
+    " OR b.lines < a.lines AND (b.lines = 0 OR b.origin <> a.origin))"
+    " ORDER BY b.names - a.names LIMIT 1";
 
 #define LOCATIONS_OF(ranges)                                                                       \
     integer_value((ranges).offset[TABLE_LOCATIONS] + 1),                                           \

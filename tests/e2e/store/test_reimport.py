@@ -1,10 +1,13 @@
 """Importing a recording again loses nothing that is stored, and stores nothing twice."""
 
+import shutil
+
 import pytest
 from support.contents import contents
 from support.perf_writer import Recording
-from support.product import Database, convert, perf2db
-from support.released_database import restore_release, run_sql
+from support.product import ROOT, Database, convert, perf2db
+from support.programs import run
+from support.released_database import restore_release
 from support.varied import varied, varied_library
 
 
@@ -33,6 +36,15 @@ def test_replace_keeps_the_names_of_a_binary_that_has_gone(target, data, library
     perf2db(data, "--replace", "--debug-dir", data.parent / "kept", "-o", target)
     (profile_id,) = target.column("select id from profiles")
     assert profile_id != 1 and "alpha" in target.column("select name from functions")
+
+
+def test_replace_keeps_the_lines_of_a_binary_that_was_stripped(target, tmp_path):
+    shutil.copy(ROOT / "examples/demo/puzzles", tmp_path)
+    arguments = [ROOT / "examples/demo/puzzles.data", "--debug-dir", tmp_path, "-o", target]
+    perf2db(*arguments)
+    run("strip", "--strip-debug", tmp_path / "puzzles")
+    assert "has lines for" in perf2db(*arguments, "--replace", status=1).stderr
+    assert target.value("select count(line) from frames")
 
 
 def test_replace_keeps_a_chosen_name(target, data):
@@ -101,10 +113,9 @@ def test_a_recording_cut_before_its_first_sample_is_not_stored(target, tmp_path)
     assert "before its first sample" in message and not contents(target)
 
 
-def test_a_recording_replaces_the_stub_that_an_earlier_release_stored(target, tmp_path):
+def test_a_recording_replaces_the_stub_of_its_beginning(target, tmp_path):
     for name in ("program", "other"):
         perf2db(starting(name).write(tmp_path / name, pipe=True), "-l", f"of={name}", "-o", target)
-    run_sql(target, "update profiles set is_complete = false")
     recording = starting("program")
     recording.sample()
     perf2db(recording.write(tmp_path / "whole.data", pipe=True), "-o", target)
