@@ -37,9 +37,10 @@ JOIN events e ON e.profile_id = r.profile_id AND {row}.event_id = @opaque(e.id)
 
 -- @event_columns()
 @profile_columns()
-    e.id AS event_id, -- The event. Never add costs of different events.
+    e.id AS event_id, -- The event. Add up only the costs of one quantity.
     e.name AS event, -- Its name.
     e.unit AS unit, -- What its periods count.
+    e.quantity AS quantity, -- What the event counts, under one name in all profiles and on all kinds of core.
 
 -- @thread_columns(row)
     {row}.thread_id AS thread_id, -- The thread. A rename or an exec starts a new one.

@@ -71,8 +71,10 @@ CREATE TABLE events (
     pmu TEXT, -- The unit that counted it, such as cpu_core or software.
     group_leader_id BIGINT REFERENCES events, -- The leader of its group, which may be itself.
     sample_frequency BIGINT, -- Samples a second that were asked for (`-F`).
-    sample_period BIGINT -- The fixed period that was asked for (`-c`).
-);
+    sample_period BIGINT, -- The fixed period that was asked for (`-c`).
+    quantity TEXT SINCE 2, -- What it counts, under one name: cycles for cycles:P and cpu_core/cycles/, and cpu-clock for task-clock.
+    is_default BOOLEAN SINCE 2 -- Whether reports on its profile take it unless told otherwise. A hybrid processor has one for each kind of core.
+) DERIVED;
 
 -- One row per process and program: an exec starts a new row.
 CREATE TABLE processes (

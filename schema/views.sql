@@ -42,6 +42,19 @@ LOOKUP dsos d ON d.id = l.dso_id
 LOOKUP functions fn ON fn.id = f.function_id
 LOOKUP files fi ON fi.id = f.file_id;
 
+-- One row per event that reports take unless told otherwise: those of the newest profile with samples.
+CREATE VIEW default_events AS SELECT
+    e.id AS id, -- The event.
+    e.profile_id AS profile_id, -- Its profile.
+    e.name AS name, -- As perf names it.
+    e.quantity AS quantity, -- What it counts.
+    e.unit AS unit, -- What its periods count.
+    e.sample_count AS sample_count, -- Its samples.
+    e.total_period AS total_period, -- The sum of their periods.
+    e.weighted_period AS weighted_period, -- Their mean period, with each weighted by itself.
+FROM events e
+WHERE e.is_default AND e.profile_id = (SELECT id FROM profiles WHERE sample_count > 0 ORDER BY id DESC LIMIT 1);
+
 -- One flat row per sample.
 CREATE VIEW sample_details AS SELECT
     s.id AS sample_id, -- The sample.

@@ -5,6 +5,7 @@
 #include "import/tables/machine_tables.h"
 #include "import/tables/memory_access.h"
 #include "machine/tasks.h"
+#include "profile/event_match.h"
 #include "profile/write.h"
 
 // A pipe tells these in its first records, so they are taken again until samples begin.
@@ -38,7 +39,7 @@ struct conversion *conversion_new(const struct conversion_options *options,
     conversion->code.search = options->search;
     conversion->stack_builder =
         (struct stack_builder){.code = &conversion->code, .info = info, .options = options->stacks};
-    sample_filter_init(&conversion->sample_filter, &options->filters, &conversion->code);
+    sample_filter_init(&conversion->sample_filter, &options->filters, info, &conversion->code);
     return conversion;
 }
 
@@ -133,6 +134,7 @@ static void add_events(struct conversion *conversion)
                     });
     }
     profile_total_costs(profile);
+    events_describe(profile->events.items, profile->events.count, &profile->text);
     for (size_t i = 0; i < conversion->period_squares.count; i++) {
         struct events_row *event = &profile->events.items[i];
         double mean =

@@ -1,6 +1,6 @@
 #include "import/sample_filter.h"
 
-#include "base/text.h"
+#include "profile/event_match.h"
 
 enum verdict {
     VERDICT_DROP = 1,
@@ -8,9 +8,9 @@ enum verdict {
 };
 
 void sample_filter_init(struct sample_filter *sample_filter, const struct filters *filters,
-                        struct code_map *code)
+                        const struct recording_info *info, struct code_map *code)
 {
-    *sample_filter = (struct sample_filter){.filters = filters, .code = code};
+    *sample_filter = (struct sample_filter){.filters = filters, .info = info, .code = code};
     for (size_t kind = 0; kind < FILTER_KIND_COUNT; kind++)
         sample_filter->is_active |= filters->of[kind].is_set;
 }
@@ -23,44 +23,27 @@ bool sample_filter_needs_span(const struct sample_filter *sample_filter)
     return false;
 }
 
-static uint64_t time_at(struct time_span span, uint64_t billionths)
+// A pipe can name further events until its end.
+static bool has_event(struct sample_filter *sample_filter, size_t index)
 {
-    uint64_t length = span.last_ns - span.first_ns;
-    return span.first_ns + length / WHOLE_RECORDING * billionths +
-           length % WHOLE_RECORDING * billionths / WHOLE_RECORDING;
-}
-
-static bool has_number(const struct sample_filter *sample_filter, const struct filter *filter,
-                       uint64_t number)
-{
-    vector_each (range, &filter->ranges) {
-        uint64_t first = range->first, last = range->last;
-        if (range->is_relative) {
-            // Parts that meet share no sample.
-            first = time_at(sample_filter->span, first);
-            last = time_at(sample_filter->span, last) - (last < WHOLE_RECORDING);
+    const struct recording_info *info = sample_filter->info;
+    if (sample_filter->wanted_events.count != info->event_count) {
+        size_t count = sample_filter->wanted_events.count = info->event_count;
+        vector_reserve(&sample_filter->wanted_events, count);
+        bool *is_wanted = memset(sample_filter->wanted_events.items, false, count),
+             *is_match = xmalloc(count);
+        const char **names = xcalloc(count, sizeof *names);
+        for (size_t i = 0; i < count; i++)
+            names[i] = info->events[i]->name;
+        vector_each (wanted, &sample_filter->filters->of[FILTER_EVENT].items.strings) {
+            events_match(wanted->bytes, names, count, is_match);
+            for (size_t i = 0; i < count; i++)
+                is_wanted[i] |= is_match[i];
         }
-        if (number >= first && number <= last)
-            return true;
+        free(names);
+        free(is_match);
     }
-    return false;
-}
-
-// `cycles` also stands for cycles:u and cycles:ppp.
-static bool names_event(const char *wanted, const struct recorded_event *event)
-{
-    if (!text_starts_with(event->name, wanted))
-        return false;
-    const char *rest = event->name + strlen(wanted);
-    return !*rest || *rest == '/' || (*rest == ':' && !rest[1 + strspn(rest + 1, "ukhIGHpPSDWeb")]);
-}
-
-static bool has_event(const struct filter *filter, const struct recorded_event *event)
-{
-    vector_each (wanted, &filter->items.strings)
-        if (names_event(wanted->bytes, event))
-            return true;
-    return false;
+    return sample_filter->wanted_events.items[index];
 }
 
 static bool has_dso(const struct sample_filter *sample_filter, const struct filter *filter,
@@ -102,13 +85,13 @@ static bool task_passes(const struct sample_filter *sample_filter, enum filter_k
     case FILTER_COMMS:
         return thread && interner_find(&filter->items, thread->name);
     case FILTER_PID:
-        return has_number(sample_filter, filter, (uint64_t)record->pid);
+        return filter_has_number(filter, sample_filter->span, (uint64_t)record->pid);
     case FILTER_TID:
-        return has_number(sample_filter, filter, (uint64_t)record->tid);
+        return filter_has_number(filter, sample_filter->span, (uint64_t)record->tid);
     case FILTER_CPU:
-        return has_number(sample_filter, filter, (uint64_t)record->cpu);
+        return filter_has_number(filter, sample_filter->span, (uint64_t)record->cpu);
     case FILTER_TIME:
-        return record->time && has_number(sample_filter, filter, record->time);
+        return record->time && filter_has_number(filter, sample_filter->span, record->time);
     default:
         return true;
     }
@@ -119,7 +102,7 @@ static bool sample_passes(struct sample_filter *sample_filter, enum filter_kind 
 {
     const struct filter *filter = &sample_filter->filters->of[kind];
     if (kind == FILTER_EVENT)
-        return has_event(filter, record->event);
+        return has_event(sample_filter, record->event->index);
     if (kind == FILTER_HOST_ONLY || kind == FILTER_GUEST_ONLY)
         return cpu_mode_is_guest(record->mode) == (kind == FILTER_GUEST_ONLY);
     if (kind != FILTER_DSOS && kind != FILTER_SYMBOLS)
@@ -163,7 +146,7 @@ static struct error *refuse_events(const struct recording_info *info)
     return error_new("--event names none of its events, which are: %s", buffer_text(&names));
 }
 
-struct error *sample_filter_check(const struct sample_filter *sample_filter,
+struct error *sample_filter_check(struct sample_filter *sample_filter,
                                   const struct recording_info *info)
 {
     const struct filter *filters = sample_filter->filters->of;
@@ -171,7 +154,7 @@ struct error *sample_filter_check(const struct sample_filter *sample_filter,
     bool has_wanted_event = false;
     for (size_t i = 0; i < info->event_count; i++) {
         fields |= info->events[i]->attr.sample_type;
-        has_wanted_event |= has_event(&filters[FILTER_EVENT], info->events[i]);
+        has_wanted_event |= has_event(sample_filter, i);
     }
     if (filters[FILTER_EVENT].is_set && !has_wanted_event)
         return refuse_events(info);
@@ -209,4 +192,5 @@ void sample_filter_report(const struct sample_filter *sample_filter,
 void sample_filter_deinit(struct sample_filter *sample_filter)
 {
     hash_map_deinit(&sample_filter->symbol_verdicts);
+    vector_deinit(&sample_filter->wanted_events);
 }

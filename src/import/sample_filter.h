@@ -5,29 +5,19 @@
 #include "perfdata/recording.h"
 #include "profile/select/filter.h"
 
-// From the first timed sample to the last; both 0 while there is none.
-struct time_span {
-    uint64_t first_ns, last_ns;
-};
-
-static inline void time_span_include(struct time_span *span, uint64_t time_ns)
-{
-    if (time_ns && (!span->first_ns || time_ns < span->first_ns))
-        span->first_ns = time_ns;
-    span->last_ns = MAX_OF(span->last_ns, time_ns);
-}
-
 struct sample_filter {
     const struct filters *filters;
+    const struct recording_info *info;
     struct code_map *code;
     struct time_span span; // the caller sets it if sample_filter_needs_span
     bool is_active;
     struct hash_map symbol_verdicts; // by location
+    VECTOR(bool) wanted_events;      // by index
     uint64_t dropped, dropped_by[FILTER_KIND_COUNT];
 };
 
 void sample_filter_init(struct sample_filter *sample_filter, const struct filters *filters,
-                        struct code_map *code);
+                        const struct recording_info *info, struct code_map *code);
 // Whether a range is given in percent.
 bool sample_filter_needs_span(const struct sample_filter *sample_filter);
 
@@ -39,7 +29,7 @@ bool sample_filter_keeps_task(const struct sample_filter *sample_filter,
                               const struct record *record, const struct thread *thread);
 
 // Refuses a filter that this recording cannot answer, rather than store an empty profile.
-MUST_CHECK struct error *sample_filter_check(const struct sample_filter *sample_filter,
+MUST_CHECK struct error *sample_filter_check(struct sample_filter *sample_filter,
                                              const struct recording_info *info);
 void sample_filter_report(const struct sample_filter *sample_filter,
                           struct diagnostics *diagnostics);

@@ -131,6 +131,32 @@ struct error *filters_add(struct filters *filters, enum filter_kind kind, const 
     return error_wrap(error, "--%s '%s'", filter_option(kind), value);
 }
 
+static uint64_t time_at(struct time_span span, uint64_t billionths)
+{
+    uint64_t length = span.last_ns - span.first_ns;
+    return span.first_ns + length / WHOLE_RECORDING * billionths +
+           length % WHOLE_RECORDING * billionths / WHOLE_RECORDING;
+}
+
+struct filter_range filter_range_within(struct filter_range range, struct time_span span)
+{
+    if (!range.is_relative)
+        return range;
+    // Parts that meet share no sample.
+    return (struct filter_range){time_at(span, range.first),
+                                 time_at(span, range.last) - (range.last < WHOLE_RECORDING), false};
+}
+
+bool filter_has_number(const struct filter *filter, struct time_span span, uint64_t number)
+{
+    vector_each (given, &filter->ranges) {
+        struct filter_range range = filter_range_within(*given, span);
+        if (number >= range.first && number <= range.last)
+            return true;
+    }
+    return false;
+}
+
 static int compare_items(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);

@@ -20,6 +20,18 @@ enum filter_kind {
     FILTER_KIND_COUNT,
 };
 
+// From the first timed sample to the last; both 0 while there is none.
+struct time_span {
+    uint64_t first_ns, last_ns;
+};
+
+static inline void time_span_include(struct time_span *span, uint64_t time_ns)
+{
+    if (time_ns && (!span->first_ns || time_ns < span->first_ns))
+        span->first_ns = time_ns;
+    span->last_ns = MAX_OF(span->last_ns, time_ns);
+}
+
 // Both ends count. A relative range is in billionths of the time from first sample to last.
 struct filter_range {
     uint64_t first, last;
@@ -46,6 +58,10 @@ const char *filter_option(enum filter_kind kind);
 // Adds what one use of the option says, in perf's syntax. An error names the option and the value.
 MUST_CHECK struct error *filters_add(struct filters *filters, enum filter_kind kind,
                                      const char *value);
+
+// The range in absolute numbers, for a recording whose samples cover `span`.
+struct filter_range filter_range_within(struct filter_range range, struct time_span span);
+bool filter_has_number(const struct filter *filter, struct time_span span, uint64_t number);
 
 // Appends " --option value" for each, spelled the same however the filter was typed.
 void filters_describe(const struct filters *filters, struct buffer *text);
