@@ -1,6 +1,7 @@
 #include "cli/options/target_options.h"
 
 #include "cli/message.h"
+#include "profile/derive.h"
 
 const struct option_spec target_option_specs[] = {
     {"schema", 0, "NAME", "the PostgreSQL schema (default: the connection's current one)"},
@@ -29,6 +30,7 @@ struct store_options target_options(const struct arguments *arguments, const cha
         .access = access,
         .on_wait = note_waiting,
         .on_note = show_note,
+        .derive = profile_derive,
     };
 }
 

@@ -78,6 +78,7 @@ def test_an_upgraded_database_is_like_a_new_one(old, tmp_path, request):
     added = [table.name for table in TABLES if "DERIVED" in table.traits]
     for upgraded, copied in zip(contents(old), contents(fresh), strict=True):
         assert [upgraded[name] for name in added] == [copied[name] for name in added]
+    assert old.value("select count(*) from events where is_default") == 4
     assert all(read(old, VIEWS)[view.name] for view in VIEWS if view.since == 1)
     assert "already" in perf2db("upgrade", old).stderr
 
@@ -181,7 +182,7 @@ def test_a_name_that_a_user_has_taken_stops_the_upgrade(old, recording, name, sq
 
 def test_a_profile_that_was_edited_by_hand_can_still_be_deleted(old):
     run_sql(old, "delete from stacks where id = 2")
-    perf2db("delete", old, "-qp1")
+    assert "profile 1 lacks" in perf2db("delete", old, "-qp1").stderr
     assert format_version(old) == 2 and len(contents(old)) == 3
 
 
