@@ -27,6 +27,11 @@ void diagnostics_add(struct diagnostics *diagnostics, enum severity severity, co
                 (struct diagnostic){kind, severity, count, buffer_take(&detail)});
 }
 
+bool diagnostics_have(const struct diagnostics *diagnostics, const char *kind)
+{
+    return find(diagnostics, kind) != NULL;
+}
+
 void diagnostics_remove(struct diagnostics *diagnostics, const char *kind)
 {
     struct diagnostic *known = find(diagnostics, kind);

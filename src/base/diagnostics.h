@@ -3,6 +3,7 @@
 
 #include "base/vector.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum severity {
@@ -25,5 +26,6 @@ struct diagnostics {
 PRINTF_LIKE(5)
 void diagnostics_add(struct diagnostics *diagnostics, enum severity severity, const char *kind,
                      uint64_t count, const char *detail_format, ...);
+bool diagnostics_have(const struct diagnostics *diagnostics, const char *kind);
 void diagnostics_remove(struct diagnostics *diagnostics, const char *kind);
 void diagnostics_deinit(struct diagnostics *diagnostics);

@@ -1,7 +1,6 @@
 #include "import/conversion.h"
 
 #include "import/naming.h"
-#include "import/stacks/ending_advice.h"
 #include "import/tables/machine_tables.h"
 #include "import/tables/memory_access.h"
 #include "machine/tasks.h"
@@ -37,8 +36,7 @@ struct conversion *conversion_new(const struct conversion_options *options,
     conversion->code.machine = &conversion->machine;
     conversion->code.locations = &conversion->locations;
     conversion->code.search = options->search;
-    conversion->stack_builder =
-        (struct stack_builder){.code = &conversion->code, .info = info, .options = options->stacks};
+    stack_builder_init(&conversion->stack_builder, &conversion->code, info, options->stacks);
     sample_filter_init(&conversion->sample_filter, &options->filters, info, &conversion->code);
     return conversion;
 }
@@ -91,7 +89,7 @@ static void add_sample(struct conversion *conversion, const struct record *recor
     time_span_include(&conversion->span, record->time);
     if (!record->sample.repeats_record)
         conversion->record_stack_id = 0;
-    struct thread *thread = machine_thread(&conversion->machine, record->pid, record->tid);
+    struct thread *thread = machine_thread_of(&conversion->machine, record);
     if (LIKELY(thread)) {
         thread->is_used = true;
         if (UNLIKELY(thread->process->jitdump))
@@ -151,13 +149,12 @@ void conversion_finish(struct conversion *conversion, struct coverage *coverage)
     diagnostics_add(diagnostics, SEVERITY_NOTE, "samples_read", conversion->samples_read,
                     "samples were read: those stored and those dropped");
     sample_filter_report(&conversion->sample_filter, diagnostics);
-    stack_builder_report(&conversion->stack_builder, diagnostics);
     tracepoint_writer_report(&conversion->tracepoints, diagnostics);
     off_cpu_finish(&conversion->off_cpu, load);
 
     call_tree_freeze(&profile->tree);
     add_events(conversion);
-    ending_advice_give(profile);
+    stack_builder_finish(&conversion->stack_builder, profile);
     branch_costs_write(&conversion->stack_builder.branch_costs, load);
     machine_tables_write(&conversion->machine, profile, load);
     profile_write(profile, ~table_set_with(TRAIT_NAMED), load);

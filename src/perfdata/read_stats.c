@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+static const char lost_records[] = "lost_records", cut_map_lists[] = "cut_map_lists";
+
 void read_stats_add_damage(struct read_stats *stats, const char *part, uint64_t offset,
                            const char *cause, ...)
 {
@@ -39,19 +41,21 @@ uint64_t read_stats_lost_count(const struct read_stats *stats)
 
 static void report_losses(const struct read_stats *stats, struct diagnostics *diagnostics)
 {
-    diagnostics_add(diagnostics, SEVERITY_WARNING, "lost_records", stats->overflowed_records,
+    diagnostics_add(diagnostics, SEVERITY_WARNING, lost_records, stats->overflowed_records,
                     "records, mostly samples, were lost while recording because a buffer was full:"
                     " raise `perf record --mmap-pages` or sample less often");
-    diagnostics_add(diagnostics, SEVERITY_WARNING, "lost_samples",
-                    read_stats_lost_count(stats) - stats->overflowed_records,
-                    "samples were lost by the processor or kernel while recording: sample less"
-                    " often, or raise `perf record --mmap-pages`");
+    diagnostics_add(
+        diagnostics, SEVERITY_WARNING, "lost_samples",
+        read_stats_lost_count(stats) - stats->overflowed_records, "samples were lost %s",
+        stats->overflowed_samples > stats->overflowed_records + stats->dropped_samples
+            ? "because a buffer was full: raise `perf record --mmap-pages` or sample less often"
+            : "by the processor while recording: sample less often, or fewer events at once");
     diagnostics_add(diagnostics, SEVERITY_NOTE, "bpf_filtered_samples", stats->filtered_samples,
                     "samples were dropped on purpose by `perf record --filter`");
     diagnostics_add(diagnostics, SEVERITY_WARNING, "throttled", stats->throttles,
                     "times the kernel paused sampling, so busy periods are under-counted: lower"
                     " `perf record -F`, or raise kernel.perf_event_max_sample_rate");
-    diagnostics_add(diagnostics, SEVERITY_WARNING, "cut_map_lists", stats->cut_map_lists,
+    diagnostics_add(diagnostics, SEVERITY_WARNING, cut_map_lists, stats->cut_map_lists,
                     "processes had more mappings than perf had time to list, so some of their code"
                     " has no binary: raise `perf record --proc-map-timeout`");
 }
@@ -77,6 +81,15 @@ void read_stats_report(const struct read_stats *stats, struct diagnostics *diagn
                     "counter readings were below the one before, and give no sample");
     diagnostics_add(diagnostics, SEVERITY_WARNING, "unknown_counters", stats->unknown_counters,
                     "counter readings belong to no recorded event, and give no sample");
+}
+
+const char *read_stats_remedy_for_lost_mappings(const struct diagnostics *diagnostics)
+{
+    if (diagnostics_have(diagnostics, cut_map_lists))
+        return "perf had no time to list all mappings, so raise `perf record --proc-map-timeout`";
+    if (diagnostics_have(diagnostics, lost_records))
+        return "records were lost, so raise `perf record --mmap-pages`";
+    return NULL;
 }
 
 void read_stats_deinit(struct read_stats *stats)

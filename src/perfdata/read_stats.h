@@ -32,4 +32,9 @@ static inline bool read_stats_is_complete(const struct read_stats *stats)
 
 uint64_t read_stats_lost_count(const struct read_stats *stats);
 void read_stats_report(const struct read_stats *stats, struct diagnostics *diagnostics);
+
+// What to do about addresses that no mapping holds, if the diagnostics that read_stats_report has
+// made show that mappings may have been lost. Else NULL.
+const char *read_stats_remedy_for_lost_mappings(const struct diagnostics *diagnostics);
+
 void read_stats_deinit(struct read_stats *stats);

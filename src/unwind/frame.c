@@ -3,7 +3,6 @@
 #include "unwind/expression.h"
 
 enum {
-    LARGEST_DUMP = 65528,
     LARGEST_STACK = 8 << 20, // the usual limit: what lies further up is on another stack
 };
 
@@ -26,7 +25,8 @@ void frame_init(struct unwind_frame *frame, const struct architecture *arch,
     frame->vector_granule =
         has_granule ? sample->user_registers[positions[arch->vector_granule]] : 0;
     frame->is_interrupted = true;
-    frame->is_from_fp = frame->may_have_gap = frame->is_beyond_any_dump = false;
+    frame->is_from_fp = frame->may_have_gap = false;
+    frame->missed_offset = 0;
 
     size_t size = sample->user_stack.size;
     bool has_dump = frame_has(frame, arch->sp) && size >= arch->word_size;
@@ -45,7 +45,7 @@ bool frame_miss(struct unwind_frame *frame, uint64_t address)
         frame->is_interrupted &&
         frame->registers[frame->arch->sp] - frame->dump_address >= LARGEST_DUMP;
     bool is_further_up = offset < LARGEST_STACK && !has_left_signal_stack;
-    frame->is_beyond_any_dump = offset >= LARGEST_DUMP;
+    frame->missed_offset = (int64_t)offset;
     return frame_fail(frame, is_further_up && frame->is_dump_full ? ENDING_DUMP_TOO_SMALL
                                                                   : ENDING_NOT_COPIED);
 }

@@ -22,7 +22,7 @@ struct unwind_frame {
     bool is_dump_full; // the kernel would have copied more, had there been room
 
     enum stack_ending ending; // why the last read or step failed
-    bool is_beyond_any_dump;  // with ENDING_DUMP_TOO_SMALL: the largest dump would be, too
+    int64_t missed_offset;    // from the dump's start, of the last read that lay outside it
 };
 
 // The innermost user frame of a sample that has user registers. `regs_mask` is sample_regs_user.

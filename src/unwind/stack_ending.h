@@ -1,6 +1,10 @@
 // Why nothing is known beyond a stack's outermost frame.
 #pragma once
 
+enum {
+    LARGEST_DUMP = 65528 // that `perf record --call-graph dwarf` takes
+};
+
 enum stack_ending {
     ENDING_ROOT, // it is the entry of the program, thread or coroutine
     ENDING_DUMP_TOO_SMALL,

@@ -202,7 +202,7 @@ bool unwinder_walk(struct unwinder *unwinder, const struct record *record,
                                     .pc = frame.registers[frame.arch->pc]};
     stack->ending =
         walk(code, finder, &frame, unwinder->locations.items, MIN_OF(limit, max_depth), stack);
-    stack->is_beyond_any_dump = frame.is_beyond_any_dump;
+    stack->missed_offset = frame.missed_offset;
     if (frame.may_have_gap && stack->ending == ENDING_ROOT)
         stack->ending = ENDING_POSSIBLE_GAP;
     *stack_top = frame.registers[frame.arch->sp];

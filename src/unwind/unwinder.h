@@ -11,8 +11,8 @@ struct unwound_stack {
     size_t count;              // 0 if no code is mapped at `pc`
     uint64_t pc;               // of the innermost frame
     enum stack_ending ending;
-    bool lacked_cfi;         // some step was taken without it
-    bool is_beyond_any_dump; // with ENDING_DUMP_TOO_SMALL: the largest dump would be, too
+    bool lacked_cfi;       // some step was taken without it
+    int64_t missed_offset; // from the dump's start, if the walk ended by a read outside it
 };
 
 struct unwinder;

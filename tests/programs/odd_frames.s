@@ -80,6 +80,13 @@ has_popped_rbx:
         ret
         end own_signal_frame
 
+# As OpenSSL's SHA code: the CFA is 8 + the word below the stack pointer.
+        function frame_in_red_zone
+        .cfi_escape 0x0f, 5, 0x77, 0x78, 0x06, 0x23, 8
+        nop
+        ret
+        end frame_in_red_zone
+
         function loops_in_cfi
         .cfi_escape 0x0f, 3, 0x2f, 0xfd, 0xff
         nop

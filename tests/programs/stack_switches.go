@@ -12,8 +12,6 @@ static __attribute__((noinline)) long call_back(void) { callback(); return 1; }
 */
 import "C"
 
-import "time"
-
 type node struct {
 	next *node
 	pad  [6]int
@@ -55,7 +53,7 @@ func useC() {
 }
 
 func main() {
-	for start := time.Now(); time.Since(start) < 600*time.Millisecond; {
+	for round := 0; round < 100; round++ {
 		spin()
 		allocate()
 		useC()

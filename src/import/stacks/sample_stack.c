@@ -1,13 +1,18 @@
 #include "import/stacks/sample_stack.h"
 
 #include "import/stacks/user_code.h"
+#include "unwind/architecture.h"
 
 enum {
-    KERNEL_DEFAULT_MAX_STACK = 127,
     DEEPEST_LBR = 32,
-    // Even well-built programs have a few broken stacks, from start-up and from within libc.
-    BROKEN_PERCENT_WORTH_ADVICE = 20,
+    RED_ZONE_SIZE = 128,
 };
+
+void stack_builder_init(struct stack_builder *builder, struct code_map *code,
+                        const struct recording_info *info, struct stack_options options)
+{
+    *builder = (struct stack_builder){.code = code, .info = info, .options = options};
+}
 
 static enum cpu_mode mode_of_marker(uint64_t marker)
 {
@@ -33,7 +38,7 @@ static inline bool add_frame(struct stack_builder *builder, struct process *proc
 {
     struct stack *stack = &builder->stack;
     if (UNLIKELY(stack->locations.count >= builder->options.max_depth)) {
-        stack->ending = ENDING_DEPTH_LIMIT;
+        builder->is_past_max_depth = true;
         return false;
     }
     vector_push(&stack->locations, code_map_locate(builder->code, process, mode, address));
@@ -45,16 +50,6 @@ static struct unwinder *unwinder_of(struct stack_builder *builder)
     if (UNLIKELY(!builder->unwinder))
         builder->unwinder = unwinder_new(builder->arch, builder->info->is_swapped);
     return builder->unwinder;
-}
-
-// Without frame pointers the kernel's walk stops at once, or strays out of all code.
-static void judge_user_chain(struct stack_builder *builder, size_t user_frame_count)
-{
-    const struct stack *stack = &builder->stack;
-    uint32_t outermost = stack->locations.items[stack->locations.count - 1];
-    builder->user_chain_count++;
-    builder->broken_chain_count +=
-        user_frame_count == 1 || !locations_at(builder->code->locations, outermost)->dso_id;
 }
 
 // `leaf` is the index in the chain of its first user address.
@@ -69,7 +64,12 @@ static void add_leaf_caller(struct stack_builder *builder, const struct record *
                                                   sample->callchain[leaf], next, &caller);
     if (found == LEAF_CALLER_FOUND)
         add_frame(builder, process, MODE_USER, caller - 1);
-    builder->unknown_leaf_caller_count += found == LEAF_CALLER_UNKNOWN;
+    if (found != LEAF_CALLER_UNKNOWN)
+        return;
+    builder->unknown_leaf_caller_count++;
+    uint32_t location = code_map_locate_mapped(builder->code, process, sample->callchain[leaf]);
+    if (location)
+        builder->leaf_causes.counts[cause_of_missing_cfi(builder->code->locations, location)]++;
 }
 
 // POWER kernels follow a context's first address with the link register and the return address that
@@ -101,7 +101,7 @@ static size_t add_recorded_chain(struct stack_builder *builder, const struct rec
                                 sample->user_registers &&
                                 !(sample->fields & PERF_SAMPLE_STACK_USER);
     enum cpu_mode mode = MODE_USER;
-    size_t address_count = 0, in_context = 0;
+    size_t address_count = 0, in_context = 0, context_start = 0;
     for (size_t i = 0; i < sample->callchain_length; i++) {
         uint64_t address = sample->callchain[i];
         if (address >= (uint64_t)PERF_CONTEXT_MAX) {
@@ -117,18 +117,21 @@ static size_t add_recorded_chain(struct stack_builder *builder, const struct rec
             continue;
         if (!is_ip && !add_frame(builder, process, mode, address - (!is_first && address)))
             return 0;
+        if (is_first)
+            context_start = stack->locations.count - 1;
         if (is_first && mode == MODE_USER && stops_at_user)
             return 1;
         if (is_first && mode == MODE_USER && may_lack_leaf_caller)
             add_leaf_caller(builder, record, process, i);
     }
-    size_t limit = sample_attr(record)->sample_max_stack;
-    if (address_count == (limit ? limit : KERNEL_DEFAULT_MAX_STACK))
-        stack->ending = ENDING_DEPTH_LIMIT;
-    if (mode != MODE_USER || !in_context)
-        return 0;
-    judge_user_chain(builder, in_context);
-    return in_context;
+    size_t user_count = mode == MODE_USER ? in_context : 0;
+    struct recorded_chain chain = {stack->locations.items, stack->locations.count,
+                                   user_count ? stack->locations.count - context_start : 0,
+                                   address_count, sample_attr(record)->sample_max_stack};
+    if (address_count)
+        stack->ending = chain_quality_judge(&builder->chains, builder->code->locations, &chain,
+                                            &builder->causes);
+    return user_count;
 }
 
 // Each `from` is a call instruction, not a return address. The newest `to` is the entry of the
@@ -139,10 +142,30 @@ static void add_lbr_frames(struct stack_builder *builder, const struct record *r
     const struct sample *sample = &record->sample;
     builder->stack.ending =
         sample->branch_count == DEEPEST_LBR ? ENDING_DEPTH_LIMIT : ENDING_AS_RECORDED;
+    builder->causes.counts[CAUSE_LBR_DEPTH] += sample->branch_count == DEEPEST_LBR;
     if (!has_user_leaf && sample->branches->to)
         add_frame(builder, process, MODE_USER, sample->branches->to);
     for (size_t i = 0; i < sample->branch_count && sample->branches[i].from; i++)
         add_frame(builder, process, MODE_USER, sample->branches[i].from);
+}
+
+static void note_cause(struct stack_builder *builder, const struct record *record,
+                       const struct unwound_stack *unwound)
+{
+    uint64_t *counts = builder->causes.counts;
+    if (unwound->ending == ENDING_DUMP_TOO_SMALL) {
+        bool is_largest = unwound->missed_offset >= LARGEST_DUMP ||
+                          sample_attr(record)->sample_stack_user >= LARGEST_DUMP;
+        counts[is_largest ? CAUSE_LARGEST_DUMP : CAUSE_SMALL_DUMP]++;
+    } else if (unwound->ending == ENDING_NOT_COPIED) {
+        bool is_red_zone = unwound->missed_offset < 0 && unwound->missed_offset >= -RED_ZONE_SIZE;
+        counts[is_red_zone ? CAUSE_RED_ZONE : CAUSE_OTHER_MEMORY]++;
+    } else if (unwound->ending == ENDING_NO_CFI) {
+        counts[cause_of_missing_cfi(builder->code->locations,
+                                    unwound->locations[unwound->count - 1])]++;
+    } else if (unwound->ending == ENDING_DEPTH_LIMIT) {
+        builder->is_past_max_depth = true;
+    }
 }
 
 static void add_unwound_frames(struct stack_builder *builder, const struct record *record,
@@ -158,12 +181,13 @@ static void add_unwound_frames(struct stack_builder *builder, const struct recor
     struct unwound_stack unwound;
     if (builder->arch == ARCH_UNKNOWN ||
         !unwinder_walk(unwinder_of(builder), record, &finder, room, &unwound)) {
-        builder->not_unwound_count++;
+        builder->causes.counts[CAUSE_ARCHITECTURE]++;
         stack->ending = ENDING_NO_CFI;
         return;
     }
     builder->lacking_cfi_count += unwound.lacked_cfi;
     stack->ending = unwound.ending;
+    note_cause(builder, record, &unwound);
     if (!unwound.count && !known)
         add_frame(builder, process, MODE_USER, unwound.pc);
     vector_reserve(&stack->locations, stack->locations.count + unwound.count);
@@ -180,7 +204,8 @@ static void add_callers(struct stack_builder *builder, const struct record *reco
     bool has_lbr = sample->branch_count && branches_are_call_stack(record) && is_host;
     bool has_chain = sample->fields & PERF_SAMPLE_CALLCHAIN;
     size_t user_count = has_chain ? add_recorded_chain(builder, record, process, has_lbr) : 0;
-    if (builder->stack.ending == ENDING_DEPTH_LIMIT)
+    // Frames that are joined to a cut chain would hide its gap.
+    if (builder->is_past_max_depth || (has_chain && builder->stack.ending != ENDING_AS_RECORDED))
         return;
 
     bool has_user_leaf =
@@ -205,7 +230,7 @@ static void add_history(struct stack_builder *builder, const struct record *reco
     branch_history_insert(&builder->history, builder->code, record, process, stack);
     if (stack->locations.count > builder->options.max_depth) {
         stack->locations.count = builder->options.max_depth;
-        stack->ending = ENDING_DEPTH_LIMIT;
+        builder->is_past_max_depth = true;
     }
 }
 
@@ -219,11 +244,16 @@ const struct stack *stack_builder_build(struct stack_builder *builder, const str
     struct stack *stack = &builder->stack;
     stack->locations.count = 0;
     stack->ending = ENDING_NO_CALLCHAIN;
+    builder->is_past_max_depth = false;
     if (record->sample.fields & PERF_SAMPLE_IP)
         add_frame(builder, process, record->mode, record->sample.ip);
     add_callers(builder, record, process);
     if (builder->options.branch_history)
         add_history(builder, record, process);
+    if (UNLIKELY(builder->is_past_max_depth)) {
+        stack->ending = ENDING_DEPTH_LIMIT;
+        builder->causes.counts[CAUSE_MAX_STACK_OPTION]++;
+    }
     return stack;
 }
 
@@ -236,25 +266,26 @@ void stack_builder_write_branches(struct stack_builder *builder, const struct re
     branch_history_write_loops(&builder->history, sample_id, load);
 }
 
-void stack_builder_report(const struct stack_builder *builder, struct diagnostics *diagnostics)
+void stack_builder_finish(struct stack_builder *builder, struct profile *profile)
 {
-    bool is_common =
-        builder->broken_chain_count * 100 > builder->user_chain_count * BROKEN_PERCENT_WORTH_ADVICE;
-    diagnostics_add(diagnostics, is_common ? SEVERITY_WARNING : SEVERITY_NOTE, "broken_stacks",
-                    builder->broken_chain_count,
-                    "stacks look broken by code without frame pointers: record with "
-                    "--call-graph dwarf, or build with -fno-omit-frame-pointer");
-    diagnostics_add(diagnostics, SEVERITY_NOTE, "stacks_by_frame_pointer",
-                    builder->lacking_cfi_count,
-                    "stacks pass through code without unwind tables, such as JIT code, where a "
-                    "function that keeps no frame pointer can hide its caller");
-    diagnostics_add(diagnostics, SEVERITY_WARNING, "stacks_not_unwound", builder->not_unwound_count,
+    struct diagnostics *diagnostics = &profile->diagnostics;
+    bool can_unwind_dumps =
+        architecture_of_task(builder->arch, PERF_SAMPLE_REGS_ABI_64) || !builder->info->arch;
+    chain_quality_finish(&builder->chains, profile, can_unwind_dumps, &builder->causes);
+    ending_advice_give(profile, &builder->causes);
+    diagnostics_add(
+        diagnostics, SEVERITY_NOTE, "stacks_by_frame_pointer", builder->lacking_cfi_count,
+        "stacks pass through code without unwind tables, such as JIT code, by its frame pointers");
+    diagnostics_add(diagnostics, SEVERITY_WARNING, "stacks_not_unwound",
+                    builder->causes.counts[CAUSE_ARCHITECTURE],
                     "stack dumps cannot be unwound, as they are not from x86-64, i386, AArch64 or "
                     "RISC-V 64, or lack the pc: record with --call-graph fp");
+    const char *remedy = cut_causes_remedy(&builder->leaf_causes, ENDING_NO_CFI, &profile->text);
     diagnostics_add(diagnostics, SEVERITY_NOTE, "leaf_callers_unknown",
                     builder->unknown_leaf_caller_count,
                     "stacks may lack the caller of their innermost function, which has no unwind "
-                    "tables: import again with the binaries at hand (--debug-dir)");
+                    "tables%s%s",
+                    remedy ? ": " : "", remedy ? remedy : "");
     diagnostics_add(diagnostics, SEVERITY_WARNING, "leaf_callers_doubtful",
                     builder->doubtful_leaf_caller_count,
                     "stacks from POWER may have one stale frame among the two innermost user "
@@ -266,6 +297,7 @@ void stack_builder_report(const struct stack_builder *builder, struct diagnostic
 void stack_builder_deinit(struct stack_builder *builder)
 {
     unwinder_free(builder->unwinder);
+    chain_quality_deinit(&builder->chains);
     branch_costs_deinit(&builder->branch_costs);
     branch_history_deinit(&builder->history);
     vector_deinit(&builder->stack.locations);

@@ -1,8 +1,8 @@
 // Works out a sample's stack from whatever was recorded with it.
 #pragma once
 
-#include "base/diagnostics.h"
 #include "import/stacks/branch_history.h"
+#include "import/stacks/chain_quality.h"
 #include "import/tables/branch_costs.h"
 #include "perfdata/recording.h"
 #include "unwind/unwinder.h"
@@ -12,7 +12,6 @@ struct stack_options {
     bool branch_history;
 };
 
-// Set the first three members and zero the rest.
 struct stack_builder {
     struct code_map *code;
     const struct recording_info *info;
@@ -21,14 +20,20 @@ struct stack_builder {
     bool has_arch;
     enum cpu_arch arch;
     struct stack stack;
+    bool is_past_max_depth;
     struct unwinder *unwinder;
     struct branch_history history;
     struct branch_costs branch_costs;
 
-    uint64_t user_chain_count, broken_chain_count;
-    uint64_t lacking_cfi_count, not_unwound_count, no_history_count;
+    struct chain_quality chains;
+    struct cut_causes causes, leaf_causes;
+    uint64_t lacking_cfi_count, no_history_count;
     uint64_t unknown_leaf_caller_count, doubtful_leaf_caller_count;
 };
+
+// `code` and `info` must outlive the builder.
+void stack_builder_init(struct stack_builder *builder, struct code_map *code,
+                        const struct recording_info *info, struct stack_options options);
 
 // Valid until the next call. Its innermost location is that of the sample's ip. `process` may be
 // NULL.
@@ -40,5 +45,7 @@ void stack_builder_write_branches(struct stack_builder *builder, const struct re
                                   struct process *process, uint32_t event_id, int64_t sample_id,
                                   struct load *load);
 
-void stack_builder_report(const struct stack_builder *builder, struct diagnostics *diagnostics);
+// After the last sample, once the profile has its totals: settles the endings of its stacks, and
+// gives it their remedies and diagnostics.
+void stack_builder_finish(struct stack_builder *builder, struct profile *profile);
 void stack_builder_deinit(struct stack_builder *builder);

@@ -242,3 +242,9 @@ def test_power_chains_lose_blank_and_repeated_link_registers(tmp_path):
 def test_word_that_follows_no_call_is_no_caller(program):
     db = unwind(program, "plain", ["has_popped_rbx", ROOT])
     assert (symbol_stacks(db), endings(db)) == ([["plain"]], ["bad_frame"])
+
+
+def test_frame_in_the_red_zone_is_not_told_to_use_frame_pointers(program):
+    db = unwind(program, "frame_in_red_zone", [ROOT])
+    assert endings(db) == ["not_copied"]
+    assert db.value("select remedy from stack_endings").startswith("no option helps")
