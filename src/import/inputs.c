@@ -78,11 +78,10 @@ static void add_entry(struct inputs *inputs, const struct input *entry, enum rea
 // fault is reported.
 static bool is_recording_directory(struct inputs *inputs, const char *path)
 {
-    struct stat status;
     const char *header = joined(inputs, path, "data");
-    return (stat(header, &status) == 0 && input_is_recording(header)) ||
+    return input_is_recording(header) ||
            (is_named_like_recording(path_last_part(path)) &&
-            stat(joined(inputs, path, "data.0"), &status) == 0);
+            (access(header, F_OK) == 0 || access(joined(inputs, path, "data.0"), F_OK) == 0));
 }
 
 static void add_folder(struct inputs *inputs, const struct input *folder)
@@ -156,8 +155,8 @@ static bool add_members(struct inputs *inputs, const struct input *archive,
     struct unpacked unpacked = unpack_members(reader, member, folder.path, inputs_binaries(inputs));
     if (reason == REASON_GIVEN)
         folder.profile_name = NULL;
-    // Nothing is taken from an archive that is past a limit, or for which there was no room.
-    if (!reader->error || reader->is_damaged)
+    // A checksum may be far behind the bytes that it covers, so only a cut spares earlier members.
+    if (!reader->error || reader->is_cut)
         add_folder(inputs, &folder);
     vector_each (error, &unpacked.errors)
         add_failure(inputs, archive, *error);
@@ -304,25 +303,27 @@ void inputs_add(struct inputs *inputs, const char *given_path)
 static bool lengthen_shared_names(struct inputs *inputs)
 {
     SCOPED(interner_deinit) struct interner names = {0};
-    VECTOR(const char *) owners = {0}; // by name: the input that has it, or NULL for several
+    // By name: the input that has it, or NULL for several.
+    const char **owners = xcalloc(inputs->all.count + 1, sizeof *owners);
     vector_each (input, &inputs->all) {
+        size_t count = names.strings.count;
         uint32_t id = intern_text(&names, input->profile_name);
-        if (id > owners.count)
-            vector_push(&owners, input->name);
-        else if (!text_equal(owners.items[id - 1], input->name))
-            owners.items[id - 1] = NULL;
+        if (id > count)
+            owners[id] = input->name;
+        else if (!text_equal(owners[id], input->name))
+            owners[id] = NULL;
     }
     bool has_changed = false;
     vector_each (input, &inputs->all) {
         if (input->profile_name == input->name ||
-            owners.items[interner_find(&names, input->profile_name) - 1])
+            owners[interner_find(&names, input->profile_name)])
             continue;
         for (input->profile_name--;
              input->profile_name > input->name && input->profile_name[-1] != '/';)
             input->profile_name--;
         has_changed = true;
     }
-    vector_deinit(&owners);
+    free((void *)owners);
     return has_changed;
 }
 

@@ -102,9 +102,6 @@ static struct error *unpack_recording(struct archive_reader *reader,
         buffer_printf(&place, "~%zu", (size_t)reader->member_count);
     if (!unpack_file(reader, member, buffer_text(&place)))
         return error_from_errno("%s: cannot be unpacked", member->name);
-    // The start of a recording is worth rescuing, unless it may be garbled.
-    if (reader->error && !reader->is_cut)
-        unlink(buffer_text(&place));
     return NULL;
 }
 
@@ -139,9 +136,9 @@ struct unpacked unpack_members(struct archive_reader *reader, struct archive_mem
             buffer_printf(&links, "%s%c%s%c", member->name, 0, member->link, 0);
         if (!member->is_file)
             continue;
-        bool is_of_directory = is_named_like_part(name) ||
-                               strstr(member->name, "kcore_dir/kallsyms") ||
-                               strstr(member->name, "kcore_dir/modules");
+        bool is_of_directory =
+            is_named_like_part(name) || text_ends_with(member->name, ".data/data") ||
+            strstr(member->name, "kcore_dir/kallsyms") || strstr(member->name, "kcore_dir/modules");
         bool is_elf = start.size >= SELFMAG && memcmp(start.bytes, ELFMAG, SELFMAG) == 0;
         if (!is_of_directory && !is_named_like_recording(name) &&
             (is_elf ? !text_equal(name, "kcore") : text_equal(name, "kallsyms"))) {
