@@ -1,12 +1,12 @@
 #include "import/import.h"
 
 #include "base/text.h"
+#include "import/profile_fingerprint.h"
 #include "import/tables/profile_row.h"
 #include "import/wall_clock.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <xxhash.h>
 
 enum {
     RECORDS_BETWEEN_CHECKS = 256
@@ -75,15 +75,6 @@ bool import_filters_have_no_inline(const char *filters)
     return filters && text_starts_with(filters, no_inline_option);
 }
 
-static void make_fingerprint(struct import *import)
-{
-    uint64_t head[2];
-    recording_head_hash(import->recording, head);
-    uint64_t filters = XXH3_64bits(buffer_text(&import->filters), import->filters.size);
-    snprintf(import->fingerprint, sizeof import->fingerprint, "%016" PRIx64 "%016" PRIx64,
-             hash_pair(head[0], filters), hash_pair(head[1], filters));
-}
-
 // Reading a file again is far cheaper than converting it again.
 static struct error *claim_duplicate(struct import *import, struct store *store)
 {
@@ -112,7 +103,7 @@ static struct error *begin_load(struct import *import)
     const struct recording_info *info = recording_info(import->recording);
     TRY(error_wrap(sample_filter_check(&import->conversion->sample_filter, info), "%s",
                    import->input->name));
-    make_fingerprint(import);
+    profile_fingerprint(import->recording, &options->conversion, import->fingerprint);
     TRY(error_wrap(load_choose_shard(options->stores, options->store_count, import->fingerprint,
                                      &import->result->store_index),
                    "%s", import->input->name));

@@ -162,6 +162,17 @@ static int compare_items(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
+void filter_append_items(const struct filter *filter, char separator, struct buffer *text)
+{
+    VECTOR(const char *) items = {0};
+    vector_each (item, &filter->items.strings)
+        vector_push(&items, item->bytes);
+    vector_sort(&items, compare_items);
+    for (size_t i = 0; i < items.count; i++)
+        buffer_printf(text, "%c%s", i ? separator : ' ', items.items[i]);
+    vector_deinit(&items);
+}
+
 void filters_describe(const struct filters *filters, struct buffer *text)
 {
     for (enum filter_kind kind = 0; kind < FILTER_KIND_COUNT; kind++) {
@@ -169,13 +180,7 @@ void filters_describe(const struct filters *filters, struct buffer *text)
         if (!filter->is_set)
             continue;
         buffer_printf(text, " --%s", filter_option(kind));
-        VECTOR(const char *) items = {0};
-        vector_each (item, &filter->items.strings)
-            vector_push(&items, item->bytes);
-        vector_sort(&items, compare_items);
-        for (size_t i = 0; i < items.count; i++)
-            buffer_printf(text, "%c%s", i && kind != FILTER_TIME ? ',' : ' ', items.items[i]);
-        vector_deinit(&items);
+        filter_append_items(filter, kind == FILTER_TIME ? ' ' : ',', text);
     }
 }
 

@@ -63,6 +63,8 @@ MUST_CHECK struct error *filters_add(struct filters *filters, enum filter_kind k
 struct filter_range filter_range_within(struct filter_range range, struct time_span span);
 bool filter_has_number(const struct filter *filter, struct time_span span, uint64_t number);
 
+// Appends a space and the sorted items, if there are any. Fingerprints depend on this spelling.
+void filter_append_items(const struct filter *filter, char separator, struct buffer *text);
 // Appends " --option value" for each, spelled the same however the filter was typed.
 void filters_describe(const struct filters *filters, struct buffer *text);
 void filters_deinit(struct filters *filters);
