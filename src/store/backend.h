@@ -13,6 +13,7 @@ struct store {
     void (*on_wait)(const char *name, const char *state);
     void (*on_note)(bool is_warning, const char *text);
     derive_function *derive;
+    bool keeps_secrets;
     bool was_upgraded;
     atomic_bool is_disk_full;  // that is why a SQLite file could not be written
     atomic_int format_version; // FORMAT_VERSION until an older schema has been found

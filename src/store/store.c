@@ -84,6 +84,7 @@ struct error *store_open(const struct store_options *options, struct store **ope
         .on_wait = options->on_wait,
         .on_note = options->on_note,
         .derive = options->derive,
+        .keeps_secrets = options->keeps_secrets,
         .format_version = FORMAT_VERSION,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,

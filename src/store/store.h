@@ -38,6 +38,7 @@ struct store_options {
     // Called for each older profile that is upgraded in this store or copied into it. Without it
     // the new columns stay NULL and the new tables empty.
     derive_function *derive;
+    bool keeps_secrets; // an upgrade leaves the passwords in stored commands
 };
 
 enum store_dialect {

@@ -1,6 +1,7 @@
 // Brings a database of an older format version up to date, in one transaction.
 #include "store/load/load_state.h"
 
+#include "base/secrets.h"
 #include "store/profile_ids.h"
 
 #include <ctype.h>
@@ -16,12 +17,47 @@ static struct error *derive_all(struct connection *connection)
     return NULL;
 }
 
+struct masked_command {
+    int64_t profile_id;
+    char *text;
+};
+
+// Release 1.0 stored commands with their passwords.
+static struct error *mask_secrets(struct connection *connection)
+{
+    struct query *query;
+    TRY(statement_start(connection, "SELECT id, command_line FROM profiles", NULL, 0, &query));
+    VECTOR(struct masked_command) commands = {0};
+    for (const struct value *row; (row = query_next(query));) {
+        char *text = secrets_mask(row[1].type == VALUE_TEXT ? row[1].text : NULL);
+        if (text && strcmp(text, row[1].text) != 0)
+            vector_push(&commands, (struct masked_command){row[0].integer, text});
+        else
+            free(text);
+    }
+    struct error *error = statement_finish(query);
+    // SQLite would otherwise leave the old text in the file's free space.
+    if (!error && commands.count && store_dialect(connection->store) == DIALECT_SQLITE)
+        error = statement_run(connection, "PRAGMA secure_delete = ON", NULL, 0, NULL);
+    vector_each (command, &commands) {
+        if (!error)
+            error = statement_run(
+                connection, "UPDATE profiles SET command_line = $1 WHERE id = $2",
+                PARAMETERS(text_value(command->text), integer_value(command->profile_id)), NULL);
+        free(command->text);
+    }
+    vector_deinit(&commands);
+    return error;
+}
+
 static struct error *upgrade(struct store *store)
 {
     struct connection *connection;
     TRY(transaction_begin(store, NULL, &connection));
     bool was_old = false;
     struct error *error = store->backend->upgrade_schema(connection, &was_old);
+    if (!error && was_old && !store->keeps_secrets)
+        error = mask_secrets(connection);
     if (!error && was_old && store->derive)
         error = derive_all(connection);
     TRY(transaction_end(connection, error));

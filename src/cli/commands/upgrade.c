@@ -15,6 +15,11 @@ static enum exit_status run_upgrade(const struct arguments *arguments)
     return exit_with(error_first(error, store_close(store)));
 }
 
+static const struct option_spec upgrade_options[] = {
+    {"keep-secrets", 0, NULL, "do not mask passwords and tokens in the recorded commands"},
+    {0},
+};
+
 const struct command upgrade_command = {
     .name = "upgrade",
     .usage = "TARGET",
@@ -22,6 +27,6 @@ const struct command upgrade_command = {
     .details =
         "It is one transaction, which keeps your own tables, columns, indexes and views.\n"
         "Every command that writes does this first. Earlier releases cannot open the result.",
-    .options = {target_option_specs},
+    .options = {upgrade_options, target_option_specs},
     .run = run_upgrade,
 };

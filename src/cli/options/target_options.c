@@ -28,6 +28,7 @@ struct store_options target_options(const struct arguments *arguments, const cha
         .target = target,
         .schema = arguments_value(arguments, "schema"),
         .access = access,
+        .keeps_secrets = arguments_has(arguments, "keep-secrets"),
         .on_wait = note_waiting,
         .on_note = show_note,
         .derive = profile_derive,

@@ -7,6 +7,7 @@ import pytest
 from support.perf_writer import Recording
 from support.product import Database, convert, perf2db
 from support.programs import need_perf, run
+from support.released_database import restore_release, run_sql
 
 # Each is a command's arguments, between bars, with its secrets in angle brackets.
 COMMANDS = r"""
@@ -77,6 +78,20 @@ def test_an_option_keeps_them_until_the_profile_is_copied(tmp_path, target):
     perf2db(kept, "-o", target)
     assert commands_in(target) == [masked(command) for command in COMMANDS]
     assert perf2db(*paths, "-o", target).stderr.count("is already") == len(paths)
+
+
+@pytest.mark.parametrize("keeps", [False, True])
+def test_a_database_of_release_1_0_is_masked_when_copied_or_upgraded(target, keeps):
+    old = restore_release(target)
+    command = "perf record app --token=hunter2 " + "x" * 9000
+    run_sql(old, f"update profiles set command_line = '{command}' where id = 2")
+    expected, options = commands_in(old), ["--keep-secrets"] * keeps
+    expected[1] = command if keeps else command.replace("hunter2", "***")
+    if type(old) is Database:
+        assert commands_in(convert(old, *options)) == expected
+    perf2db("upgrade", old, *options)
+    assert commands_in(old) == expected
+    assert type(old) is not Database or (b"hunter2" in old.path.read_bytes()) == keeps
 
 
 def test_any_command_only_loses_text(tmp_path):
