@@ -6,7 +6,7 @@ PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
 MAKEFLAGS += --no-print-directory
 
-PACKAGES := sqlite3 libpq libdw libelf libzstd libdeflate liblzma libxxhash
+PACKAGES := sqlite3 libpq libdw libelf libzstd libdeflate liblzma zlib libxxhash libarchive
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 PROJECT_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DWITH_BFD=$(WITH_BFD) -Isrc -I$(BUILD) \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))

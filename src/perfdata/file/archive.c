@@ -57,10 +57,8 @@ bool archive_starts_with(struct span start)
     return is_packed;
 }
 
-static la_ssize_t read_input(struct archive *archive, void *context, const void **bytes)
+static struct span read_packed(struct archive_reader *reader)
 {
-    (void)archive;
-    struct archive_reader *reader = context;
     struct span piece = input_content(reader->input);
     if (reader->has_given_start) {
         piece.bytes = (uint8_t *)buffer_room(&reader->packed, PIECE_SIZE);
@@ -70,8 +68,7 @@ static la_ssize_t read_input(struct archive *archive, void *context, const void 
     reader->has_given_start = true;
     reader->has_input_ended = !piece.size;
     reader->usage->packed_size += reader->is_outermost ? piece.size : 0;
-    *bytes = piece.bytes;
-    return reader->error ? -1 : (la_ssize_t)piece.size;
+    return piece;
 }
 
 static void note_damage(struct archive_reader *reader)
@@ -86,6 +83,31 @@ static void note_damage(struct archive_reader *reader)
                                                cause ? cause : "it is damaged");
 }
 
+static struct span read_inflated(struct archive_reader *reader)
+{
+    struct span piece = {(uint8_t *)buffer_room(&reader->inflated, PIECE_SIZE), 0};
+    while (!reader->error) {
+        reader->error = gzip_stream_read(&reader->gzip, &reader->unread, reader->inflated.bytes,
+                                         PIECE_SIZE, &piece.size);
+        if (piece.size || reader->has_input_ended)
+            break;
+        if (!reader->unread.size)
+            reader->unread = read_packed(reader);
+    }
+    if (!piece.size && !reader->gzip.is_between_members)
+        note_damage(reader);
+    return piece;
+}
+
+static la_ssize_t read_input(struct archive *archive, void *context, const void **bytes)
+{
+    (void)archive;
+    struct archive_reader *reader = context;
+    struct span piece = reader->is_gzip ? read_inflated(reader) : read_packed(reader);
+    *bytes = piece.bytes;
+    return reader->error ? -1 : (la_ssize_t)piece.size;
+}
+
 void archive_reader_init(struct archive_reader *reader, struct input_file *input,
                          struct archive_usage *usage, bool is_outermost)
 {
@@ -94,6 +116,10 @@ void archive_reader_init(struct archive_reader *reader, struct input_file *input
     if (reader->error)
         return;
     reader->archive = new_archive();
+    struct span start = input_content(input);
+    reader->is_gzip = start.size >= 2 && memcmp(start.bytes, "\x1f\x8b", 2) == 0;
+    if (reader->is_gzip)
+        gzip_stream_init(&reader->gzip);
     reader->locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", 0);
     if (libarchive.read_open(reader->archive, reader, NULL, read_input, NULL) != ARCHIVE_OK)
         note_damage(reader);
@@ -113,15 +139,18 @@ static bool read_piece(struct archive_reader *reader, size_t size)
         return false;
     reader->unpacked.size = (size_t)count;
     reader->usage->unpacked_size += (size_t)count;
-    reader->error =
-        decompression_check_ratio(reader->usage->packed_size, reader->usage->unpacked_size);
+    if (!reader->error)
+        reader->error =
+            decompression_check_ratio(reader->usage->packed_size, reader->usage->unpacked_size);
     return !reader->error;
 }
 
 // Most formats cut off the fraction of a second.
-static int64_t latest_time_of(struct archive_entry *entry)
+static int64_t latest_time_of(const struct archive_reader *reader, struct archive_entry *entry)
 {
     struct timespec time = {libarchive.entry_mtime(entry), libarchive.entry_mtime_nsec(entry)};
+    if (reader->is_gzip && is_raw(reader->archive))
+        time.tv_sec = (time_t)reader->gzip.header.time;
     time.tv_nsec = time.tv_nsec ? time.tv_nsec : 999999999;
     return time.tv_sec > 0 && time.tv_sec < INT64_MAX / 1000000000 ? timespec_ns(time) : 0;
 }
@@ -139,7 +168,11 @@ bool archive_reader_next(struct archive_reader *reader, struct archive_member *m
     bool has_entry = status == ARCHIVE_OK || status == ARCHIVE_WARN;
     const char *name = has_entry ? libarchive.entry_pathname(entry) : NULL;
     uselocale(before);
-    if (status == ARCHIVE_EOF || (has_entry && is_plain(reader->archive, status)))
+    // The checksum comes after the archive's end.
+    while (status == ARCHIVE_EOF && reader->is_gzip && read_inflated(reader).size)
+        ;
+    if (status == ARCHIVE_EOF ||
+        (has_entry && !reader->is_gzip && is_plain(reader->archive, status)))
         return false;
     if (!has_entry) {
         note_damage(reader);
@@ -159,7 +192,7 @@ bool archive_reader_next(struct archive_reader *reader, struct archive_member *m
         .link = libarchive.entry_symlink(entry),
         .is_file =
             libarchive.entry_filetype(entry) == AE_IFREG && !libarchive.entry_hardlink(entry),
-        .modified_ns = latest_time_of(entry),
+        .modified_ns = latest_time_of(reader, entry),
         .start = {(uint8_t *)reader->unpacked.bytes, reader->unpacked.size}};
     return !reader->error;
 }
@@ -181,6 +214,8 @@ void archive_reader_deinit(struct archive_reader *reader)
         libarchive.read_free(reader->archive);
     if (reader->locale)
         freelocale(reader->locale);
+    gzip_stream_deinit(&reader->gzip);
+    buffer_deinit(&reader->inflated);
     buffer_deinit(&reader->packed);
     buffer_deinit(&reader->unpacked);
     error_free(reader->error);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "perfdata/file/gzip_stream.h"
 #include "perfdata/file/input.h"
 
 #include <locale.h>
@@ -30,6 +31,11 @@ struct archive_reader {
     struct buffer packed, unpacked;
     uint64_t member_count;
 
+    bool is_gzip;
+    struct gzip_stream gzip;
+    struct span unread; // of `packed`
+    struct buffer inflated;
+
     struct error *error; // ends the reading
     // Whether the error lies in the archive, and whether that only lacks its end.
     bool is_damaged, is_cut;
@@ -38,7 +44,7 @@ struct archive_reader {
 // Whether an input that starts like this is compressed or an archive.
 bool archive_starts_with(struct span start);
 
-// `input` has been opened and not prepared. Deinit the reader even after an error.
+// `input` has been opened and not prepared. The reader must not move.
 void archive_reader_init(struct archive_reader *reader, struct input_file *input,
                          struct archive_usage *usage, bool is_outermost);
 // False at the end, after an error, and at once if the input is no archive. The member lasts until

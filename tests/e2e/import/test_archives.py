@@ -147,8 +147,9 @@ def test_an_archive_gives_what_its_folder_gives(tmp_path, form, is_piped):
         ("a.tar", tar(("x/perf.data", b"")), "x/perf.data: empty"),
         ("a.tar", tar(("notes", bytes(5000)))[:2000], "cut short"),
         ("a.tar", tar(("x" * 300, data(1))), "cannot be unpacked"),
+        ("a.tar", tar(("failed.data/data", b"")), "failed.data: a directory, but"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_what_looks_like_a_recording_and_is_not_loaded_fails(tmp_path, name, content, cause):
     folder = save(tmp_path / "fleet", {name: content, "good": data(2)})
@@ -167,12 +168,39 @@ def test_a_cut_archive_keeps_what_came_before_the_cut(tmp_path):
     assert profiles(db) == [("1", 1), ("2", 30000), ("3", 3)]
 
 
-def test_a_zip_member_with_a_wrong_checksum_is_not_stored(tmp_path):
-    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
-        archive.writestr("perf.data", data(3000))
-    damaged = bytearray((tmp_path / "a.zip").read_bytes())
-    damaged[50000] ^= 1
-    assert not convert(save(tmp_path, {"a.zip": damaged}) / "a.zip", status=1).path.exists()
+def zipped(content):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("perf.data", content)
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize("form", ["zip", "gz", "tar.gz"])
+def test_a_wrong_checksum_stores_nothing(tmp_path, form):
+    content = tar(("perf.data", data(3000))) + bytes(1 << 20) if form == "tar.gz" else data(3000)
+    packed = bytearray(zipped(content) if form == "zip" else gzip.compress(content, 0))
+    assert profiles(convert(save(tmp_path, {"a": packed}) / "a"))[0][1] == 3000
+    packed[50000] ^= 1
+    assert not convert(save(tmp_path, {"a": packed}) / "a", status=1).path.exists()
+
+
+def test_gzip_may_come_in_several_parts_and_padded(tmp_path):
+    whole = data(3000)
+    packed = gzip.compress(whole[:999], mtime=10**9) + gzip.compress(whole[999:]) + bytes(512)
+    db = convert(save(tmp_path, {"a": packed}) / "a")
+    assert db.rows("select sample_count, file_time_ns / 1000000000 from profiles") == [
+        (3000, 10**9)
+    ]
+
+
+@pytest.mark.parametrize("packer", ["gzip", "xz", "bzip2 -1"])
+def test_a_cut_compressed_recording_is_rescued(tmp_path, packer):
+    plain = save(tmp_path, {"plain": data(20000, pipe=True)}) / "plain"
+    packed = run(*packer.split(), "-c", plain, text=False)
+    db = convert(save(tmp_path, {"cut": packed[: len(packed) * 3 // 4]}) / "cut", status=3)
+    assert 10000 < profiles(db)[0][1] < 20000
+    assert db.value("select count(*) from diagnostics where detail like '%archive is cut short%'")
+    assert [count for _, count in profiles(convert(plain, target=db))] == [20000]
 
 
 def test_no_member_is_written_outside_the_temporary_folder(tmp_path):

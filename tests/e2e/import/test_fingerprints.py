@@ -11,7 +11,9 @@ RELEASED = {
     "--comms web,db,web --dsos b.so,a.so --symbols f<a,b>,e": "99f90c15b0a35417d98dc1f54dea5d4c",
     "--event cpu-clock --cpu 4-7,0 --tid 100 --pid 9,100,10-10": "15df7cdf3689b69302340fbf3e036b3a",
     "--time 0.0010,2 --time 3.5, --host-only": "c05684e78d54744f2d7c1d4ac0c817ec",
-    "--time 10%/2,50%-75.5% --guest-only --no-inline --max-stack 3": "0e7bbec03e1b0b060b102608deb90e1e",
+    "--time 10%/2,50%-75.5% --guest-only --no-inline --max-stack 3": (
+        "0e7bbec03e1b0b060b102608deb90e1e"
+    ),
 }
 
 
