@@ -28,20 +28,26 @@ costs AS (
     WHERE event_id IN (SELECT id FROM chosen) AND function = (SELECT name FROM subject)
         AND (dso_name IS NULL OR dso = dso_name)
     GROUP BY event_id
+),
+dated AS ( -- A guessed time orders nothing: such a profile follows those imported before it.
+    SELECT id, name, started_at, CASE WHEN started_at_is_exact THEN started_at END AS exact_at,
+        max(CASE WHEN started_at_is_exact THEN started_at END) OVER (ORDER BY id) AS latest_at
+    FROM profiles
 )
 SELECT coalesce(la.value, min(p.name)) AS point,
     round(100.0 * coalesce(sum(self_period), 0) / nullif(sum(e.total_period), 0), 2) AS self_pct,
     round(100.0 * coalesce(sum(c.total_period), 0) / nullif(sum(e.total_period), 0), 2)
         AS total_pct,
-    (SELECT name FROM subject) AS function, min(p.started_at) AS started_at,
+    (SELECT name FROM subject) AS function,
+    coalesce(min(p.exact_at), min(p.started_at)) AS started_at,
     CAST(round(avg(coalesce(self_period, 0))) AS BIGINT) AS self_period,
     CAST(round(avg(coalesce(c.total_period, 0))) AS BIGINT) AS total_period, min(e.unit) AS unit,
     coalesce(sum(self_samples), 0) AS self_samples, count(*) AS profiles,
-    min(p.id) AS first_profile_id
+    min(p.id) AS first_profile_id, count(p.exact_at) > 0 AS started_at_is_exact
 FROM params CROSS JOIN chosen e
-JOIN profiles p ON p.id = e.profile_id
+JOIN dated p ON p.id = e.profile_id
 LEFT JOIN labels la ON la.profile_id = p.id AND la.key = label_key
 LEFT JOIN costs c ON c.event_id = e.id
 WHERE label_key IS NULL OR la.value IS NOT NULL
 GROUP BY la.value, CASE WHEN label_key IS NULL THEN p.id END
-ORDER BY min(p.started_at) NULLS FIRST, min(p.id);
+ORDER BY coalesce(min(p.exact_at), min(p.latest_at)) NULLS FIRST, min(p.id);

@@ -30,16 +30,17 @@ SAMPLE_COLUMNS = {
 }
 
 # Superset sorts an axis by its text, so each label value gets its place in time before it.
-# If any time is a guess, the order of import takes the place of time.
+# A guessed time orders nothing: such a profile follows those that were imported before it.
 TREND_SQL = """SELECT c.*, v.profiles, v.point FROM label_costs c JOIN (
     SELECT key, value, count(*) AS profiles,
-        to_char(row_number() OVER (PARTITION BY key ORDER BY min(exact_at), min(id)), 'FM000')
+        to_char(row_number() OVER (PARTITION BY key
+            ORDER BY coalesce(min(exact_at), min(latest_at)) NULLS FIRST, min(id)), 'FM000')
             || ': ' || value AS point
-    FROM (
-        SELECT key, value, id, CASE WHEN bool_and(started_at_is_exact) OVER (PARTITION BY key)
-            THEN started_at END AS exact_at
-        FROM labels JOIN profiles ON profiles.id = profile_id
-    ) labelled GROUP BY key, value
+    FROM labels JOIN (
+        SELECT id, CASE WHEN started_at_is_exact THEN started_at END AS exact_at,
+            max(started_at) FILTER (WHERE started_at_is_exact) OVER (ORDER BY id) AS latest_at
+        FROM profiles
+    ) dated ON dated.id = profile_id GROUP BY key, value
 ) v USING (key, value)"""
 TREND_COLUMNS = {**COST_COLUMNS, "key": "TEXT", "point": "TEXT", "profiles": "BIGINT"}
 

@@ -4,6 +4,7 @@ nothing."""
 import csv
 import os
 import platform
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -11,8 +12,9 @@ import time
 
 import pytest
 from support.perf_writer import BASIC, Recording
-from support.product import PERF2DB, Database, convert, perf2db
+from support.product import PERF2DB, ROOT, Database, convert, perf2db
 from support.programs import need_perf, run
+from support.toy_profiles import query
 
 SECOND, DAY = 10**9, 86400
 SPIN = ["sh", "-c", "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done"]
@@ -148,3 +150,17 @@ def test_a_guess_never_decides_a_deletion(tmp_path, target):
     time.sleep(1.1)
     done = perf2db("delete", target, "--older-than", "1s")
     assert done.stdout.split() == ["1", "3", "4"] and "Kept" not in done.stderr
+
+
+def test_a_guess_does_not_order_a_trend(tmp_path, target):
+    releases = {"v1": (0, False), "v3": (20, True), "v2": (30, True), "v4": (90, False)}
+    for name, age in releases.items():
+        perf2db(write(tmp_path / name, *age), "--label", f"release={name}", "-o", target)
+    for options in ([], ["--over", "release"]):
+        rows = query(target, "trend", *options)
+        assert [row["point"] for row in rows] == ["v1", "v2", "v3", "v4"]
+        assert [row["started_at_is_exact"] for row in rows] == [0, 1, 1, 0]
+    if not isinstance(target, Database):
+        bundle = runpy.run_path(str(ROOT / "examples/superset/bundle.py"))
+        points = target.column(f"select distinct point from ({bundle['TREND_SQL']}) t order by 1")
+        assert points == ["001: v1", "002: v2", "003: v3", "004: v4"]
