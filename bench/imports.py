@@ -9,7 +9,7 @@ import peers
 from session import Session, print_timings
 from targets import Postgres, both_targets, import_job, new_sqlite
 from timing import Timing
-from tools import Command
+from tools import Command, run
 from workloads import Recording
 
 
@@ -76,6 +76,25 @@ def compressed(session: Session) -> None:
     session.goal_at_most(subject, ours.seconds * 1000, allowed * 1000, " ms")
 
 
+def archive(session: Session) -> None:
+    recording, packed = session.recording("cpp"), session.scratch / "cpp.tar.gz"
+    run("tar", "czf", packed, "-C", recording.folder, recording.path.name)
+    job = import_job(session, replace(recording, paths=[packed]), new_sqlite(session))
+    ours = session.measure(job)
+    script = 'tar xf "$1" -C "$2" && "$0" "$2/$3" -o "$4"'
+    words: Command = [
+        session.perf2db,
+        packed,
+        session.scratch,
+        recording.path.name,
+        job.command[-1],
+    ]
+    command: Command = ["sh", "-c", script, *words]
+    by_hand = session.measure(replace(job, title="tar xf, then perf2db", command=command))
+    print_timings("archive", [ours, by_hand])
+    session.goal_faster("archive", ours, by_hand, 1)
+
+
 def postgresql(session: Session) -> None:
     if "postgresql" in session.skipped:
         return
@@ -113,5 +132,6 @@ CASES: dict[str, Callable[[Session], None]] = {
     "node": partial(against_samply, name="node"),
     "tracepoints": partial(against_perf_script, name="tracepoints"),
     "compressed": compressed,
+    "archive": archive,
     "small-files": small_files,
 }
