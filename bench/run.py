@@ -14,12 +14,13 @@ import answers
 import fleet
 import imports
 import scale
+import stack_questions
 from session import Session, print_table
 from tools import ROOT, BenchError, run
 
 GROUPS = {
     "imports": imports.CASES,
-    "answers": answers.CASES,
+    "answers": {**answers.CASES, **stack_questions.CASES},
     "scale": scale.CASES,
     "fleet": fleet.CASES,
 }

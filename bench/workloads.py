@@ -90,14 +90,21 @@ def record_gcc(folder: Path) -> None:
     record_about(folder, 196_000, ["sh", "-ec", loop, PROGRAMS / "compiled.c"])
 
 
-def record_javac(folder: Path) -> None:
+def record_javac(folder: Path, options: tuple[str, ...] = ()) -> None:
     with zipfile.ZipFile(JDK_SOURCES) as archive:
         names = [name for name in archive.namelist() if name.startswith("java.base/java/util/")]
         archive.extractall(folder, names)
-    command = ["javac", "-J-XX:+PreserveFramePointer", "-nowarn", "-d", "classes"]
+    command = ["javac", "-J-XX:+PreserveFramePointer", *options, "-nowarn", "-d", "classes"]
     command += ["--patch-module", "java.base=java.base"]
     command += [name for name in names if name.endswith(".java")]
     record_about(folder, 148_000, command)
+
+
+def record_named_javac(folder: Path) -> None:
+    """Keeps a copy of the perf map, which names the Java methods and the interpreter."""
+    record_javac(folder, ("-J-XX:+UnlockDiagnosticVMOptions", "-J-XX:+DumpPerfMapAtExit"))
+    pids = run("perf", "script", "-G", "-F", "pid", "--comms", "javac", "-i", folder / "perf.data")
+    shutil.copy2(f"/tmp/perf-{pids.split()[-1]}.map", folder)
 
 
 def record_rust(folder: Path) -> None:
@@ -148,6 +155,7 @@ RECORDERS: dict[str, Callable[[Path], None]] = {
     "python": partial(record_python, samples=40_000),
     "gcc": record_gcc,
     "javac": record_javac,
+    "named-javac": record_named_javac,
     "hundred": partial(record_cpp, samples=100, rate=4000),
     "rust": record_rust,
     "node": record_node,

@@ -42,6 +42,10 @@ class Table:
     def has_ids(self) -> bool:
         return self.columns[0].name == "id"
 
+    @property
+    def key(self) -> list[str]:
+        return [column.name for column in self.columns if "PRIMARY KEY" in column.constraints]
+
 
 @dataclass
 class Index:
@@ -126,13 +130,15 @@ def read_tables() -> list[Table]:
     return [read_table(*found) for found in TABLE.findall(read("tables.sql"))]
 
 
-def read_indexes(by_profile: bool = False) -> list[Index]:
+def read_indexes(dialect: str, by_profile: bool = False) -> list[Index]:
     table_since = {table.name: table.since for table in read_tables()}
     indexes = []
     for text, name, table in INDEX.findall(read("tables.sql")):
         statement, since = split_since(text, table_since[table])
         check_released(name, since, [])
-        indexes.append(Index(name, table, statement + ";", since))
+        statement, _, only = statement.partition(" ONLY ")
+        if only.lower() in ("", dialect):
+            indexes.append(Index(name, table, statement + ";", since))
     return [index for index in indexes if ("IF NOT EXISTS" in index.statement) == by_profile]
 
 

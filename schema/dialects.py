@@ -15,15 +15,28 @@ SQLITE_STATISTICS = """ANALYZE sqlite_master;
 INSERT INTO sqlite_stat1 VALUES ('profiles', 'sqlite_autoindex_profiles_1', '10 1');"""
 
 
+# Told that a block has many functions and a name few, it looks a wanted name up first.
+SQLITE_STATISTICS_2 = """INSERT INTO sqlite_stat1 VALUES
+('path_functions', 'path_functions_by_name', '1000000 500000 1'),
+('function_bitmaps', 'function_bitmaps', '1000000 150 1');"""
+
+
 def commented_list(items: list[tuple[str, str]]) -> str:
     """SQLite keeps these comments, so that `.schema` shows the descriptions."""
     commas = [","] * (len(items) - 1) + [""]
     return "".join(f"  {item}{comma} -- {about}\n" for (item, about), comma in zip(items, commas))
 
 
+def own_constraints(table: Table, column: Column) -> str:
+    """A key of two columns is declared after the columns."""
+    if len(table.key) > 1:
+        return column.constraints.replace("PRIMARY KEY", "NOT NULL")
+    return column.constraints
+
+
 def sqlite_column(table: Table, column: Column) -> str:
-    if "PRIMARY KEY" not in column.constraints:
-        return f"{column.name} {column.type}{column.constraints}"
+    if table.key != [column.name]:
+        return f"{column.name} {column.type}{own_constraints(table, column)}"
     never_reused = " AUTOINCREMENT" if table.name == "profiles" else ""
     return f"{column.name} INTEGER{column.constraints}{never_reused}"
 
@@ -32,7 +45,11 @@ def sqlite_table(table: Table, version: int) -> list[str]:
     columns = [(sqlite_column(table, c), c.description) for c in table.columns if c.since > version]
     if table.since <= version:
         return [f"ALTER TABLE {table.name} ADD COLUMN {column};" for column, _ in columns]
-    return [f"CREATE TABLE {table.name} ( -- {table.description}\n{commented_list(columns)});"]
+    end = ");"
+    if len(table.key) > 1:
+        columns.append((f"PRIMARY KEY ({', '.join(table.key)})", "Rows are stored in this order."))
+        end = ") WITHOUT ROWID;"
+    return [f"CREATE TABLE {table.name} ( -- {table.description}\n{commented_list(columns)}{end}"]
 
 
 def left_joins(lookups: list[Lookup], separator: str) -> str:
@@ -62,21 +79,21 @@ def sqlite_view(view: View, version: int) -> str:
     return f"{drop}{head}\n{commented_list(columns)}{view.source};"
 
 
-def new_indexes(version: int) -> list[str]:
-    return [index.statement for index in read_indexes() if index.since > version]
+def new_indexes(dialect: str, version: int) -> list[str]:
+    return [index.statement for index in read_indexes(dialect) if index.since > version]
 
 
 def sqlite(version: int = 0) -> str:
     tables = [line for table in read_tables() for line in sqlite_table(table, version)]
     views = [sqlite_view(view, version) for view in read_views("sqlite")]
-    statistics = [] if version else [SQLITE_STATISTICS]
-    return "\n".join(tables + new_indexes(version) + statistics + views)
+    statistics = [SQLITE_STATISTICS, SQLITE_STATISTICS_2][version:]
+    return "\n".join(tables + new_indexes("sqlite", version) + statistics + views)
 
 
 def sqlite_profile_indexes() -> str:
     """The statistics say that a profile has many rows, so that any other key is preferred."""
     lines = []
-    for index in read_indexes(by_profile=True):
+    for index in read_indexes("sqlite", by_profile=True):
         lines += [
             index.statement,
             f"INSERT INTO sqlite_stat1 SELECT '{index.table}', '{index.name}', '1000000 500000'"
@@ -95,7 +112,7 @@ def postgresql_table(table: Table, version: int) -> list[str]:
     is_bulk = "PRIMARY KEY" in table.columns[0].constraints
     columns, comments = [], [comment("TABLE", table.name, table.description)]
     for column in (column for column in table.columns if column.since > version):
-        constraints, about = column.constraints, column.description
+        constraints, about = own_constraints(table, column), column.description
         if column.references and is_bulk:
             constraints = constraints.replace(f" REFERENCES {column.references}", "")
             about += f" References {column.references}(id)."
@@ -104,6 +121,8 @@ def postgresql_table(table: Table, version: int) -> list[str]:
         comments.append(comment("COLUMN", f"{table.name}.{column.name}", about))
     if table.since <= version:
         return [f"ALTER TABLE {table.name} ADD COLUMN {c};" for c in columns] + comments[1:]
+    if len(table.key) > 1:
+        columns.append(f"PRIMARY KEY ({', '.join(table.key)})")
     sequence = [f"CREATE SEQUENCE {table.name}_ids OWNED BY {table.name}.id;"] * table.has_ids
     return [f"CREATE TABLE {table.name} ({', '.join(columns)});", *sequence, *comments]
 
@@ -121,7 +140,11 @@ def postgresql_view(view: View, version: int) -> list[str]:
 
 def replica_identities() -> list[str]:
     """A published table without a primary key needs one of these, or DELETE fails on it."""
-    keys = {x.table: f"USING INDEX {x.name}" for x in read_indexes() if x.table == "id_ranges"}
+    keys = {
+        x.table: f"USING INDEX {x.name}"
+        for x in read_indexes("postgresql")
+        if x.table == "id_ranges"
+    }
     return [
         f"ALTER TABLE {table.name} REPLICA IDENTITY {keys.get(table.name, 'FULL')};"
         for table in read_tables()
@@ -136,7 +159,9 @@ def index_profiles_function() -> str:
     since the queue of BRIN's autosummarize, which release 1.0 turned on, overflows in a bulk load.
     It waits only briefly for a lock, and leaves a busy table to the next command that writes.
     """
-    indexes = ", ".join(f"('{x.name}', '{x.table}')" for x in read_indexes(by_profile=True))
+    indexes = ", ".join(
+        f"('{x.name}', '{x.table}')" for x in read_indexes("postgresql", by_profile=True)
+    )
     return f"""CREATE OR REPLACE FUNCTION perf2db_index_profiles(schema name) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 100 AS $$
 DECLARE is_due boolean; index_name text; table_name text; index_id regclass;
@@ -167,4 +192,4 @@ def postgresql(version: int = 0) -> str:
     tables = [line for table in read_tables() for line in postgresql_table(table, version)]
     views = [line for view in read_views("postgresql") for line in postgresql_view(view, version)]
     last = [*replica_identities(), index_profiles_function()]
-    return "\n".join(tables + new_indexes(version) + views + last)
+    return "\n".join(tables + new_indexes("postgresql", version) + views + last)

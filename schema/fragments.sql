@@ -25,6 +25,57 @@ JOIN events e ON e.profile_id = r.profile_id AND {row}.event_id = @opaque(e.id)
 -- @opaque(id) postgresql
 {id} + 0
 
+-- PostgreSQL has a BRIN index instead: with this join it would expect far too few rows.
+-- @in_profile_stacks(row) postgresql
+ /* by stack_paths_by_profile */
+
+-- @in_profile_stacks(row) sqlite
+ JOIN id_ranges r ON r.table_name = 'stacks' AND {row}.stack_id BETWEEN r.first_id AND r.last_id AND r.profile_id = {row}.profile_id
+
+-- This always holds. It lets SQLite use path_functions_by_name, but would spoil PostgreSQL's estimates.
+-- @same_profile(row, other) sqlite
+ AND {row}.profile_id = {other}.profile_id
+
+-- @same_profile(row, other) postgresql
+ AND TRUE
+
+-- For a join that is run again for each stack. PostgreSQL would scan the table each time to hash it.
+-- @by_index(table, row, condition) sqlite
+{table} {row} ON {condition}
+
+-- @by_index(table, row, condition) postgresql
+LATERAL (SELECT * FROM {table} {row} WHERE {condition} OFFSET 0) {row} ON TRUE
+
+-- PostgreSQL's statistics say that a function is in a few stacks, and it then joins by loops that
+-- take minutes for a hot one. These two make it expect any function in about a tenth of the stacks.
+-- @unguessed(name) postgresql
+coalesce({name})
+
+-- @has_bit(bits, number) postgresql
+({bits} >> {number}) & 1 BETWEEN 1 AND {number} + 1
+
+-- @unguessed(name) sqlite
+{name}
+
+-- @has_bit(bits, number) sqlite
+({bits} >> {number}) & 1
+
+-- The names of a stack's frames, outermost first.
+-- @joined_names(stack) sqlite
+(SELECT group_concat(frame_name, ' > ') FROM (SELECT frame_name FROM stack_frames WHERE stack_id = {stack} ORDER BY depth DESC))
+
+-- @joined_names(stack) postgresql
+(SELECT string_agg(frame_name, ' > ' ORDER BY depth DESC) FROM stack_frames WHERE stack_id = {stack})
+
+-- @frame_name()
+    coalesce(fn.name, CASE WHEN substr(d.name, 1, 1) = '[' THEN d.name END, '[' || coalesce(d.name, 'unknown') || ']') AS frame_name, -- The name that reports show: the function's, or else the binary's in brackets.
+
+-- @directory(path) sqlite
+rtrim({path}, replace({path}, '/', ''))
+
+-- @directory(path) postgresql
+left({path}, length({path}) + 1 - strpos(reverse('/' || {path}), '/'))
+
 -- @rollups(table)
 {table} c
 @by_event({table}, c)

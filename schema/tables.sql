@@ -5,6 +5,9 @@
 -- valid UTF-8), BOOLEAN, TIMESTAMP (UTC) and JSON. Unknown is NULL. Columns that end in _ns are
 -- nanoseconds, and points in time are on the recording's own clock.
 --
+-- Where two columns say PRIMARY KEY, they are the key together. ONLY SQLITE or ONLY POSTGRESQL
+-- ends an index that is for one database.
+--
 -- SINCE 2 marks what format version 2 added: it ends a column or an index, or follows a table's
 -- closing parenthesis. The upgrade is generated from these marks. A column that is added to an
 -- older table must allow NULL, and is placed after the older columns.
@@ -203,8 +206,9 @@ CREATE TABLE stack_endings (
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
     reason TEXT NOT NULL, -- root, dump_too_small, not_copied, depth_limit, no_cfi, no_mapping, bad_frame, as_recorded (the recorded chain gives no reason) or no_callchain.
     sample_count BIGINT NOT NULL, -- Samples whose stack ends so.
-    remedy TEXT -- How to get whole stacks.
-);
+    remedy TEXT, -- How to get whole stacks.
+    is_cut BOOLEAN SINCE 2 -- Whether callers are known to be missing beyond the outermost frame.
+) DERIVED;
 
 -- One row per node of the call tree. A node stands for the stack from it to the root.
 CREATE TABLE stacks (
@@ -416,11 +420,41 @@ CREATE TABLE inline_rollups (
     total_period BIGINT NOT NULL -- The sum of their periods.
 ) LATE NAMED;
 
+-- One row per sampled stack.
+CREATE TABLE stack_paths (
+    stack_id BIGINT PRIMARY KEY REFERENCES stacks, -- The innermost node of the stack.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    path_hash BIGINT NOT NULL, -- A 63-bit hash of its frames' names in order, and of the reason if it is cut. The same in every profile and database.
+    block_id BIGINT NOT NULL REFERENCES stacks, -- Its block in function_bitmaps.
+    bit_number INTEGER NOT NULL -- Its bit there, from 0 to 62. Stacks with the same functions may share one.
+) SINCE 2 LATE NAMED DERIVED;
+
+-- One row per binary name, function name and source file in the call tree. The view stack_functions is easier to read.
+CREATE TABLE path_functions (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    dso_id BIGINT REFERENCES dsos, -- The first binary of that name.
+    name TEXT, -- The function's name; NULL for unnamed code.
+    file_id BIGINT REFERENCES files -- The source file.
+) SINCE 2 LATE NAMED DERIVED;
+
+-- One row per block of sampled stacks and function in any of them. The view stack_functions is easier to read.
+CREATE TABLE function_bitmaps (
+    block_id BIGINT PRIMARY KEY REFERENCES stacks, -- Blocks borrow their numbers from the profile's first stacks, only to be unique.
+    path_function_id BIGINT PRIMARY KEY REFERENCES path_functions, -- The function, with the file of its outermost frame.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    bits BIGINT NOT NULL -- Bit n is set if the block's stacks with that bit_number hold the function.
+) SINCE 2 LATE NAMED DERIVED;
+
 -- Besides the primary keys. Every load pays for these, so each must earn its place.
 CREATE INDEX labels_by_profile ON labels (profile_id);
 CREATE INDEX events_by_profile ON events (profile_id);
 CREATE UNIQUE INDEX id_ranges_by_profile ON id_ranges (profile_id, table_name);
 CREATE UNIQUE INDEX frames_by_location ON frames (location_id, inline_depth);
+
+-- SQLite joins by nested loops, and needs this to get from a function's name to its bitmaps.
+-- PostgreSQL joins by hashing, and would refuse to index a long name.
+CREATE INDEX path_functions_by_name ON path_functions (profile_id, name) ONLY SQLITE;
 
 -- For a plain WHERE profile_id = N. A database gets these with its second profile, so that a
 -- single recording does not pay for them. In PostgreSQL they are BRIN indexes, which cost little.
@@ -432,5 +466,6 @@ CREATE INDEX IF NOT EXISTS functions_by_profile ON functions (profile_id);
 CREATE INDEX IF NOT EXISTS locations_by_profile ON locations (profile_id);
 CREATE INDEX IF NOT EXISTS frames_by_profile ON frames (profile_id);
 CREATE INDEX IF NOT EXISTS stacks_by_profile ON stacks (profile_id);
+CREATE INDEX IF NOT EXISTS stack_paths_by_profile ON stack_paths (profile_id) ONLY POSTGRESQL;
 CREATE INDEX IF NOT EXISTS samples_by_profile ON samples (profile_id);
 CREATE INDEX IF NOT EXISTS diagnostics_by_profile ON diagnostics (profile_id);

@@ -21,6 +21,7 @@ CREATE VIEW stack_frames AS SELECT
     l.mode AS mode, -- user, kernel, hypervisor, guest user or guest kernel.
     f.function_id AS function_id, -- The function.
     fn.name AS function, -- Its name; NULL for unnamed code.
+@frame_name()
     fi.path AS file, -- The source file.
     f.line AS line, -- The line being run.
     coalesce(f.is_inlined, FALSE) AS is_inlined, -- Whether the function was inlined into the next frame.
@@ -31,12 +32,12 @@ CROSS JOIN @each(
         SELECT 0, s.parent_id, s.location_id
         UNION ALL
         SELECT path.level + 1, caller.parent_id, caller.location_id
-        FROM path JOIN stacks caller ON caller.id = path.parent_id)
+        FROM path JOIN @by_index(stacks, caller, caller.id = path.parent_id))
     -- A frame's id, or minus the id of a location that has no frames.
     SELECT coalesce(active.id, -path.location_id) AS item
-    FROM path LEFT JOIN frames active ON active.location_id = path.location_id
+    FROM path LEFT JOIN @by_index(frames, active, active.location_id = path.location_id)
     ORDER BY path.level, active.inline_depth) j
-LEFT JOIN frames f ON f.id = j.value
+LEFT JOIN @by_index(frames, f, f.id = j.value)
 LOOKUP locations l ON l.id = coalesce(f.location_id, -j.value)
 LOOKUP dsos d ON d.id = l.dso_id
 LOOKUP functions fn ON fn.id = f.function_id
@@ -54,6 +55,48 @@ CREATE VIEW default_events AS SELECT
     e.weighted_period AS weighted_period, -- Their mean period, with each weighted by itself.
 FROM events e
 WHERE e.is_default AND e.profile_id = (SELECT id FROM profiles WHERE sample_count > 0 ORDER BY id DESC LIMIT 1);
+
+-- One row per sampled stack and distinct function in it, inlined ones included. Functions go by name and binary name, as in function_costs.
+CREATE VIEW stack_functions AS SELECT
+    s.profile_id AS profile_id, -- The profile.
+    s.stack_id AS stack_id, -- The stack, as samples and stack_costs name it.
+    d.name AS dso, -- The binary's name; NULL where nothing was mapped.
+    @unguessed(c.name) AS function, -- The function's name; NULL for unnamed code.
+    fi.path AS file, -- The source file of the function's outermost frame in the stack.
+    nullif(@directory(fi.path), '') AS directory, -- That file's directory, with a slash at its end.
+FROM stack_paths s@in_profile_stacks(s)
+JOIN function_bitmaps b ON b.block_id = s.block_id AND @has_bit(b.bits, s.bit_number)
+JOIN path_functions c ON c.id = b.path_function_id@same_profile(c, s)
+LOOKUP dsos d ON d.id = c.dso_id
+LOOKUP files fi ON fi.id = c.file_id;
+
+-- One row per sampled stack, with its path as text. Group by path_hash, and read path only for the rows that you show.
+CREATE VIEW stack_names AS SELECT
+    s.profile_id AS profile_id, -- The profile.
+    s.stack_id AS stack_id, -- The stack, as samples and stack_costs name it.
+    s.path_hash AS path_hash, -- The same for stacks with the same cut_mark and path, in every profile and database.
+    CASE WHEN en.is_cut THEN '[stack cut: ' || en.reason || ']' END AS cut_mark, -- Stands for the callers of a stack that is known to be cut short; else NULL.
+    @joined_names(s.stack_id) AS path, -- The names of its frames, outermost first, with ` > ` between them.
+FROM stack_paths s@in_profile_stacks(s)
+LOOKUP stacks k ON k.id = s.stack_id
+LOOKUP stack_endings en ON en.id = k.ending_id;
+
+-- One row per code address and frame at it, inlined frames included. An address of which nothing is known has one.
+CREATE VIEW location_frames AS SELECT
+    p.id AS profile_id, -- The profile.
+    l.id AS location_id, -- The code address, as stacks and branches name it.
+    coalesce(f.inline_depth, 0) AS inline_depth, -- 0 is the innermost frame.
+    coalesce(f.is_inlined, FALSE) AS is_inlined, -- Whether the function was inlined into the next frame.
+@function_columns()
+@frame_name()
+    fi.path AS file, -- The source file.
+    f.line AS line, -- The line being run.
+FROM locations l
+@by_profile(locations, l)
+LEFT JOIN frames f ON f.location_id = l.id
+LEFT JOIN dsos d ON d.id = l.dso_id
+LEFT JOIN functions fn ON fn.id = f.function_id
+LOOKUP files fi ON fi.id = f.file_id;
 
 -- One flat row per sample.
 CREATE VIEW sample_details AS SELECT

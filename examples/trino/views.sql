@@ -21,6 +21,18 @@ CREATE OR REPLACE VIEW fleet.default.stack_frames AS
 SELECT 'shard1' AS shard, * FROM shard1.public.stack_frames
 UNION ALL SELECT 'shard2', * FROM shard2.public.stack_frames;
 
+CREATE OR REPLACE VIEW fleet.default.stack_functions AS
+SELECT 'shard1' AS shard, * FROM shard1.public.stack_functions
+UNION ALL SELECT 'shard2', * FROM shard2.public.stack_functions;
+
+CREATE OR REPLACE VIEW fleet.default.stack_names AS
+SELECT 'shard1' AS shard, * FROM shard1.public.stack_names
+UNION ALL SELECT 'shard2', * FROM shard2.public.stack_names;
+
+CREATE OR REPLACE VIEW fleet.default.location_frames AS
+SELECT 'shard1' AS shard, * FROM shard1.public.location_frames
+UNION ALL SELECT 'shard2', * FROM shard2.public.location_frames;
+
 CREATE OR REPLACE VIEW fleet.default.sample_details AS
 SELECT 'shard1' AS shard, * FROM shard1.public.sample_details
 UNION ALL SELECT 'shard2', * FROM shard2.public.sample_details;

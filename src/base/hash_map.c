@@ -3,7 +3,7 @@
 void hash_map_grow(struct hash_map *map)
 {
     struct hash_map grown = {.count = map->count, .capacity = map->slots ? map->capacity * 2 : 16};
-    grown.slots = xcalloc(grown.capacity, sizeof *grown.slots);
+    grown.slots = xcalloc_resident(grown.capacity, sizeof *grown.slots);
     for (size_t i = 0; map->slots && i < map->capacity; i++) {
         const struct hash_slot *slot = &map->slots[i];
         if (slot->value)

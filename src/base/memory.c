@@ -35,6 +35,13 @@ void *xcalloc(size_t count, size_t size)
     return checked(calloc(count ? count : 1, size));
 }
 
+void *xcalloc_resident(size_t count, size_t size)
+{
+    void *block = xreallocarray(NULL, count, size);
+    explicit_bzero(block, count * size); // compilers turn malloc and memset back into calloc
+    return block;
+}
+
 void *xreallocarray(void *block, size_t count, size_t size)
 {
     return checked(reallocarray(block, count ? count : 1, size));

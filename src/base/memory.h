@@ -22,6 +22,9 @@ __attribute__((noreturn)) void memory_exhausted(void);
 
 __attribute__((returns_nonnull)) void *xmalloc(size_t size);
 __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
+// For a table that is read before it is written, and all over, such as a hash table. Each page of
+// a calloc block would fault twice, and the second fault interrupts every other thread.
+__attribute__((returns_nonnull)) void *xcalloc_resident(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *xreallocarray(void *block, size_t count, size_t size);
 // For libiberty's D demangler, which would otherwise link that library's xmalloc against ours.
 __attribute__((returns_nonnull)) void *xrealloc(void *block, size_t size);

@@ -12,7 +12,7 @@ static void make_room(struct call_tree *tree, size_t node_count)
     size_t slot_count = MAX_OF(tree->slot_count, (size_t)256);
     while (is_crowded(node_count, slot_count))
         slot_count *= 2;
-    struct call_slot *slots = xcalloc(slot_count, sizeof *slots);
+    struct call_slot *slots = xcalloc_resident(slot_count, sizeof *slots);
     for (size_t i = 0; i < tree->slot_count; i++) {
         if (!tree->slots[i].id)
             continue;
@@ -77,6 +77,28 @@ uint32_t call_tree_intern(struct call_tree *tree, const struct stack *stack, uin
     recent->steps.count = count;
     recent->ending = stack->ending;
     return id;
+}
+
+void call_nodes_walk(const struct call_node *nodes, size_t count, node_visitor *enter,
+                     node_visitor *leave, void *context)
+{
+    struct {
+        uint32_t first_child, next_sibling;
+    } *links = xcalloc_resident(count + 1, sizeof *links);
+    for (uint32_t id = (uint32_t)count; id; id--) {
+        links[id].next_sibling = links[nodes[id - 1].parent_id].first_child;
+        links[nodes[id - 1].parent_id].first_child = id;
+    }
+    for (uint32_t id = links[0].first_child; id;) {
+        enter(context, id, nodes[id - 1]);
+        uint32_t next = links[id].first_child;
+        for (; !next && id; id = nodes[id - 1].parent_id) {
+            leave(context, id, nodes[id - 1]);
+            next = links[id].next_sibling;
+        }
+        id = next;
+    }
+    free(links);
 }
 
 void call_tree_freeze(struct call_tree *tree)

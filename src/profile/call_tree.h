@@ -58,6 +58,12 @@ static inline uint32_t call_tree_location_id(const struct call_tree *tree, uint3
     return stack_id ? tree->nodes.items[stack_id - 1].location_id : 0;
 }
 
+typedef void node_visitor(void *context, uint32_t id, struct call_node node);
+
+// Visits `nodes` depth first: `enter` before a node's descendants, and `leave` after them.
+void call_nodes_walk(const struct call_node *nodes, size_t count, node_visitor *enter,
+                     node_visitor *leave, void *context);
+
 // Frees what only interning needs.
 void call_tree_freeze(struct call_tree *tree);
 void call_tree_deinit(struct call_tree *tree);

@@ -71,6 +71,13 @@ static void add_location(struct cost_keys *keys, const struct frames *frames, ui
     vector_push(&keys->by_location, location);
 }
 
+// A location's list starts with its binary, and has four keys for each inlined frame.
+uint32_t cost_keys_function(const struct cost_keys *keys, uint32_t location_id, size_t depth)
+{
+    size_t index = keys->by_location.items[location_id].first + 1 + 4 * depth;
+    return keys->lists.items[index];
+}
+
 // For each dso id, that of the first dso with its name.
 static uint32_t *first_dsos_by_name(const struct profile *profile)
 {

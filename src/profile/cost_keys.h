@@ -36,4 +36,6 @@ struct cost_keys {
 void cost_keys_init(struct cost_keys *keys, const struct profile *profile);
 // The key of a call between two function keys.
 uint32_t cost_keys_call(struct cost_keys *keys, uint32_t caller, uint32_t callee);
+// The key of the function of a location's frame. Depth 0 is the innermost.
+uint32_t cost_keys_function(const struct cost_keys *keys, uint32_t location_id, size_t depth);
 void cost_keys_deinit(struct cost_keys *keys);

@@ -4,6 +4,7 @@
 #include "profile/rollups.h"
 
 #include "profile/cost_keys.h"
+#include "profile/stack_index.h"
 
 static const enum table tables_by_kind[COST_KIND_COUNT] = {
     [COST_OF_DSO] = TABLE_DSO_ROLLUPS,
@@ -30,7 +31,7 @@ struct rollup {
     const struct call_tree *tree;
     table_set tables;
     const struct cost_entry *entries;
-    struct cost_keys keys;
+    const struct cost_keys *keys;
     struct node_state *nodes; // by id; 0 is above all roots
     struct key_state *states; // by key
     VECTOR(uint32_t) touched;
@@ -58,14 +59,14 @@ static inline void close_key(struct rollup *rollup, uint32_t key)
 
 static const struct location_keys *keys_of_node(const struct rollup *rollup, uint32_t id)
 {
-    return &rollup->keys.by_location.items[call_tree_location_id(rollup->tree, id)];
+    return &rollup->keys->by_location.items[call_tree_location_id(rollup->tree, id)];
 }
 
 static void enter_node(struct rollup *rollup, uint32_t id)
 {
     const struct node_state *node = &rollup->nodes[id];
     const struct location_keys *location = keys_of_node(rollup, id);
-    const uint32_t *keys = &rollup->keys.lists.items[location->first];
+    const uint32_t *keys = &rollup->keys->lists.items[location->first];
     for (uint32_t i = 0; i < location->count; i++)
         open_key(rollup, keys[i]);
     if (node->call_key)
@@ -83,7 +84,7 @@ static void enter_node(struct rollup *rollup, uint32_t id)
 static void leave_node(struct rollup *rollup, uint32_t id)
 {
     const struct location_keys *location = keys_of_node(rollup, id);
-    const uint32_t *keys = &rollup->keys.lists.items[location->first];
+    const uint32_t *keys = &rollup->keys->lists.items[location->first];
     for (uint32_t i = 0; i < location->count; i++)
         close_key(rollup, keys[i]);
     if (rollup->nodes[id].call_key)
@@ -163,7 +164,7 @@ static void write_event(struct rollup *rollup, uint32_t event_id, struct load *l
 {
     walk_tree(rollup);
     vector_each (key, &rollup->touched) {
-        const struct cost_key *described = &rollup->keys.all.items[*key - 1];
+        const struct cost_key *described = &rollup->keys->all.items[*key - 1];
         if (rollup->tables & TABLE_BIT(tables_by_kind[described->kind]))
             write_row(load, event_id, described, &rollup->states[*key]);
         rollup->states[*key] = (struct key_state){0};
@@ -171,33 +172,42 @@ static void write_event(struct rollup *rollup, uint32_t event_id, struct load *l
     rollup->touched.count = 0;
 }
 
-void rollups_write(const struct profile *profile, table_set tables, struct load *load)
+static void write_rollups(const struct profile *profile, struct cost_keys *keys, table_set tables,
+                          struct load *load)
 {
-    table_set rollups = 0;
-    for (size_t kind = 0; kind < COST_KIND_COUNT; kind++)
-        rollups |= TABLE_BIT(tables_by_kind[kind]);
-    if (!(tables & rollups))
-        return;
     const struct call_tree *tree = &profile->tree;
-    struct rollup rollup = {tree, tables, .entries = profile->stack_costs.entries.items};
-    cost_keys_init(&rollup.keys, profile);
-    rollup.nodes = xcalloc(tree->nodes.count + 1, sizeof *rollup.nodes);
+    struct rollup rollup = {tree, tables, profile->stack_costs.entries.items, .keys = keys};
+    rollup.nodes = xcalloc_resident(tree->nodes.count + 1, sizeof *rollup.nodes);
     for (uint32_t id = 1; id <= tree->nodes.count; id++) {
         uint32_t parent = tree->nodes.items[id - 1].parent_id;
         if (parent)
             rollup.nodes[id].call_key =
-                cost_keys_call(&rollup.keys, keys_of_node(&rollup, parent)->innermost_function,
+                cost_keys_call(keys, keys_of_node(&rollup, parent)->innermost_function,
                                keys_of_node(&rollup, id)->outermost_function);
     }
-    rollup.states = xcalloc(rollup.keys.all.count + 1, sizeof *rollup.states);
+    rollup.states = xcalloc_resident(keys->all.count + 1, sizeof *rollup.states);
 
     for (size_t i = 0, count = profile->stack_costs.entries.count; i < count; i++) {
         link_entry(&rollup, i);
         if (i + 1 == count || rollup.entries[i + 1].key.event_id != rollup.entries[i].key.event_id)
             write_event(&rollup, rollup.entries[i].key.event_id, load);
     }
-    cost_keys_deinit(&rollup.keys);
     free(rollup.nodes);
     free(rollup.states);
     vector_deinit(&rollup.touched);
+}
+
+void rollups_write(const struct profile *profile, table_set tables, struct load *load)
+{
+    table_set rollups = 0;
+    for (size_t kind = 0; kind < COST_KIND_COUNT; kind++)
+        rollups |= TABLE_BIT(tables_by_kind[kind]);
+    if (!(tables & (rollups | STACK_INDEX_TABLES)))
+        return;
+    SCOPED(cost_keys_deinit) struct cost_keys keys;
+    cost_keys_init(&keys, profile);
+    if (tables & STACK_INDEX_TABLES)
+        stack_index_write(profile, &keys, load);
+    if (tables & rollups)
+        write_rollups(profile, &keys, tables, load);
 }

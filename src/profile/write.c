@@ -41,7 +41,8 @@ static void write_tree(const struct writer *writer)
             ending_ids[ending] = ++ending_count;
             WRITE(writer, &(struct stack_endings_row){.reason = ending_reason(ending),
                                                       .sample_count = (int64_t)samples[ending],
-                                                      .remedy = profile->ending_remedies[ending]});
+                                                      .remedy = profile->ending_remedies[ending],
+                                                      .is_cut = ending_is_cut(ending)});
         }
         WRITE(writer, &(struct stacks_row){.parent_id = profile->tree.nodes.items[i].parent_id,
                                            .location_id = profile->tree.nodes.items[i].location_id,

@@ -43,7 +43,8 @@ def layout(database):
         )
         others = database.rows(
             "select relname, relkind, relreplident, pg_get_viewdef(oid)"
-            " from pg_class where relnamespace = 'public'::regnamespace order by 1"
+            " from pg_class where relnamespace = 'public'::regnamespace"
+            " and relam not in (select oid from pg_am where amname = 'brin') order by 1"
         )
         return columns, others
     columns = database.rows(
