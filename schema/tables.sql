@@ -448,6 +448,7 @@ CREATE TABLE function_bitmaps (
 
 -- Besides the primary keys. Every load pays for these, so each must earn its place.
 CREATE INDEX labels_by_profile ON labels (profile_id);
+CREATE INDEX profiles_without_samples ON profiles (id) WHERE sample_count = 0 SINCE 2;
 CREATE INDEX events_by_profile ON events (profile_id);
 CREATE UNIQUE INDEX id_ranges_by_profile ON id_ranges (profile_id, table_name);
 CREATE UNIQUE INDEX frames_by_location ON frames (location_id, inline_depth);
