@@ -18,8 +18,7 @@ static const struct {
     [CAUSE_LARGEST_DUMP] = {ENDING_DUMP_TOO_SMALL, "where no dump is large enough, build with "
                                                    "-fno-omit-frame-pointer and record with -g"},
     [CAUSE_OTHER_MEMORY] = {ENDING_NOT_COPIED,
-                            "past a stack page that is not yet in memory, or an alternate signal "
-                            "stack, --call-graph fp goes on if the code has frame pointers"},
+                            "record with --call-graph fp, if the code has frame pointers"},
     [CAUSE_RED_ZONE] = {ENDING_NOT_COPIED, "no option helps where assembly, such as OpenSSL's, "
                                            "keeps its frame's address below the stack pointer"},
     [CAUSE_MAX_STACK_OPTION] = {ENDING_DEPTH_LIMIT, "leave out --max-stack"},
