@@ -85,6 +85,7 @@ left({path}, length({path}) + 1 - strpos(reverse('/' || {path}), '/'))
     p.name AS profile, -- Its name.
     p.hostname AS hostname, -- The machine that was recorded.
     p.started_at AS started_at, -- When the recording started.
+    p.started_at_is_exact AS started_at_is_exact, -- False if started_at is a guess from the file's time.
 
 -- @event_columns()
 @profile_columns()

@@ -22,11 +22,11 @@
 CREATE TABLE profiles (
     id BIGINT PRIMARY KEY, -- Never reused in one database.
     fingerprint TEXT NOT NULL UNIQUE, -- Identifies the recording and the filters it was imported with.
-    name TEXT NOT NULL, -- From --name, or else the input's file name.
+    name TEXT NOT NULL, -- From --name, or else the input's file name, with as much of its path as tells it from the other inputs.
     hostname TEXT, -- The machine that was recorded.
     arch TEXT, -- Its architecture, as `uname -m` gives it.
     started_at TIMESTAMP, -- Wall-clock time of start_ns.
-    started_at_is_exact BOOLEAN NOT NULL, -- False if the recording has no wall clock (no `-k`), so that wall times are estimated from the file's time.
+    started_at_is_exact BOOLEAN NOT NULL, -- False if wall times are guessed from the file's time: the recording has no wall clock (no `-k`), and was not shown to be from the importing machine's boot.
     imported_at TIMESTAMP NOT NULL, -- When the profile was stored.
     is_complete BOOLEAN NOT NULL, -- False if the recording was damaged or cut short; diagnostics says where.
     sample_count BIGINT NOT NULL, -- Rows of this profile in samples, over all events.
@@ -39,10 +39,11 @@ CREATE TABLE profiles (
     cpu_model TEXT, -- The processor's description.
     cpu_count INTEGER, -- Processors that were online.
     memory_bytes BIGINT, -- The machine's memory.
-    command_line TEXT, -- The command that made the recording.
+    command_line TEXT, -- The command that made the recording, with *** for passwords and tokens.
     recorder_version TEXT, -- Version of perf or simpleperf.
     input_path TEXT, -- Where the recording was read from; NULL for standard input.
     filters TEXT, -- The import options that left out samples or frames.
+    no_inline BOOLEAN SINCE 2, -- True if it was imported with --no-inline, which `perf2db symbolize` then keeps to.
     perf2db_version TEXT NOT NULL, -- The version that converted the recording.
     lineage TEXT NOT NULL -- Digests by which perf2db recognises a part of this recording. Not for queries.
 ) LATE;

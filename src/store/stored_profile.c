@@ -65,8 +65,11 @@ static void append_select(struct buffer *sql, enum table table, int format_versi
     const struct table_description *description = &table_descriptions[table];
     for (size_t i = 0; i < description->column_count; i++) {
         const struct column *column = &description->columns[i];
+        bool is_no_inline =
+            table == TABLE_PROFILES && column->offset == offsetof(struct profiles_row, no_inline);
+        const char *stand_in = is_no_inline ? VERSION_1_NO_INLINE : "NULL";
         buffer_printf(sql, "%s %s", i ? "," : "SELECT",
-                      column->since <= format_version ? column->name : "NULL");
+                      column->since <= format_version ? column->name : stand_in);
     }
 }
 

@@ -3,6 +3,9 @@
 
 #include "store/backend.h"
 
+// profiles.no_inline of a version-1 profile, whose filters began with that option.
+#define VERSION_1_NO_INLINE "coalesce(filters LIKE '--no-inline%', FALSE)"
+
 // Fails if there is no such profile. Within a transaction `lock` keeps others from changing it.
 MUST_CHECK struct error *profile_read_ranges(struct connection *connection, int64_t profile_id,
                                              bool lock, struct id_ranges *ranges);

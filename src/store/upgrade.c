@@ -3,6 +3,7 @@
 
 #include "base/secrets.h"
 #include "store/profile_ids.h"
+#include "store/stored_profile.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -56,6 +57,9 @@ static struct error *upgrade(struct store *store)
     TRY(transaction_begin(store, NULL, &connection));
     bool was_old = false;
     struct error *error = store->backend->upgrade_schema(connection, &was_old);
+    if (!error && was_old)
+        error = statement_run(connection, "UPDATE profiles SET no_inline = " VERSION_1_NO_INLINE,
+                              NULL, 0, NULL);
     if (!error && was_old && !store->keeps_secrets)
         error = mask_secrets(connection);
     if (!error && was_old && store->derive)

@@ -2,7 +2,8 @@
 
 import pytest
 from support.perf_writer import Recording
-from support.product import convert
+from support.product import Database, convert, perf2db
+from support.released_database import restore_release, run_sql
 
 RELEASED = {
     "": "844dec8f622911c7d9817247d1831e08",
@@ -25,5 +26,17 @@ def test_a_fingerprint_is_what_it_was(tmp_path, options):
     recording.sample()
     db = convert(recording.write(tmp_path / "perf.data"), *options.split())
     assert db.value("select fingerprint from profiles") == RELEASED[options]
+    assert db.value("select no_inline from profiles") == ("--no-inline" in options)
     pipe = convert(recording.write(tmp_path / "pipe", pipe=True))
     assert pipe.value("select fingerprint from profiles") == "1d8ecb3dd0af471fdccd69ca3ecef7e3"
+
+
+def test_no_inline_of_release_1_0_is_read_from_its_filters(target):
+    old = restore_release(target)
+    run_sql(old, "update profiles set filters = '--no-inline --pid 1' where id = 2")
+    run_sql(old, "update profiles set filters = '--comms --no-inline' where id = 3")
+    query = "select no_inline from profiles order by id"
+    if isinstance(old, Database):
+        assert convert(old).column(query) == [0, 1, 0, 0]
+    perf2db("upgrade", old)
+    assert old.column(query) == [0, 1, 0, 0]

@@ -145,6 +145,8 @@ def test_a_guess_never_decides_a_deletion(tmp_path, target):
     perf2db(*(write(tmp_path / str(n), *age) for n, age in enumerate(ages)), "-o", target)
     listed = csv.DictReader(perf2db("list", target, "--format=csv").stdout.splitlines())
     assert [row["started_at_is_exact"] in ("1", "true") for row in listed] == [0, 1, 1, 0]
+    marks = "select started_at_is_exact from dso_costs order by profile_id"
+    assert target.column(marks) == [0, 1, 1, 0]
     done = perf2db("delete", target, "--older-than", "30d")
     assert done.stdout == "2\n" and done.stderr.endswith("--profile 1\n")
     time.sleep(1.1)
