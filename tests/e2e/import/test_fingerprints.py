@@ -36,7 +36,7 @@ def test_no_inline_of_release_1_0_is_read_from_its_filters(target):
     run_sql(old, "update profiles set filters = '--no-inline --pid 1' where id = 2")
     run_sql(old, "update profiles set filters = '--comms --no-inline' where id = 3")
     query = "select no_inline from profiles order by id"
-    if isinstance(old, Database):
+    if type(old) is Database:
         assert convert(old).column(query) == [0, 1, 0, 0]
     perf2db("upgrade", old)
     assert old.column(query) == [0, 1, 0, 0]

@@ -162,7 +162,7 @@ def test_a_guess_does_not_order_a_trend(tmp_path, target):
         rows = query(target, "trend", *options)
         assert [row["point"] for row in rows] == ["v1", "v2", "v3", "v4"]
         assert [row["started_at_is_exact"] for row in rows] == [0, 1, 1, 0]
-    if not isinstance(target, Database):
+    if type(target) is not Database:
         bundle = runpy.run_path(str(ROOT / "examples/superset/bundle.py"))
         points = target.column(f"select distinct point from ({bundle['TREND_SQL']}) t order by 1")
         assert points == ["001: v1", "002: v2", "003: v3", "004: v4"]
