@@ -32,4 +32,4 @@ def test_backtrace_comes_with_the_command_that_names_it(tmp_path, number):
     commands = [shlex.split(line) for line in text.splitlines() if "perf2db resolve" in line]
     (own,) = (words for words in commands if words[2] == str(program))
     named = perf2db(*own[1:]).stdout
-    assert "recording_open" in named and "main" in named and "on_fatal_signal" not in named
+    assert "input_open" in named and "main" in named and "on_fatal_signal" not in named
