@@ -18,7 +18,7 @@ SOURCES := $(sort $(shell find src -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 CLI_OBJECTS := $(filter $(BUILD)/src/cli/%,$(OBJECTS))
 LIBRARY := $(BUILD)/libperf2db.a
-GENERATED := $(BUILD)/generated/rows.h $(BUILD)/generated/schema.inc
+GENERATED := $(BUILD)/generated/rows.h $(BUILD)/generated/schema.inc $(BUILD)/generated/queries.inc
 
 .PHONY: all clean
 .DELETE_ON_ERROR:
@@ -46,8 +46,11 @@ $(BUILD)/generated/schema.inc: $(wildcard schema/*.py schema/*.sql)
 	@mkdir -p $(@D)
 	$(PYTHON) -B schema/generate.py source > $@
 
+$(BUILD)/generated/queries.inc: $(wildcard schema/*.py schema/*.sql sql/*.sql)
+	@mkdir -p $(@D)
+	$(PYTHON) -B schema/queries.py > $@
+
 # Files that are built into the program.
-$(BUILD)/src/report/query/named_query.o: $(wildcard sql/*.sql)
 $(addprefix $(BUILD)/src/report/flame/,html.o svg.o): $(wildcard $(addprefix src/report/flame/*.,html js))
 
 clean:

@@ -1,15 +1,14 @@
 -- The branches that were mispredicted most, then those that were taken most.
 -- Needs `perf record -b`, which records taken branches only.
+-- No rows: branches need perf record -b.
 WITH
 params AS (SELECT
     20 AS row_limit, -- The most rows.
     CAST(NULL AS TEXT) AS function_name, -- Only this function.
     CAST(NULL AS TEXT) AS dso_name -- Only this binary.
 ),
-chosen AS ( -- The events to add up: the newest profile's main one.
-    SELECT * FROM events WHERE sample_count > 0
-    ORDER BY profile_id DESC, unit IN ('cycles', 'nanoseconds') DESC, sample_count DESC, id LIMIT 1
-)
+-- The events to add up.
+chosen AS (SELECT * FROM default_events)
 SELECT sum(branches) AS branches,
     CASE WHEN sum(predicted + mispredicted) > 0 THEN sum(mispredicted) END AS missed,
     round(100.0 * sum(mispredicted) / nullif(sum(predicted + mispredicted), 0), 2) AS missed_pct,

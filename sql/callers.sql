@@ -1,6 +1,7 @@
 -- The functions that call a function.
 -- Total is the cost of all stacks with that call, and self the part spent in the callee itself.
 -- Inlined calls count. With recursion a stack holds several calls, so rows may overlap.
+-- No rows: there are no such calls, or perf record ran without -g.
 WITH
 params AS (SELECT
     20 AS row_limit, -- The most rows.
@@ -8,10 +9,8 @@ params AS (SELECT
     CAST(NULL AS TEXT) AS function_name, -- NULL takes the one with the most self cost.
     CAST(NULL AS TEXT) AS dso_name -- Only this binary.
 ),
-chosen AS ( -- The events to add up: the newest profile's main one.
-    SELECT * FROM events WHERE sample_count > 0
-    ORDER BY profile_id DESC, unit IN ('cycles', 'nanoseconds') DESC, sample_count DESC, id LIMIT 1
-),
+-- The events to add up.
+chosen AS (SELECT * FROM default_events),
 whole AS (
     SELECT nullif(sum(total_period), 0) AS period, min(unit) AS unit FROM chosen
 ),

@@ -11,18 +11,22 @@ params AS (SELECT
     5.0 AS threshold_percent, -- The least change that counts.
     CAST(NULL AS TEXT) AS dso_name -- Only this binary.
 ),
-chosen AS ( -- The events to add up: the newest profile's main one.
-    SELECT * FROM events WHERE sample_count > 0
-    ORDER BY profile_id DESC, unit IN ('cycles', 'nanoseconds') DESC, sample_count DESC, id LIMIT 1
+-- The events to add up.
+chosen AS (SELECT * FROM default_events),
+-- What to compare with: the last earlier profile that counts the same.
+base AS (SELECT * FROM events WHERE is_default AND profile_id = (
+    SELECT max(e.profile_id) FROM events e JOIN default_events c USING (quantity, unit)
+    WHERE e.is_default AND e.sample_count > 0 AND e.profile_id < c.profile_id)),
+sided AS MATERIALIZED (
+    SELECT 0 AS side, id, profile_id, total_period, weighted_period FROM base
+    UNION ALL
+    SELECT 1, id, profile_id, total_period, weighted_period FROM chosen
 ),
-base AS ( -- What to compare with: the same event in the profile before.
-    SELECT e.* FROM events e JOIN chosen c ON e.name = c.name AND e.unit = c.unit
-    WHERE e.profile_id < c.profile_id AND e.sample_count > 0
-    ORDER BY e.profile_id DESC, e.sample_count DESC LIMIT 1
-),
+-- A run is one profile. On a hybrid processor it has an event for each kind of core.
 runs AS MATERIALIZED (
-    SELECT side, id, profile_id, CAST(total_period AS DOUBLE PRECISION) AS whole, weighted_period
-    FROM (SELECT 0 AS side, * FROM base UNION ALL SELECT 1, * FROM chosen) both_sides
+    SELECT side, profile_id, CAST(sum(total_period) AS DOUBLE PRECISION) AS whole,
+        max(weighted_period) AS weighted_period
+    FROM sided GROUP BY side, profile_id
 ),
 sides AS MATERIALIZED (
     SELECT count(*) FILTER (WHERE side = 0) AS runs0, count(*) FILTER (WHERE side = 1) AS runs1,
@@ -34,7 +38,7 @@ sides AS MATERIALIZED (
 ),
 -- Binaries that only one side has, such as app-1.0 and app-1.1, count as one.
 common_dsos AS MATERIALIZED (
-    SELECT dso FROM runs JOIN dso_costs c ON c.event_id = runs.id AND c.profile_id = runs.profile_id
+    SELECT dso FROM sided e JOIN dso_costs c ON c.event_id = e.id AND c.profile_id = e.profile_id
     GROUP BY dso HAVING min(side) < max(side)
 ),
 by_run AS (
@@ -43,10 +47,10 @@ by_run AS (
         sum(CASE cost_kind WHEN 'self' THEN self_samples ELSE total_samples END) AS samples,
         CAST(sum(CASE cost_kind WHEN 'self' THEN self_period ELSE c.total_period END)
             AS DOUBLE PRECISION) AS period
-    FROM params CROSS JOIN runs
-    JOIN function_costs c ON c.event_id = runs.id AND c.profile_id = runs.profile_id
+    FROM params CROSS JOIN runs JOIN sided e USING (side, profile_id)
+    JOIN function_costs c ON c.event_id = e.id AND c.profile_id = e.profile_id
     WHERE CASE cost_kind WHEN 'self' THEN self_period ELSE c.total_period END > 0
-    GROUP BY side, runs.id, whole, function, common_dso
+    GROUP BY side, e.profile_id, whole, function, common_dso
 ),
 -- Names that end in 0 are of the base, and in 1 of the chosen profiles.
 sums AS (

@@ -5,10 +5,8 @@ params AS (SELECT
     20 AS row_limit, -- The most rows.
     CAST(NULL AS TEXT) AS function_name -- Only paths through this function.
 ),
-chosen AS ( -- The events to add up: the newest profile's main one.
-    SELECT * FROM events WHERE sample_count > 0
-    ORDER BY profile_id DESC, unit IN ('cycles', 'nanoseconds') DESC, sample_count DESC, id LIMIT 1
-),
+-- The events to add up.
+chosen AS (SELECT * FROM default_events),
 whole AS (
     SELECT nullif(sum(total_period), 0) AS period FROM chosen
 ),

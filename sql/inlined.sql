@@ -1,5 +1,6 @@
 -- What inlined functions cost at each place where they were inlined.
 -- The file and line are those of the call.
+-- No rows: no inlined code was sampled, or it has no debug information.
 WITH
 params AS (SELECT
     20 AS row_limit, -- The most rows.
@@ -7,10 +8,8 @@ params AS (SELECT
     CAST(NULL AS TEXT) AS function_name, -- Only this function.
     CAST(NULL AS TEXT) AS dso_name -- Only this binary.
 ),
-chosen AS ( -- The events to add up: the newest profile's main one.
-    SELECT * FROM events WHERE sample_count > 0
-    ORDER BY profile_id DESC, unit IN ('cycles', 'nanoseconds') DESC, sample_count DESC, id LIMIT 1
-),
+-- The events to add up.
+chosen AS (SELECT * FROM default_events),
 whole AS (
     SELECT nullif(sum(total_period), 0) AS period, min(unit) AS unit FROM chosen
 ),

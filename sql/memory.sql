@@ -1,16 +1,15 @@
 -- The source lines whose memory accesses cost most, by where the data came from.
 -- Needs `perf mem record`, or `perf record -d` or `-W`. Accesses are ranked by weight, which is
 -- usually their latency in cycles, or else by period.
+-- No rows: accesses need perf mem record or perf record -d.
 WITH
 params AS (SELECT
     20 AS row_limit, -- The most rows.
     CAST(NULL AS TEXT) AS function_name, -- Only this function.
     CAST(NULL AS TEXT) AS dso_name -- Only this binary.
 ),
-chosen AS ( -- The events to add up: the newest profile's main one.
-    SELECT * FROM events WHERE sample_count > 0
-    ORDER BY profile_id DESC, unit IN ('cycles', 'nanoseconds') DESC, sample_count DESC, id LIMIT 1
-),
+-- The events to add up.
+chosen AS (SELECT * FROM default_events),
 whole AS (
     SELECT nullif(sum(total_period), 0) AS period, min(unit) AS unit FROM chosen
 ),

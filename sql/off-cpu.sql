@@ -1,13 +1,13 @@
 -- Where threads waited, and for how long.
 -- Needs `perf record --switch-events`, and for the functions `-e sched:sched_switch -g` or
 -- `-e context-switches -c 1 -g`. A wait whose end was not recorded counts only as unfinished.
+-- No rows: waits need perf record --switch-events.
 WITH
 params AS (SELECT
     20 AS row_limit -- The most rows.
 ),
-chosen_profiles AS ( -- The newest one.
-    SELECT * FROM profiles ORDER BY id DESC LIMIT 1
-),
+-- The profiles to report on.
+chosen_profiles AS (SELECT * FROM profiles ORDER BY id DESC LIMIT 1),
 by_stack AS (
     SELECT thread_id, reason, stack_id, count(duration_ns) AS waits,
         count(*) - count(duration_ns) AS unfinished,

@@ -1,9 +1,9 @@
 -- What was lost, cut short or left without a name, and how to mend it.
 -- Percentages are of the profile's samples, over all events.
+-- Each profile has rows of its own.
 WITH
-chosen_profiles AS ( -- The newest one.
-    SELECT * FROM profiles ORDER BY id DESC LIMIT 1
-),
+-- The profiles to report on.
+chosen_profiles AS (SELECT * FROM profiles ORDER BY id DESC LIMIT 1),
 unresolved AS (
     SELECT profile_id, dso, CASE WHEN function IS NULL THEN 'no name' ELSE 'no line' END AS topic,
         sum(self_samples) AS samples

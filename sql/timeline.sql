@@ -1,13 +1,12 @@
 -- The cost in each stretch of time, and the busiest thread in it.
 -- Times are seconds since each recording's first sample.
+-- No rows: a timeline needs samples with times.
 WITH RECURSIVE
 params AS (SELECT
     CAST(0 AS DOUBLE PRECISION) AS interval_s -- Seconds a row; 0 gives up to 40 rows.
 ),
-chosen AS ( -- The events to add up: the newest profile's main one.
-    SELECT * FROM events WHERE sample_count > 0
-    ORDER BY profile_id DESC, unit IN ('cycles', 'nanoseconds') DESC, sample_count DESC, id LIMIT 1
-),
+-- The events to add up.
+chosen AS (SELECT * FROM default_events),
 whole AS (
     SELECT nullif(sum(total_period), 0) AS period, min(unit) AS unit FROM chosen
 ),

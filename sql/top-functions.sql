@@ -7,10 +7,8 @@ params AS (SELECT
     'self' AS sort_by, -- self or total.
     CAST(NULL AS TEXT) AS dso_name -- Only this binary.
 ),
-chosen AS ( -- The events to add up: the newest profile's main one.
-    SELECT * FROM events WHERE sample_count > 0
-    ORDER BY profile_id DESC, unit IN ('cycles', 'nanoseconds') DESC, sample_count DESC, id LIMIT 1
-),
+-- The events to add up.
+chosen AS (SELECT * FROM default_events),
 whole AS (
     SELECT nullif(sum(total_period), 0) AS period, min(unit) AS unit FROM chosen
 ),

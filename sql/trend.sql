@@ -1,33 +1,38 @@
 -- One function's cost in each profile, or for each value of a label, oldest first.
 -- Periods are means over a row's profiles. A profile without the function counts as zero, and one
 -- without the label is left out.
+-- Without a choice it takes all profiles.
+-- Each profile has rows of its own.
+-- No rows: no chosen profile has that label.
 WITH
 params AS (SELECT
     CAST(NULL AS TEXT) AS function_name, -- NULL takes the one with the most self cost.
     CAST(NULL AS TEXT) AS dso_name, -- Only this binary.
     CAST(NULL AS TEXT) AS label_key -- NULL gives a row for each profile.
 ),
-chosen AS ( -- In every profile, the event that is the newest profile's main one.
-    SELECT * FROM events WHERE (name, unit) = (
-        SELECT name, unit FROM events WHERE sample_count > 0
-        ORDER BY profile_id DESC, unit IN ('cycles', 'nanoseconds') DESC, sample_count DESC, id
-        LIMIT 1)
-),
+-- The events to report on: in every profile, those that count what the default ones do.
+chosen AS (SELECT * FROM events
+    WHERE is_default AND quantity IN (SELECT quantity FROM default_events)),
 subject AS MATERIALIZED (
     SELECT coalesce(function_name, (
         SELECT function FROM function_costs
-        WHERE event_id = (SELECT max(id) FROM chosen WHERE sample_count > 0)
+        WHERE event_id IN (SELECT id FROM chosen WHERE profile_id =
+            (SELECT max(profile_id) FROM chosen WHERE sample_count > 0))
             AND function IS NOT NULL
         GROUP BY function ORDER BY sum(self_period) DESC, function LIMIT 1)) AS name
     FROM params
 ),
+wholes AS (
+    SELECT profile_id, sum(total_period) AS total_period, min(unit) AS unit
+    FROM chosen GROUP BY profile_id
+),
 costs AS (
-    SELECT event_id, sum(self_samples) AS self_samples, sum(self_period) AS self_period,
+    SELECT profile_id, sum(self_samples) AS self_samples, sum(self_period) AS self_period,
         sum(total_period) AS total_period
     FROM function_costs, params
     WHERE event_id IN (SELECT id FROM chosen) AND function = (SELECT name FROM subject)
         AND (dso_name IS NULL OR dso = dso_name)
-    GROUP BY event_id
+    GROUP BY profile_id
 ),
 dated AS ( -- A guessed time orders nothing: such a profile follows those imported before it.
     SELECT id, name, started_at, CASE WHEN started_at_is_exact THEN started_at END AS exact_at,
@@ -44,10 +49,10 @@ SELECT coalesce(la.value, min(p.name)) AS point,
     CAST(round(avg(coalesce(c.total_period, 0))) AS BIGINT) AS total_period, min(e.unit) AS unit,
     coalesce(sum(self_samples), 0) AS self_samples, count(*) AS profiles,
     min(p.id) AS first_profile_id, count(p.exact_at) > 0 AS started_at_is_exact
-FROM params CROSS JOIN chosen e
+FROM params CROSS JOIN wholes e
 JOIN dated p ON p.id = e.profile_id
 LEFT JOIN labels la ON la.profile_id = p.id AND la.key = label_key
-LEFT JOIN costs c ON c.event_id = e.id
+LEFT JOIN costs c ON c.profile_id = p.id
 WHERE label_key IS NULL OR la.value IS NOT NULL
 GROUP BY la.value, CASE WHEN label_key IS NULL THEN p.id END
 ORDER BY coalesce(min(p.exact_at), min(p.latest_at)) NULLS FIRST, min(p.id);

@@ -4,11 +4,13 @@
 import argparse
 import json
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
-QUERIES = Path(__file__).resolve().parents[2] / "sql"
-PARAMETER = re.compile(r"^    (.+) AS (\w+)(,? -- .*)$", re.M)
+sys.path.append(str(Path(__file__).resolve().parents[2] / "schema"))
+from queries import Parameter, Query, read_queries  # noqa: E402
+
 FACETS = {
     "function_costs": ["profile", "event", "dso"],
     "line_costs": ["profile", "event", "dso"],
@@ -17,33 +19,33 @@ FACETS = {
 }
 
 
-def read_from_form(parameter: re.Match[str]) -> str:
+def read_from_form(parameter: Parameter) -> str:
     """Datasette passes every field as text, and an empty one as ''."""
-    default, name, rest = parameter.groups()
-    kind = "TEXT" if "'" in default or "TEXT" in default else "NUMERIC"
-    return f"    coalesce(CAST(nullif(:{name}, '') AS {kind}), {default}) AS {name}{rest}"
+    kind = "TEXT" if "'" in parameter.default or "TEXT" in parameter.default else "NUMERIC"
+    return f"coalesce(CAST(nullif(:{parameter.name}, '') AS {kind}), {parameter.default})"
 
 
-def canned_query(text: str) -> dict[str, Any]:
-    head, sql = text.split("\nWITH", 1)
-    title, *details = (line.removeprefix("-- ") for line in head.splitlines())
-    sql = re.sub(
-        r"params AS \(.*?\n\)", lambda m: PARAMETER.sub(read_from_form, m[0]), sql, flags=re.S
-    )
-    choice = "WHERE :profile IN ('', CAST(profile_id AS TEXT)) AND :event IN ('', name) AND"
-    sql = sql.replace("FROM events WHERE sample_count", f"FROM events {choice} sample_count")
-    sql = sql.replace(
-        "FROM profiles ORDER BY", "FROM profiles WHERE :profile IN ('', CAST(id AS TEXT)) ORDER BY"
-    )
-    sql = sql.replace(
-        "WHERE e.profile_id < c.profile_id",
-        "WHERE CASE :base WHEN '' THEN e.profile_id < c.profile_id ELSE e.profile_id = :base END",
+def choose_by_form(table: str, default: str) -> str:
+    """The profile that the form names, or else the query's own choice."""
+    field = ":base" if table == "base" else ":profile"
+    if table == "chosen_profiles":
+        usual = f"CASE :profile WHEN '' THEN id IN (SELECT id FROM ({default}))"
+        return f"SELECT * FROM profiles WHERE {usual} ELSE id = :profile END"
+    usual = f"CASE {field} WHEN '' THEN profile_id IN (SELECT profile_id FROM ({default}))"
+    event = "CASE :event WHEN '' THEN is_default ELSE :event IN (name, quantity) END"
+    return f"SELECT * FROM events WHERE {usual} ELSE profile_id = {field} END AND {event}"
+
+
+def canned_query(query: Query) -> dict[str, Any]:
+    sql = query.sql(
+        {parameter.name: read_from_form(parameter) for parameter in query.parameters},
+        {table: choose_by_form(table, default) for table, default in query.choices.items()},
     )
     return {
-        "title": title.rstrip("."),
-        "description": " ".join([*details, "An empty field takes its default."]),
-        "sql": "WITH" + sql,
-        "params": list(dict.fromkeys(re.findall(r":(\w+)", sql))),
+        "title": query.summary.rstrip("."),
+        "description": " ".join([*query.details, "An empty field takes its default."]),
+        "sql": sql,
+        "params": list(dict.fromkeys(re.findall(r":(\w+)", re.sub(r"--.*|'.*?'", "", sql)))),
         "hide_sql": True,
     }
 
@@ -52,10 +54,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("database", type=Path, help="the SQLite file that Datasette will serve")
     name = parser.parse_args().database.stem
-    queries = {
-        path.stem: canned_query(path.read_text(encoding="utf-8"))
-        for path in sorted(QUERIES.glob("*.sql"))
-    }
+    queries = {query.name: canned_query(query) for query in read_queries()}
     tables = {view: {"facets": facets} for view, facets in FACETS.items()}
     metadata = {"title": "Profiles", "databases": {name: {"queries": queries, "tables": tables}}}
     print(json.dumps(metadata, indent=2))

@@ -25,7 +25,7 @@ struct option_spec {
 struct arguments;
 
 enum {
-    MAX_OPTION_LISTS = 5
+    MAX_OPTION_LISTS = 8
 };
 
 struct command {

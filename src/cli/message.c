@@ -42,6 +42,14 @@ void message_error(const char *format, ...)
     va_end(arguments);
 }
 
+void message_warning(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_line("", format, arguments);
+    va_end(arguments);
+}
+
 void message_note(const char *format, ...)
 {
     if (is_quiet)

@@ -8,6 +8,8 @@ void message_be_quiet(void);
 
 // Prefixed with the program's name, and shown even with --quiet.
 PRINTF_LIKE(1) void message_error(const char *format, ...);
+// Tells that a result is not all that was asked for, so it is shown even with --quiet.
+PRINTF_LIKE(1) void message_warning(const char *format, ...);
 // Not shown with --quiet.
 PRINTF_LIKE(1) void message_note(const char *format, ...);
 

@@ -154,6 +154,11 @@ static struct error *refuse_changed(const struct stored_profile *stored)
                      store_name(stored->store), id_ranges_profile(&stored->ranges));
 }
 
+static bool is_cost_table(enum table table)
+{
+    return table == TABLE_STACK_ROLLUPS || table == TABLE_THREAD_ROLLUPS;
+}
+
 struct error *profile_read(struct profile *profile, const struct stored_profile *stored,
                            enum profile_parts parts)
 {
@@ -174,13 +179,14 @@ struct error *profile_read(struct profile *profile, const struct stored_profile 
         {TABLE_STACK_ROLLUPS, 0, read_stack_cost},
         {TABLE_PROCESSES, PART_THREADS, read_process},
         {TABLE_THREADS, PART_THREADS, read_thread},
-        {TABLE_THREAD_ROLLUPS, PART_THREADS, read_thread_cost},
+        {TABLE_THREAD_ROLLUPS, PART_THREAD_COSTS, read_thread_cost},
         {TABLE_DIAGNOSTICS, PART_DIAGNOSTICS, read_diagnostic},
     };
     *profile = (struct profile){0};
     SCOPED(reader_deinit) struct reader reader = {.profile = profile};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
-        if ((parts & tables[i].part) == tables[i].part)
+        if ((parts & tables[i].part) == tables[i].part &&
+            !(parts & PART_NO_COSTS && is_cost_table(tables[i].table)))
             TRY(stored_profile_read(stored, tables[i].table, tables[i].read, &reader));
     end_frames_before(&profile->frames, profile->locations.count + 1);
     cost_table_group(&profile->stack_costs);

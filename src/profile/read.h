@@ -5,10 +5,12 @@
 #include "profile/profile.h"
 #include "store/profile_rows.h"
 
-// The header, events, call tree, code and stack costs are always read. These are read on request.
+// The header, events, call tree, code and stack costs are read unasked.
 enum profile_parts {
-    PART_THREADS = 1, // with their processes and costs
-    PART_DIAGNOSTICS = 2,
+    PART_THREADS = 1, // with their processes
+    PART_THREAD_COSTS = 2,
+    PART_DIAGNOSTICS = 4,
+    PART_NO_COSTS = 8, // for a caller that reads the samples instead
 };
 
 // Deinitialise the profile even after an error.

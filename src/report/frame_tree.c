@@ -124,7 +124,7 @@ static uint32_t node_of(struct grafting *grafting, uint32_t stack, uint32_t thre
     return node;
 }
 
-static void add_profile(void *context, const struct profile_stacks *stacks)
+static struct error *add_profile(void *context, const struct scoped_profile *stacks)
 {
     const struct profile *profile = stacks->profile;
     struct grafting grafting = {
@@ -134,9 +134,7 @@ static void add_profile(void *context, const struct profile_stacks *stacks)
         .node_of_stack = xcalloc(profile->tree.nodes.count + 1, sizeof(uint32_t)),
     };
     vector_each (entry, &stacks->costs->entries) {
-        if (entry->key.event_id != stacks->event_id)
-            continue;
-        uint32_t thread = intern_text(&grafting.tree->texts, profile_stacks_thread(stacks, entry));
+        uint32_t thread = intern_text(&grafting.tree->texts, scoped_thread_name(stacks, entry));
         uint32_t node = node_of(&grafting, entry->key.stack_id, thread);
         cost_add(&grafting.tree->nodes.items[node].self[stacks->side], entry->cost);
     }
@@ -146,10 +144,11 @@ static void add_profile(void *context, const struct profile_stacks *stacks)
     hash_map_deinit(&grafting.node_of_thread_stack);
     vector_deinit(&grafting.path);
     buffer_deinit(&grafting.scratch);
+    return NULL;
 }
 
-struct error *frame_tree_build(struct frame_tree *tree, struct stack_source *source,
-                               enum frame_detail detail)
+struct error *frame_tree_build(struct frame_tree *tree, struct scope *scope,
+                               enum frame_detail detail, bool by_thread)
 {
     *tree = (struct frame_tree){
         .detail = detail,
@@ -157,7 +156,7 @@ struct error *frame_tree_build(struct frame_tree *tree, struct stack_source *sou
     vector_push(&tree->nodes, (struct tree_node){0});
     vector_push(&tree->frames,
                 (struct tree_frame){.name = intern_text(&tree->texts, "all"), .kind = FRAME_GROUP});
-    struct error *error = stack_source_visit(source, add_profile, tree);
+    struct error *error = scope_visit(scope, by_thread, add_profile, tree);
     hash_map_deinit(&tree->node_ids);
     interner_deinit(&tree->frame_ids);
     return error;

@@ -1,7 +1,7 @@
 // A call tree of named frames, inlined ones included. Profiles merge in it by name.
 #pragma once
 
-#include "report/stack_source.h"
+#include "report/selection/scope.h"
 
 enum frame_detail {
     DETAIL_NAME,       // frames with one name are one
@@ -38,8 +38,8 @@ struct frame_tree {
 };
 
 // Deinitialise the tree in any case.
-MUST_CHECK struct error *frame_tree_build(struct frame_tree *tree, struct stack_source *source,
-                                          enum frame_detail detail);
+MUST_CHECK struct error *frame_tree_build(struct frame_tree *tree, struct scope *scope,
+                                          enum frame_detail detail, bool by_thread);
 // "name", or with `by_line` "name (file.c:12)".
 void frame_tree_append_label(const struct frame_tree *tree, uint32_t frame, bool by_line,
                              struct buffer *out);

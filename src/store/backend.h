@@ -84,7 +84,7 @@ struct backend {
     struct error *(*write_rows)(struct connection *connection, struct row_decoder *rows);
 };
 
-extern const struct backend sqlite_backend, postgresql_backend;
+extern const struct backend sqlite_backend, scratch_backend, postgresql_backend;
 
 // An idle connection or a new one. With STORE_READ it is always the same, for its snapshot.
 MUST_CHECK struct error *connection_take(struct store *store, struct connection **connection);

@@ -21,6 +21,7 @@ void connection_return(struct connection *connection)
     bool is_dropped = !is_in_use && connection->is_spent && store->access != STORE_READ;
     if (!is_in_use && !is_dropped)
         vector_push(&store->idle, connection);
+    pthread_cond_broadcast(&store->changed);
     pthread_mutex_unlock(&store->mutex);
     if (is_dropped)
         store->backend->disconnect(connection);

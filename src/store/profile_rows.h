@@ -14,11 +14,20 @@ struct stored_profile {
 MUST_CHECK struct error *stored_profile_find(struct stored_profile *stored, struct store *store,
                                              int64_t profile_id);
 
-// Calls `visit` with each row that the profile has in `table`, in id order. The row and its text
-// last for that call. In an older database, newer columns are NULL and newer tables are empty.
-MUST_CHECK struct error *stored_profile_read(const struct stored_profile *stored, enum table table,
-                                             void (*visit)(void *context, const void *row),
-                                             void *context);
+// Calls `visit` with each row that the profile has in `table` and that meets `condition`, in id
+// order. The condition is empty, or SQL that starts with " AND ". The row and its text last for
+// that call. In an older database, newer columns are NULL and newer tables are empty.
+MUST_CHECK struct error *stored_profile_read_where(const struct stored_profile *stored,
+                                                   enum table table, const char *condition,
+                                                   void (*visit)(void *context, const void *row),
+                                                   void *context);
+
+MUST_CHECK static inline struct error *
+stored_profile_read(const struct stored_profile *stored, enum table table,
+                    void (*visit)(void *context, const void *row), void *context)
+{
+    return stored_profile_read_where(stored, table, "", visit, context);
+}
 
 // Makes local an id of `table` that a query gave; NULL becomes 0. False if it is not the profile's.
 static inline bool stored_profile_local_id(const struct stored_profile *stored, enum table table,

@@ -1,5 +1,7 @@
 #include "store/schema.h"
 
+#include <string.h>
+
 #include "generated/schema.inc"
 
 size_t tables_with(enum table_trait trait, enum table tables[TABLE_COUNT])
@@ -17,6 +19,14 @@ table_set table_set_with(enum table_trait trait)
     for (enum table table = 0; table < TABLE_COUNT; table++)
         tables |= table_is(table, trait) ? TABLE_BIT(table) : 0;
     return tables;
+}
+
+const struct column *table_column(enum table table, const char *name)
+{
+    for (size_t i = 0; i < table_descriptions[table].column_count; i++)
+        if (strcmp(table_descriptions[table].columns[i].name, name) == 0)
+            return &table_descriptions[table].columns[i];
+    return NULL;
 }
 
 void row_copy(void *to, enum table table, const void *from, struct arena *text)

@@ -67,6 +67,9 @@ _Static_assert(TABLE_COUNT <= 64, "a table_set has a bit for each table");
 
 table_set table_set_with(enum table_trait trait);
 
+// NULL if the table has no such column.
+const struct column *table_column(enum table table, const char *name);
+
 // Copies a row of `table`, and puts a copy of its text into `text`.
 void row_copy(void *to, enum table table, const void *from, struct arena *text);
 

@@ -64,6 +64,7 @@ struct error *store_check_schema(struct store *store)
 
 static void store_free(struct store *store)
 {
+    store_end_writing(store);
     store_disconnect_idle(store);
     vector_deinit(&store->idle);
     free(store->target);
@@ -72,11 +73,11 @@ static void store_free(struct store *store)
     free(store);
 }
 
-struct error *store_open(const struct store_options *options, struct store **opened)
+static struct store *store_new(const struct store_options *options, const struct backend *backend)
 {
     struct store *store = xmalloc(sizeof *store);
     *store = (struct store){
-        .backend = store_target_is_remote(options->target) ? &postgresql_backend : &sqlite_backend,
+        .backend = backend,
         .target = xstrdup(options->target),
         .schema = xstrdup(options->schema),
         .access = options->access,
@@ -89,6 +90,29 @@ struct error *store_open(const struct store_options *options, struct store **ope
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
     };
+    return store;
+}
+
+struct error *store_open_scratch(const char *name, struct store **opened)
+{
+    struct store *store = store_new(&(struct store_options){.target = name, .access = STORE_CREATE},
+                                    &scratch_backend);
+    struct error *error = error_wrap(store->backend->open(store), "%s", name);
+    if (error)
+        store_free(store);
+    *opened = error ? NULL : store;
+    return error;
+}
+
+void store_end_writing(struct store *store)
+{
+    store->access = STORE_READ;
+}
+
+struct error *store_open(const struct store_options *options, struct store **opened)
+{
+    struct store *store = store_new(
+        options, store_target_is_remote(options->target) ? &postgresql_backend : &sqlite_backend);
     struct error *error = store->backend->open(store);
     if (!error && store->access != STORE_READ &&
         ((error = store_purge_hidden(store)) || (error = store_upgrade(store)))) {

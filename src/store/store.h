@@ -56,6 +56,12 @@ typedef VECTOR(int64_t) id_list;
 // Refuses anything but a perf2db database of a known format version, changing nothing. An older
 // database is upgraded, unless it is opened with STORE_READ.
 MUST_CHECK struct error *store_open(const struct store_options *options, struct store **store);
+// An empty SQLite database that leaves no file. `name` is for messages.
+MUST_CHECK struct error *store_open_scratch(const char *name, struct store **scratch);
+// The id must be higher than any that the scratch database has.
+MUST_CHECK struct error *store_set_next_profile_id(struct store *scratch, int64_t id);
+// From now on the store is as if it was opened with STORE_READ.
+void store_end_writing(struct store *store);
 // Once this succeeds, all that was committed is durable. Takes NULL too.
 MUST_CHECK struct error *store_close(struct store *store);
 

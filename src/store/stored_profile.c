@@ -123,16 +123,16 @@ static bool fill_row(void *row, enum table table, const struct value *values,
     return true;
 }
 
-struct error *profile_read_table(struct connection *connection, const struct id_ranges *ranges,
-                                 enum table table, void (*visit)(void *context, const void *row),
-                                 void *context)
+static struct error *read_rows(struct connection *connection, const struct id_ranges *ranges,
+                               enum table table, const char *condition,
+                               void (*visit)(void *context, const void *row), void *context)
 {
     if (!may_have_rows(connection, ranges, table))
         return NULL;
     SCOPED(buffer_deinit) struct buffer sql = {0};
     append_select(&sql, table, connection->store->format_version);
     append_rows_of(&sql, ranges, table);
-    buffer_append_text(&sql, " ORDER BY 1");
+    buffer_printf(&sql, "%s ORDER BY 1", condition);
     struct query *query;
     TRY(statement_start(connection, buffer_text(&sql), NULL, 0, &query));
 
@@ -141,18 +141,25 @@ struct error *profile_read_table(struct connection *connection, const struct id_
     int64_t count = 0;
     bool is_intact = true;
     for (const struct value *values; is_intact && (values = query_next(query));) {
-        is_intact =
-            fill_row(row, table, values, ranges) && (!table_has_ids(table) || *local_id == ++count);
+        is_intact = fill_row(row, table, values, ranges) &&
+                    (!table_has_ids(table) || *condition || *local_id == ++count);
         if (is_intact)
             visit(context, row);
     }
     free(row);
     TRY(statement_finish(query));
-    if (!is_intact || count != ranges->count[table])
+    if (!is_intact || (!*condition && count != ranges->count[table]))
         return error_new("another program has changed the rows of profile %" PRId64
                          " in %s: import its recording again, with --replace",
                          id_ranges_profile(ranges), table_descriptions[table].name);
     return NULL;
+}
+
+struct error *profile_read_table(struct connection *connection, const struct id_ranges *ranges,
+                                 enum table table, void (*visit)(void *context, const void *row),
+                                 void *context)
+{
+    return read_rows(connection, ranges, table, "", visit, context);
 }
 
 struct error *profile_delete_rows(struct connection *connection, const struct id_ranges *ranges,
@@ -197,12 +204,14 @@ struct error *stored_profile_find(struct stored_profile *stored, struct store *s
     return error_wrap(error, "%s", store->name);
 }
 
-struct error *stored_profile_read(const struct stored_profile *stored, enum table table,
-                                  void (*visit)(void *context, const void *row), void *context)
+struct error *stored_profile_read_where(const struct stored_profile *stored, enum table table,
+                                        const char *condition,
+                                        void (*visit)(void *context, const void *row),
+                                        void *context)
 {
     struct connection *connection;
     TRY(error_wrap(connection_take(stored->store, &connection), "%s", stored->store->name));
-    struct error *error = profile_read_table(connection, &stored->ranges, table, visit, context);
+    struct error *error = read_rows(connection, &stored->ranges, table, condition, visit, context);
     connection_return(connection);
     return error_wrap(error, "%s", stored->store->name);
 }

@@ -4,43 +4,17 @@
 #include "cli/message.h"
 #include "cli/options/profile_options.h"
 #include "cli/options/target_options.h"
+#include "cli/options/time_options.h"
 #include "store/edit.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-enum {
-    DAY = 24 * 60 * 60,
-    MAX_AGE = 36500, // in days
-};
-
 static void selection_deinit(struct profile_selection *selection)
 {
     labels_deinit(&selection->labels);
     vector_deinit(&selection->ids);
-}
-
-// There is no "m": someone who means months would lose nearly everything.
-static struct error *parse_age(const char *text, int64_t *seconds)
-{
-    static const struct {
-        const char *name;
-        int64_t seconds;
-    } units[] = {{"s", 1},   {"min", 60},     {"h", 3600},
-                 {"d", DAY}, {"w", 7L * DAY}, {"y", 365L * DAY}};
-    char *unit;
-    int64_t count = strtoll(text, &unit, 10);
-    for (size_t i = 0; i < COUNT_OF(units); i++)
-        if (strcmp(unit, units[i].name) == 0 && count > 0 &&
-            count <= (int64_t)MAX_AGE * DAY / units[i].seconds) {
-            *seconds = count * units[i].seconds;
-            return NULL;
-        }
-    return error_new(
-        "--older-than takes a whole number and s, min, h, d, w or y, such as 30d, from "
-        "1s to 100y; not '%s'",
-        text);
 }
 
 static struct error *parse_selection(const struct arguments *arguments,
@@ -50,10 +24,8 @@ static struct error *parse_selection(const struct arguments *arguments,
         return error_new("delete takes one database");
     TRY(ids_parse_option(&selection->ids, arguments, "profile", NULL));
     TRY(labels_parse_option(&selection->labels, arguments, "label"));
-    const char *age = arguments_value(arguments, "older-than");
-    if (age)
-        return parse_age(age, &selection->older_than_seconds);
-    if (!selection->ids.count && !selection->labels.count)
+    TRY(age_parse_option(&selection->older_than_seconds, arguments, "older-than"));
+    if (!selection->ids.count && !selection->labels.count && !selection->older_than_seconds)
         return error_new("nothing was deleted: choose with --profile, --label or --older-than");
     return NULL;
 }

@@ -1,7 +1,10 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/options/selection_options.h"
+#include "cli/options/stack_options.h"
+#include "cli/options/symbol_options.h"
 #include "cli/options/target_options.h"
+#include "cli/report_run.h"
 #include "report/export/exports.h"
 
 #include <unistd.h>
@@ -11,35 +14,50 @@ static const struct option_spec export_options[] = {
     {0},
 };
 
-static struct error *write_folded(const struct stack_report *report, struct stack_source *source,
-                                  FILE *out)
+struct export
 {
-    return export_folded(source, report->by_line, out);
-}
+    bool is_folded;
+    struct stack_output output;
+};
 
-static struct error *write_pprof(const struct stack_report *report, struct stack_source *source,
-                                 FILE *out)
+static struct error *write_stacks(const struct export *export, struct scope *scope, FILE *out)
 {
-    (void)report;
+    if (export->is_folded)
+        return export_folded(scope, export->output.by_line, export->output.by_thread, out);
     if (isatty(fileno(out)))
         return error_new("a pprof profile is not for a terminal: give -o FILE");
-    return export_pprof(source, out);
+    return export_pprof(scope, export->output.by_thread, out);
+}
+
+static struct error *write_export(struct report_run *run, void *export)
+{
+    TRY(report_run_select(run));
+    struct output_file file;
+    TRY(report_run_open_output(run, &file));
+    TRY(output_file_close(&file, write_stacks(export, &run->scope, file.stream)));
+    report_run_announce(run);
+    return NULL;
 }
 
 static enum exit_status run_export(const struct arguments *arguments)
 {
     const char *format = arguments_value(arguments, "format");
-    bool is_folded = text_equal(format, "folded");
-    if (!is_folded && !text_equal(format, "pprof"))
+    struct export export = {.is_folded = text_equal(format, "folded")};
+    if (!export.is_folded && !text_equal(format, "pprof"))
         return exit_with_usage(arguments, error_new("give --format folded or --format pprof"));
-    return stack_report_run(&(struct stack_report){
-        .arguments = arguments, .write = is_folded ? write_folded : write_pprof});
+    SCOPED(report_run_deinit) struct report_run run;
+    struct error *error = report_run_init(&run, arguments);
+    if (error || (error = stack_options_parse(arguments, &export.output)))
+        return exit_with_usage(arguments, error);
+    return report_run_start(&run, write_export, &export);
 }
 
 const struct command export_command = {
     .name = "export",
-    .usage = "TARGET --format folded|pprof [OPTION]... [-o FILE]",
+    .usage = "SOURCE --format folded|pprof [OPTION]... [-o FILE]",
     .summary = "Write stacks for other tools",
-    .options = {export_options, stack_option_specs, selection_option_specs, target_option_specs},
+    .details = SOURCE_HELP,
+    .options = {export_options, stack_option_specs, selection_option_specs, target_option_specs,
+                symbol_option_specs},
     .run = run_export,
 };

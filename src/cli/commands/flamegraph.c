@@ -1,7 +1,11 @@
 #include "cli/commands/commands.h"
 #include "cli/options/selection_options.h"
+#include "cli/options/stack_options.h"
+#include "cli/options/symbol_options.h"
 #include "cli/options/target_options.h"
+#include "cli/report_run.h"
 #include "report/flame/flame.h"
+#include "report/selection/description.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -13,45 +17,72 @@ static const struct option_spec flamegraph_options[] = {
     {0},
 };
 
-static struct error *write_graph(const struct stack_report *report, struct stack_source *source,
-                                 FILE *out)
+static void write_subtitle(const struct report_run *run, struct buffer *out)
 {
+    if (narrowing_drops_samples(&run->narrowing))
+        scope_describe_kept(&run->scope, SIDE_CHOSEN, out);
+    else
+        buffer_printf(out, "%" PRIu64 " samples", run->scope.kept[SIDE_CHOSEN].samples);
+    buffer_append_text(out, " of ");
+    selection_describe(&run->scope.selection, out);
+    buffer_append_text(out, narrowing_is_active(&run->narrowing) ? ", with" : "");
+    selection_options_describe(run->arguments, out);
+    // The page is passed on without the command's messages.
+    SCOPED(buffer_deinit) struct buffer warnings = {0};
+    scope_append_warnings(&run->scope, &warnings);
+    buffer_append_text(out, warnings.size ? "." : "");
+    for (char *rest = buffer_text(&warnings); *rest;)
+        buffer_printf(out, " %s", strsep(&rest, "\n"));
+}
+
+static struct error *write_graph(struct report_run *run, void *context)
+{
+    const struct stack_output *output = context;
+    TRY(report_run_select(run));
     SCOPED(frame_tree_deinit) struct frame_tree tree;
-    TRY(frame_tree_build(&tree, source, DETAIL_EVERYTHING));
+    TRY(frame_tree_build(&tree, &run->scope, DETAIL_EVERYTHING, output->by_thread));
+    report_run_announce(run);
+
     SCOPED(buffer_deinit) struct buffer subtitle = {0};
-    buffer_printf(&subtitle, "%" PRIu64 " samples of %s%s%s", source->sample_count,
-                  source->selection.description.bytes, source->condition ? " where " : "",
-                  source->condition ? source->condition : "");
-    const char *title = arguments_value(report->arguments, "title");
-    const char *usual_title = report->request.compares ? "Differential flame graph" : "Flame graph";
+    write_subtitle(run, &subtitle);
+    const char *title = arguments_value(run->arguments, "title");
+    const char *usual_title = run->request.compares ? "Differential flame graph" : "Flame graph";
     struct flame_graph graph = {
         .tree = &tree,
-        .selection = &source->selection,
+        .selection = &run->scope.selection,
         .title = title ? title : usual_title,
         .subtitle = buffer_text(&subtitle),
-        .is_inverted = arguments_has(report->arguments, "inverted"),
-        .by_line = report->by_line,
+        .is_inverted = arguments_has(run->arguments, "inverted"),
+        .by_line = output->by_line,
     };
-    const char *ending = strrchr(arguments_value(report->arguments, "output"), '.');
+    struct output_file file;
+    TRY(report_run_open_output(run, &file));
+    const char *ending = strrchr(arguments_value(run->arguments, "output"), '.');
     if (ending && strcasecmp(ending, ".svg") == 0)
-        flame_write_svg(&graph, out);
+        flame_write_svg(&graph, file.stream);
     else
-        flame_write_html(&graph, out);
-    return NULL;
+        flame_write_html(&graph, file.stream);
+    return output_file_close(&file, NULL);
 }
 
 static enum exit_status run_flamegraph(const struct arguments *arguments)
 {
     if (!arguments_has(arguments, "output"))
         return exit_with_usage(arguments, error_new("give -o FILE.html or -o FILE.svg"));
-    return stack_report_run(&(struct stack_report){.arguments = arguments, .write = write_graph});
+    SCOPED(report_run_deinit) struct report_run run;
+    struct stack_output output;
+    struct error *error = report_run_init(&run, arguments);
+    if (error || (error = stack_options_parse(arguments, &output)))
+        return exit_with_usage(arguments, error);
+    return report_run_start(&run, write_graph, &output);
 }
 
 const struct command flamegraph_command = {
     .name = "flamegraph",
-    .usage = "TARGET [OPTION]... -o FILE",
+    .usage = "SOURCE [OPTION]... -o FILE",
     .summary = "Draw a flame graph as one HTML page, or as SVG if FILE ends in .svg",
+    .details = SOURCE_HELP,
     .options = {stack_option_specs, selection_option_specs, flamegraph_options, base_option_specs,
-                target_option_specs},
+                target_option_specs, symbol_option_specs},
     .run = run_flamegraph,
 };

@@ -3,7 +3,9 @@
 #include "cli/message.h"
 #include "cli/options/query_settings.h"
 #include "cli/options/selection_options.h"
+#include "cli/options/symbol_options.h"
 #include "cli/options/target_options.h"
+#include "cli/report_run.h"
 #include "report/query/result_printer.h"
 
 static const struct option_spec format_options[] = {
@@ -15,18 +17,16 @@ struct job {
     enum result_format format;
     const char *sql;
     const struct named_query *named; // NULL for plain SQL
-    struct selection_request request;
     struct query_settings settings;
 };
 
 static void list_queries(void)
 {
-    printf("perf2db query TARGET NAME runs one of these:\n\n");
+    printf("perf2db query SOURCE NAME runs one of these:\n\n");
     for (const struct named_query *named = named_queries; named->name; named++) {
-        const char *summary = named->sql + strlen("-- ");
         SCOPED(buffer_deinit) struct buffer options = {0};
         query_settings_list_options(named, &options);
-        printf("  %-14s %.*s\n", named->name, (int)strcspn(summary, "\n"), summary);
+        printf("  %-14s %s\n", named->name, named->summary);
         if (options.size)
             printf("  %-14s%s\n", "", buffer_text(&options));
     }
@@ -41,29 +41,30 @@ static struct error *refuse_options(const struct arguments *arguments,
     return NULL;
 }
 
-static struct error *plan_named(struct job *job, const struct arguments *arguments)
+static struct error *plan_named(struct job *job, struct report_run *run)
 {
     const struct named_query *named = job->named;
-    struct selection_request *request = &job->request;
-    TRY(selection_options_parse(arguments, request));
-    if (request->compares && !named_query_has_table(named, "base"))
+    struct selection_request *request = &run->request;
+    if (request->compares && !named->compares)
         return error_new("%s takes no base; diff does", named->name);
-    request->compares = named_query_has_table(named, "base");
-    request->ignores_events = named_query_has_table(named, "chosen_profiles");
+    request->compares = named->compares;
+    request->ignores_events = named->ignores_events;
+    request->keeps_profiles_apart = named->keeps_profiles_apart;
     if (request->event && request->ignores_events)
         return error_new("%s is about whole profiles, and takes no --event", named->name);
     request->filters[SIDE_CHOSEN].takes_all |= named->defaults_to_all;
-    return query_settings_parse(&job->settings, named, arguments, job->format == RESULT_TABLE);
+    return query_settings_parse(&job->settings, named, run->arguments, job->format == RESULT_TABLE);
 }
 
-static struct error *plan(struct job *job, const struct arguments *arguments)
+static struct error *plan(struct job *job, struct report_run *run)
 {
+    const struct arguments *arguments = run->arguments;
     if (arguments->operands.count > 2)
         return error_new("give a database and one query; quote SQL as one argument");
     TRY(result_format_parse(arguments_value(arguments, "format"), &job->format));
     job->named = named_query_find(job->sql);
     if (job->named)
-        return plan_named(job, arguments);
+        return plan_named(job, run);
     if (!job->sql[strspn(job->sql, "abcdefghijklmnopqrstuvwxyz_-")])
         return error_new("no query is named '%s'; perf2db query lists them", job->sql);
     TRY(refuse_options(arguments, selection_option_specs));
@@ -71,21 +72,20 @@ static struct error *plan(struct job *job, const struct arguments *arguments)
     return refuse_options(arguments, query_setting_specs);
 }
 
-static struct error *run_named(const struct job *job, struct store *store)
+static struct error *run_named(struct report_run *run, void *context)
 {
-    SCOPED(selection_deinit) struct selection selection;
-    TRY(selection_find(&selection, store, &job->request));
-    TRY(selection_settle(&selection));
-    selection_announce(&selection);
+    const struct job *job = context;
     const struct query_settings *settings = &job->settings;
+    TRY(report_run_select(run));
     if (settings->function)
-        TRY(named_query_check_name(store, &selection, "function", settings->function));
+        TRY(named_query_check_name(&run->scope, "function", settings->function));
     if (settings->dso)
-        TRY(named_query_check_name(store, &selection, "dso", settings->dso));
+        TRY(named_query_check_name(&run->scope, "dso", settings->dso));
 
     struct query *query;
     size_t row_count;
-    TRY(named_query_start(job->named, store, &selection, settings->items, settings->count, &query));
+    TRY(named_query_start(job->named, &run->scope, settings->items, settings->count, &query));
+    report_run_announce(run);
     TRY(result_print(query, job->format, stdout, &row_count));
     fflush(stdout);
     if (!row_count && job->named->when_empty)
@@ -95,21 +95,14 @@ static struct error *run_named(const struct job *job, struct store *store)
     return NULL;
 }
 
-static struct error *run_plain(const struct job *job, struct store *store)
+static struct error *run_plain(struct report_run *run, void *context)
 {
+    const struct job *job = context;
     static const char byte_order_mark[] = "\ufeff";
     size_t skipped = text_starts_with(job->sql, byte_order_mark) ? strlen(byte_order_mark) : 0;
     struct query *query;
-    TRY(query_start(store, job->sql + skipped, NULL, 0, &query));
+    TRY(query_start(run->store, job->sql + skipped, NULL, 0, &query));
     return result_print(query, job->format, stdout, NULL);
-}
-
-static struct error *run_job(const struct job *job, const struct arguments *arguments)
-{
-    struct store *store;
-    TRY(target_open(arguments, STORE_READ, &store));
-    struct error *error = job->named ? run_named(job, store) : run_plain(job, store);
-    return error_first(error, store_close(store));
 }
 
 static enum exit_status run_query(const struct arguments *arguments)
@@ -121,20 +114,22 @@ static enum exit_status run_query(const struct arguments *arguments)
         return EXIT_DONE;
     }
     struct job job = {.sql = arguments->operands.items[1]};
-    enum exit_status status = exit_with_usage(arguments, plan(&job, arguments));
-    if (status == EXIT_DONE)
-        status = exit_with(run_job(&job, arguments));
-    selection_request_deinit(&job.request);
-    return status;
+    SCOPED(report_run_deinit) struct report_run run;
+    struct error *error = report_run_init(&run, arguments);
+    if (error || (error = plan(&job, &run)))
+        return exit_with_usage(arguments, error);
+    return report_run_start(&run, job.named ? run_named : run_plain, &job);
 }
 
 const struct command query_command = {
     .name = "query",
-    .usage = "TARGET NAME|SQL [OPTION]...",
+    .usage = "SOURCE NAME|SQL [OPTION]...",
     .summary = "Run a built-in query, or one read-only SQL statement",
-    .details = "Without NAME or SQL, lists the built-in queries and the options that each takes.\n"
-               "Put -- before SQL that starts with a comment.",
+    .details = SOURCE_HELP
+    "\n"
+    "Without NAME or SQL, lists the built-in queries and the options that each takes.\n"
+    "Put -- before SQL that starts with a comment.",
     .options = {format_options, selection_option_specs, base_option_specs, query_setting_specs,
-                target_option_specs},
+                target_option_specs, symbol_option_specs},
     .run = run_query,
 };

@@ -90,7 +90,7 @@ struct error *query_settings_parse(struct query_settings *settings, const struct
 
 void query_settings_list_options(const struct named_query *named, struct buffer *out)
 {
-    if (named_query_has_table(named, "base"))
+    if (named->compares)
         buffer_append_text(out, " --base --base-label");
     for (size_t i = 0; i < COUNT_OF(parameters); i++)
         if (named_query_has_parameter(named, parameters[i].name))

@@ -1,29 +1,35 @@
 #include "cli/options/selection_options.h"
 
-#include "base/text.h"
-#include "cli/message.h"
 #include "cli/options/profile_options.h"
-#include "cli/options/target_options.h"
+#include "cli/options/time_options.h"
+
+enum {
+    FIRST_NARROWING_OPTION = 5
+};
 
 const struct option_spec selection_option_specs[] = {
     {"profile", 'p', "ID,...|all", "the profiles to add up (default: the newest)"},
     {"label", 'l', "KEY=VALUE", "the profiles with this label; repeat it to narrow them down"},
+    {"since", 0, "TIME", "the profiles recorded from a date in UTC, or an age such as 2h, on"},
+    {"until", 0, "TIME", "the profiles recorded before that"},
     {"event", 'e', "NAME", "the event (default: one that measures time, else the most sampled)"},
+    [FIRST_NARROWING_OPTION] = {"comms", 'c', "LIST", "only samples of threads with these names"},
+    {"pid", 0, "LIST", "only samples of these processes"},
+    {"tid", 0, "LIST", "only samples of these threads"},
+    {"cpu", 'C', "LIST", "only samples on these processors, such as 0,4-7"},
+    {"time", 0, "RANGES", "only samples in START,STOP of the recorded clock, or in 10%-30%"},
+    {"seconds", 0, "FROM,TO", "only samples in these seconds since the first, as timeline shows"},
+    {"where", 0, "SQL", "only samples that meet a condition on sample_details"},
+    {"focus", 0, "REGEX", "only stacks with a function that matches; repeat it to ask for several"},
+    {"ignore", 0, "REGEX", "only stacks without such a function"},
+    {"hide", 0, "REGEX", "leave out the frames that match; their cost goes to the caller"},
+    {"no-inline", 0, NULL, "leave out inlined frames in the same way"},
     {0},
 };
 
 const struct option_spec base_option_specs[] = {
     {"base", 0, "ID,...", "the profiles to compare with"},
     {"base-label", 0, "KEY=VALUE", "compare with the profiles that have this label"},
-    {0},
-};
-
-const struct option_spec stack_option_specs[] = {
-    {"output", 'o', "FILE", "the file to write, or - for standard output"},
-    {"where", 0, "SQL",
-     "only the samples, of any profile, that meet a condition on sample_details"},
-    {"by", 0, "function|line", "what a frame is (default: function)"},
-    {"by-thread", 0, NULL, "keep threads of different names apart"},
     {0},
 };
 
@@ -34,15 +40,43 @@ static struct error *parse_filter(const struct arguments *arguments, const char 
     return labels_parse_option(&filter->labels, arguments, label_option);
 }
 
+static struct error *parse_narrowing(const struct arguments *arguments, struct narrowing *narrowing)
+{
+    static const enum filter_kind filters[] = {FILTER_COMMS, FILTER_PID, FILTER_TID, FILTER_CPU,
+                                               FILTER_TIME};
+    const char *value;
+    for (size_t i = 0; i < COUNT_OF(filters); i++)
+        for (size_t position = 0;
+             (value = arguments_next(arguments, filter_option(filters[i]), &position));)
+            TRY(filters_add(&narrowing->filters, filters[i], value));
+    for (enum pattern_kind kind = 0; kind < PATTERN_KIND_COUNT; kind++)
+        for (size_t position = 0;
+             (value = arguments_next(arguments, pattern_option(kind), &position));)
+            TRY(narrowing_add_pattern(narrowing, kind, value));
+    for (size_t position = 0; (value = arguments_next(arguments, "seconds", &position));)
+        TRY(narrowing_add_seconds(narrowing, value));
+    for (size_t position = 0; (value = arguments_next(arguments, "where", &position));)
+        vector_push(&narrowing->conditions, value);
+    narrowing->no_inline = arguments_has(arguments, "no-inline");
+    return NULL;
+}
+
 struct error *selection_options_parse(const struct arguments *arguments,
-                                      struct selection_request *request)
+                                      struct selection_request *request,
+                                      struct narrowing *narrowing)
 {
     *request = (struct selection_request){.event = arguments_value(arguments, "event")};
-    TRY(parse_filter(arguments, "profile", "label", &request->filters[SIDE_CHOSEN]));
+    *narrowing = (struct narrowing){0};
+    struct profile_filter *chosen = &request->filters[SIDE_CHOSEN];
+    TRY(parse_filter(arguments, "profile", "label", chosen));
     TRY(parse_filter(arguments, "base", "base-label", &request->filters[SIDE_BASE]));
+    TRY(time_parse_option(&chosen->since, arguments, "since"));
+    TRY(time_parse_option(&chosen->until, arguments, "until"));
+    if (chosen->until && chosen->since >= chosen->until)
+        return error_new("--since must be earlier than --until");
     request->compares =
         !profile_filter_is_open(&request->filters[SIDE_BASE]) || arguments_has(arguments, "diff");
-    return NULL;
+    return parse_narrowing(arguments, narrowing);
 }
 
 void selection_request_deinit(struct selection_request *request)
@@ -53,59 +87,11 @@ void selection_request_deinit(struct selection_request *request)
     }
 }
 
-void selection_announce(const struct selection *selection)
+void selection_options_describe(const struct arguments *arguments, struct buffer *out)
 {
-    if (selection->candidates.count > 1)
-        message_note("Using %s%s.", selection->description.bytes, selection->remarks.bytes);
-}
-
-static struct error *parse_stack_options(struct stack_report *report)
-{
-    const struct arguments *arguments = report->arguments;
-    TRY(selection_options_parse(arguments, &report->request));
-    if (arguments->operands.count != 1)
-        return error_new("give one database");
-    const char *by = arguments_value(arguments, "by");
-    report->by_line = text_equal(by, "line");
-    if (by && !report->by_line && strcmp(by, "function") != 0)
-        return error_new("--by takes function or line, not '%s'", by);
-    // A condition may itself choose profiles, so it sees them all.
-    if (arguments_has(arguments, "where") && !report->request.compares)
-        report->request.filters[SIDE_CHOSEN].takes_all = true;
-    return NULL;
-}
-
-static struct error *write_report(const struct stack_report *report, struct store *store)
-{
-    const struct arguments *arguments = report->arguments;
-    SCOPED(stack_source_deinit) struct stack_source source;
-    TRY(stack_source_open(&source, store, &report->request, arguments_value(arguments, "where"),
-                          arguments_has(arguments, "by-thread")));
-    if (!source.sample_count)
-        return error_new("%s: %s", store_name(store),
-                         source.condition ? "no sample meets the condition"
-                                          : "the chosen profile and event have no samples");
-    selection_announce(&source.selection);
-    struct output_file file;
-    bool is_file = store_dialect(store) == DIALECT_SQLITE;
-    TRY(output_file_open(&file, arguments_value(arguments, "output"),
-                         is_file ? arguments->operands.items[0] : NULL));
-    return output_file_close(&file, report->write(report, &source, file.stream));
-}
-
-static struct error *open_and_write(const struct stack_report *report)
-{
-    struct store *store;
-    TRY(target_open(report->arguments, STORE_READ, &store));
-    struct error *error = write_report(report, store);
-    return error_first(error, store_close(store));
-}
-
-enum exit_status stack_report_run(struct stack_report *report)
-{
-    enum exit_status status = exit_with_usage(report->arguments, parse_stack_options(report));
-    if (status == EXIT_DONE)
-        status = exit_with(open_and_write(report));
-    selection_request_deinit(&report->request);
-    return status;
+    const char *value;
+    for (const struct option_spec *spec = &selection_option_specs[FIRST_NARROWING_OPTION];
+         spec->name; spec++)
+        for (size_t position = 0; (value = arguments_next(arguments, spec->name, &position));)
+            buffer_printf(out, " --%s%s%s", spec->name, *value ? " " : "", value);
 }

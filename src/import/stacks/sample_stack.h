@@ -3,8 +3,8 @@
 
 #include "import/stacks/branch_history.h"
 #include "import/stacks/chain_quality.h"
-#include "import/tables/branch_costs.h"
 #include "perfdata/recording.h"
+#include "profile/branch_costs.h"
 #include "unwind/unwinder.h"
 
 struct stack_options {

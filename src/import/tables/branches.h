@@ -2,8 +2,8 @@
 #pragma once
 
 #include "import/stacks/code_map.h"
-#include "import/tables/branch_costs.h"
 #include "perfdata/record.h"
+#include "profile/branch_costs.h"
 #include "store/load/load.h"
 
 // Whether a sample's branch stack is the calls that have not yet returned (`--call-graph lbr`).

@@ -1,11 +1,12 @@
 // Writes the selected stacks in the formats of other tools. The caller checks `out` for errors.
 #pragma once
 
-#include "report/stack_source.h"
+#include "report/selection/scope.h"
 
 #include <stdio.h>
 
 // One line a stack, "outer;inner PERIOD", as flamegraph.pl and speedscope read.
-MUST_CHECK struct error *export_folded(struct stack_source *source, bool by_line, FILE *out);
+MUST_CHECK struct error *export_folded(struct scope *scope, bool by_line, bool by_thread,
+                                       FILE *out);
 // A gzipped profile.proto with lines and inlined frames.
-MUST_CHECK struct error *export_pprof(struct stack_source *source, FILE *out);
+MUST_CHECK struct error *export_pprof(struct scope *scope, bool by_thread, FILE *out);

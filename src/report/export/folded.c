@@ -17,10 +17,10 @@ static const char *fold_label(const struct frame_tree *tree, uint32_t frame, str
     return arena_strdup(arena, label.size ? label.bytes : "[unnamed]");
 }
 
-struct error *export_folded(struct stack_source *source, bool by_line, FILE *out)
+struct error *export_folded(struct scope *scope, bool by_line, bool by_thread, FILE *out)
 {
     SCOPED(frame_tree_deinit) struct frame_tree tree;
-    TRY(frame_tree_build(&tree, source, by_line ? DETAIL_NAME_LINE : DETAIL_NAME));
+    TRY(frame_tree_build(&tree, scope, by_line ? DETAIL_NAME_LINE : DETAIL_NAME, by_thread));
     SCOPED(arena_deinit) struct arena arena = {0};
     const char **labels = arena_allocate(&arena, tree.frames.count * sizeof *labels);
     for (uint32_t frame = 0; frame < tree.frames.count; frame++)

@@ -143,7 +143,7 @@ static uint32_t add_location(struct pprof *pprof, const struct profile *profile,
     return pprof->location_count;
 }
 
-static void add_sample(struct pprof *pprof, const struct profile_stacks *stacks,
+static void add_sample(struct pprof *pprof, const struct scoped_profile *stacks,
                        const struct cost_entry *entry, uint32_t *location_ids)
 {
     const struct call_tree *tree = &stacks->profile->tree;
@@ -158,7 +158,7 @@ static void add_sample(struct pprof *pprof, const struct profile_stacks *stacks,
     put_varint(&pprof->part, entry->cost.samples);
     put_varint(&pprof->part, entry->cost.period);
     put_message(&pprof->sample, SAMPLE_VALUES, &pprof->part);
-    const char *thread = profile_stacks_thread(stacks, entry);
+    const char *thread = scoped_thread_name(stacks, entry);
     if (thread) {
         put_number(&pprof->part, LABEL_KEY, string_of(pprof, "thread"));
         put_number(&pprof->part, LABEL_TEXT, string_of(pprof, thread));
@@ -177,16 +177,16 @@ static void add_main_mapping(struct pprof *pprof, const struct profile *profile)
         }
 }
 
-static void add_profile(void *context, const struct profile_stacks *stacks)
+static struct error *add_profile(void *context, const struct scoped_profile *stacks)
 {
     struct pprof *pprof = context;
     uint32_t *location_ids = xcalloc(stacks->profile->locations.count + 1, sizeof *location_ids);
     pprof->duration_ns += zero_if_null(stacks->profile->header.duration_ns);
     add_main_mapping(pprof, stacks->profile);
     vector_each (entry, &stacks->costs->entries)
-        if (entry->key.event_id == stacks->event_id)
-            add_sample(pprof, stacks, entry, location_ids);
+        add_sample(pprof, stacks, entry, location_ids);
     free(location_ids);
+    return NULL;
 }
 
 static void add_value_type(struct pprof *pprof, enum profile_field field, const char *name,
@@ -225,16 +225,16 @@ static void pprof_deinit(struct pprof *pprof)
     buffer_deinit(&pprof->part);
 }
 
-struct error *export_pprof(struct stack_source *source, FILE *out)
+struct error *export_pprof(struct scope *scope, bool by_thread, FILE *out)
 {
     SCOPED(pprof_deinit) struct pprof pprof = {0};
-    const struct selection *selection = &source->selection;
+    const struct selection *selection = &scope->selection;
     const char *unit = text_equal(selection->unit, "nanoseconds") ? selection->unit : "count";
     put_message(&pprof.profile, PROFILE_STRING, &(struct buffer){0});
     add_value_type(&pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
     add_value_type(&pprof, PROFILE_SAMPLE_TYPE, selection->event, unit);
     add_value_type(&pprof, PROFILE_PERIOD_TYPE, selection->event, unit);
-    TRY(stack_source_visit(source, add_profile, &pprof));
+    TRY(scope_visit(scope, by_thread, add_profile, &pprof));
     put_number(&pprof.profile, PROFILE_DURATION, pprof.duration_ns);
     write_gzipped(&pprof.profile, out);
     return NULL;

@@ -129,13 +129,18 @@ static void configure_library(void)
     sqlite_use_description_locks();
 }
 
+void sqlite_configure_library(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, configure_library);
+}
+
 static struct error *open_store(struct store *store)
 {
     if (!store->target[0])
         return error_new("the database's name is empty");
     store->name = xstrdup(store->target);
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, configure_library);
+    sqlite_configure_library();
     if (store->schema)
         return error_new("--schema is for PostgreSQL, and this is a SQLite file");
     struct stat status;

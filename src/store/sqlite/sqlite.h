@@ -28,6 +28,9 @@ static inline struct sqlite_connection *as_sqlite(struct connection *connection)
 // Keeps SQLite's locks safe when other code closes the same files. Call it before any is opened.
 void sqlite_use_description_locks(void);
 
+// Call it before opening any database.
+void sqlite_configure_library(void);
+
 // The connection's last failure.
 MUST_CHECK struct error *sqlite_error(struct sqlite_connection *connection);
 // The error for a database that lacks the marks of perf2db's files.

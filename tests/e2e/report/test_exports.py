@@ -48,7 +48,7 @@ def test_folded_is_weighted_by_period(target, library):
     assert folded(target, "--profile", "all") == expected(first + second)
     assert folded(target, "--by", "line") == add_up(second, with_lines)
     assert folded(target, "--by-thread") == add_up(second, lambda s: [("a:b\\x0ac", *names_of(s))])
-    assert folded(target, "--where", "profile_id = 1 -- the first") == expected(first)
+    assert folded(target, "-p", "all", "--where", "profile_id = 1 -- the first") == expected(first)
     kept = [s for s in first + second if s.period > 2500 or names_of(s)[-1] == "emit"]
     assert folded(target, "--where", "period > 2500 OR function = 'emit'") == expected(kept)
     for condition, message in (("tid = 5", "no sample meets"), ("colour = 1", "colour")):

@@ -83,6 +83,7 @@ def test_files_run_as_they_are_and_agree_with_the_command(target, library):
         for row, line in zip(rows, lines):
             for value, text in zip(row.values(), line.split("|"), strict=True):
                 text = text.removesuffix("+00")  # psql's time zone
+                text = {"t": "1", "f": "0"}.get(text, text)
                 assert text == (value or "") or float(text) == value, (name, row, line)
 
 

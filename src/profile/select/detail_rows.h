@@ -1,0 +1,11 @@
+// Copies the rows that a selected profile keeps of the tables outside the model: samples, what
+// extends them, and waits.
+#pragma once
+
+#include "profile/select/select.h"
+#include "store/load/load.h"
+
+// Adds the kept rows of those `tables` that profile_write leaves to others. `row_count` grows by
+// those that tell of a thread at a time.
+MUST_CHECK struct error *detail_rows_copy(const struct selected_profile *selected, table_set tables,
+                                          struct load *load, uint64_t *row_count);

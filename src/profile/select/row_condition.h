@@ -1,0 +1,29 @@
+// Turns what a narrowing says of threads, processors and times into SQL, so that the database
+// leaves out the rows before they are read.
+#pragma once
+
+#include "profile/profile.h"
+#include "profile/select/narrowing.h"
+#include "store/profile_rows.h"
+
+// A table whose rows each tell of one thread at one time. It has the columns thread_id, stack_id
+// and cpu, or else is not narrowed by them.
+struct timed_table {
+    enum table table;
+    const char *time;    // the column by which --time and --seconds judge a row
+    const char *view;    // the view that --where is about
+    const char *view_id; // its column with the table's id
+};
+
+// NULL for any other table.
+const struct timed_table *timed_table_of(enum table table);
+
+// Appends " AND ..." for all but --where. The profile must have its threads if they are asked for.
+void row_condition_append(struct buffer *sql, const struct narrowing *narrowing,
+                          const struct timed_table *table, const struct profile *profile,
+                          const struct stored_profile *stored);
+
+// Appends " AND ..." for --where, which holds on the table's view.
+void row_condition_append_where(struct buffer *sql, const struct narrowing *narrowing);
+
+bool narrowing_keeps_thread(const struct narrowing *narrowing, const struct threads_row *thread);

@@ -1,0 +1,95 @@
+#include "profile/select/select.h"
+
+#include "profile/event_match.h"
+#include "profile/select/row_condition.h"
+#include "profile/select/stack_filter.h"
+
+#include <inttypes.h>
+
+// The rows of `samples` that are the profile's, or the same rows of sample_details.
+static void append_own_samples(struct buffer *sql, const struct stored_profile *stored,
+                               const char *id)
+{
+    int64_t offset = stored->ranges.offset[TABLE_SAMPLES];
+    buffer_printf(sql, "%s BETWEEN %" PRId64 " AND %" PRId64, id, offset + 1,
+                  offset + stored->ranges.count[TABLE_SAMPLES]);
+}
+
+static struct error *read_sample_costs(struct selected_profile *selected)
+{
+    const struct narrowing *narrowing = selected->narrowing;
+    const struct timed_table *samples = timed_table_of(TABLE_SAMPLES);
+    bool uses_view = narrowing->conditions.count;
+    SCOPED(buffer_deinit) struct buffer sql = {0};
+    if (uses_view)
+        buffer_printf(&sql, "profile_id = %" PRId64, id_ranges_profile(&selected->stored.ranges));
+    else
+        append_own_samples(&sql, &selected->stored, "id");
+    row_condition_append(&sql, narrowing, samples, &selected->profile, &selected->stored);
+    row_condition_append_where(&sql, narrowing);
+    struct error *error =
+        profile_read_samples(&selected->profile, &selected->stored,
+                             uses_view ? samples->view : "samples", buffer_text(&sql));
+    return uses_view ? error_wrap(error, "--where") : error;
+}
+
+// Tells a profile that cannot answer from one in which no sample meets the narrowing.
+static struct error *find_lack(struct selected_profile *selected)
+{
+    const struct narrowing *narrowing = selected->narrowing;
+    if (!selected->stored.ranges.count[TABLE_SAMPLES])
+        return NULL;
+    bool asks_time = narrowing->filters.of[FILTER_TIME].is_set || narrowing->seconds.count;
+    if (asks_time && selected->profile.header.start_ns == SQL_NULL)
+        selected->lack = "a time: record with -T";
+    if (!narrowing->filters.of[FILTER_CPU].is_set)
+        return NULL;
+    SCOPED(buffer_deinit) struct buffer sql = {0};
+    buffer_append_text(&sql, "SELECT 1 FROM samples WHERE cpu IS NOT NULL AND ");
+    append_own_samples(&sql, &selected->stored, "id");
+    buffer_append_text(&sql, " LIMIT 1");
+    struct query *query;
+    TRY(query_start(selected->stored.store, buffer_text(&sql), NULL, 0, &query));
+    if (!query_next(query))
+        selected->lack = "a cpu: record with --sample-cpu";
+    return query_finish(query);
+}
+
+static void keep_costs(struct selected_profile *selected, const struct cost_table *costs)
+{
+    struct cost_table kept = {0};
+    vector_each (entry, &costs->entries) {
+        struct cost_owner key = entry->key;
+        key.stack_id = selected->stack_ids[key.stack_id];
+        if (key.stack_id != STACK_DROPPED && selected->is_event_taken[key.event_id - 1])
+            cost_table_add(&kept, key, entry->cost);
+    }
+    profile_replace_costs(&selected->profile, &kept);
+}
+
+struct error *profile_select(struct selected_profile *selected, struct store *store,
+                             int64_t profile_id, const struct narrowing *narrowing,
+                             const bool *is_event_taken, enum profile_parts parts)
+{
+    *selected = (struct selected_profile){.narrowing = narrowing, .is_event_taken = is_event_taken};
+    struct profile *profile = &selected->profile;
+    bool reads_samples = narrowing_needs_samples(narrowing) || parts & PART_THREAD_COSTS;
+    if (narrowing_needs_threads(narrowing) || parts & PART_THREAD_COSTS)
+        parts |= PART_THREADS;
+    TRY(stored_profile_find(&selected->stored, store, profile_id));
+    TRY(profile_read(profile, &selected->stored, parts | (reads_samples ? PART_NO_COSTS : 0)));
+    events_describe(profile->events.items, profile->events.count, &profile->text);
+    if (reads_samples)
+        TRY(read_sample_costs(selected));
+    if (reads_samples && !profile->header.sample_count)
+        TRY(find_lack(selected));
+    selected->stack_ids = stack_filter_apply(profile, narrowing);
+    keep_costs(selected, reads_samples ? &profile->thread_stack_costs : &profile->stack_costs);
+    return NULL;
+}
+
+void selected_profile_deinit(struct selected_profile *selected)
+{
+    profile_deinit(&selected->profile);
+    free(selected->stack_ids);
+}

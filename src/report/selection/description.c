@@ -1,0 +1,174 @@
+#include "report/selection/description.h"
+
+#include "base/interner.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+
+enum {
+    MAX_LISTED = 8
+};
+
+static void append_ids(const id_list *ids, struct buffer *out)
+{
+    for (size_t i = 0; i < MIN_OF(ids->count, (size_t)MAX_LISTED); i++)
+        buffer_printf(out, "%s%" PRId64, i ? ", " : "", ids->items[i]);
+    buffer_append_text(out, ids->count > MAX_LISTED ? ", …" : "");
+}
+
+void profile_ids_describe(const id_list *ids, struct buffer *out)
+{
+    if (ids->count == 1) {
+        buffer_printf(out, "profile %" PRId64, ids->items[0]);
+        return;
+    }
+    buffer_printf(out, "%zu profiles (", ids->count);
+    append_ids(ids, out);
+    buffer_append_char(out, ')');
+}
+
+static void add_distinct(struct interner *listed, const char *name, struct buffer *out)
+{
+    size_t count = listed->strings.count;
+    if (count <= MAX_LISTED && intern_text(listed, name) > count)
+        buffer_printf(out, "%s%s", count ? ", " : "", count < MAX_LISTED ? name : "…");
+}
+
+void selection_list_events(const struct selection *selection, bool only_untaken, struct buffer *out)
+{
+    SCOPED(interner_deinit) struct interner listed = {0};
+    vector_each (candidate, &selection->candidates)
+        for (size_t i = candidate->first_event; i < candidate->first_event + candidate->event_count;
+             i++)
+            if (candidate->is_on[SIDE_CHOSEN] && selection->events.items[i].sample_count &&
+                !(only_untaken && selection->is_taken[i]))
+                add_distinct(&listed, selection->events.items[i].name, out);
+}
+
+static void describe_side(const struct selection *selection, enum side side, struct buffer *out)
+{
+    id_list ids = {0};
+    const char *name = NULL;
+    vector_each (candidate, &selection->candidates)
+        if (candidate->is_on[side]) {
+            vector_push(&ids, candidate->id);
+            name = candidate->name;
+        }
+    profile_ids_describe(&ids, out);
+    if (ids.count == 1)
+        buffer_printf(out, " (%s)", name);
+    vector_deinit(&ids);
+}
+
+void selection_describe(const struct selection *selection, struct buffer *out)
+{
+    if (!selection->request->ignores_events)
+        buffer_printf(out, "%s in ", selection->event);
+    describe_side(selection, SIDE_CHOSEN, out);
+    if (selection->request->compares) {
+        buffer_append_text(out, " against ");
+        describe_side(selection, SIDE_BASE, out);
+    }
+}
+
+// The names of the taken events, or their quantities. Returns how many differ.
+static size_t list_taken(const struct selection *selection, bool by_quantity, struct buffer *out)
+{
+    SCOPED(interner_deinit) struct interner listed = {0};
+    vector_each (candidate, &selection->candidates)
+        for (size_t i = candidate->first_event; i < candidate->first_event + candidate->event_count;
+             i++) {
+            const struct events_row *event = &selection->events.items[i];
+            if (selection->is_taken[i] &&
+                (candidate->is_on[SIDE_CHOSEN] || candidate->is_on[SIDE_BASE]))
+                add_distinct(&listed, by_quantity ? event->quantity : event->name, out);
+        }
+    return listed.strings.count;
+}
+
+void selection_append_alternatives(const struct selection *selection, struct buffer *out)
+{
+    const struct selection_request *request = selection->request;
+    SCOPED(buffer_deinit) struct buffer names = {0};
+    if (!request->ignores_events && list_taken(selection, false, &names) > 1)
+        buffer_printf(out, "; it was recorded as %s", buffer_text(&names));
+    if (profile_filter_is_open(&request->filters[SIDE_CHOSEN]) && !request->compares &&
+        selection->candidates.count > 1)
+        buffer_printf(out, "; --profile or --label chooses among %zu profiles",
+                      selection->candidates.count);
+    names.size = 0;
+    selection_list_events(selection, true, &names);
+    if (names.size)
+        buffer_printf(out, "; --event chooses %s", buffer_text(&names));
+}
+
+static void warn_of_missing_event(const struct selection *selection, struct buffer *out)
+{
+    const id_list *ids = &selection->omitted[OMITTED_WITHOUT_EVENT];
+    SCOPED(interner_deinit) struct interner listed = {0};
+    buffer_printf(out, "%zu of %zu profiles lack that event, %s, and are left out: ", ids->count,
+                  ids->count + selection->counts[SIDE_CHOSEN] + selection->counts[SIDE_BASE],
+                  selection->event);
+    append_ids(ids, out);
+    buffer_append_text(out, ". They have ");
+    vector_each (id, ids) {
+        const struct candidate *candidate =
+            &selection->candidates.items[vector_count_up_to(&selection->candidates, id, *id) - 1];
+        for (size_t i = 0; i < candidate->event_count; i++)
+            if (selection->events.items[candidate->first_event + i].sample_count)
+                add_distinct(&listed, selection->events.items[candidate->first_event + i].name,
+                             out);
+    }
+    buffer_append_text(out, listed.strings.count ? ".\n" : "no samples.\n");
+}
+
+// Profiles that the user named are all taken, even if they share samples.
+static void warn_of_overlap(const struct selection *selection, struct buffer *out)
+{
+    SCOPED(interner_deinit) struct interner recordings = {0};
+    id_list repeats = {0};
+    vector_each (candidate, &selection->candidates) {
+        size_t count = recordings.strings.count;
+        if (candidate->is_on[SIDE_CHOSEN] && candidate->sample_count &&
+            intern_text(&recordings, candidate->recording) <= count)
+            vector_push(&repeats, candidate->id);
+    }
+    if (repeats.count && !selection->request->keeps_profiles_apart) {
+        buffer_append_text(
+            out, "Samples may count twice: another chosen profile is of the same recording as ");
+        profile_ids_describe(&repeats, out);
+        buffer_append_text(out, ".\n");
+    }
+    vector_deinit(&repeats);
+}
+
+static void warn_of_guessed_times(const struct selection *selection, struct buffer *out)
+{
+    const struct profile_filter *filter = &selection->request->filters[SIDE_CHOSEN];
+    size_t count = 0;
+    vector_each (candidate, &selection->candidates)
+        count += candidate->is_time_guessed;
+    if (count && (filter->since || filter->until))
+        buffer_printf(out,
+                      "The time of %zu stored profile%s is a guess from the file's time, so the "
+                      "choice may be wrong: perf2db list marks them.\n",
+                      count, count == 1 ? "" : "s");
+}
+
+void selection_append_warnings(const struct selection *selection, struct buffer *out)
+{
+    if (selection->omitted[OMITTED_WITHOUT_EVENT].count)
+        warn_of_missing_event(selection, out);
+    if (selection->omitted[OMITTED_AS_REPEAT].count) {
+        buffer_append_text(out, "Each recording counts once, so these imports of one with other "
+                                "filters are left out: ");
+        append_ids(&selection->omitted[OMITTED_AS_REPEAT], out);
+        buffer_append_text(out, ". --profile takes just the profiles that it names.\n");
+    }
+    warn_of_overlap(selection, out);
+    warn_of_guessed_times(selection, out);
+    SCOPED(buffer_deinit) struct buffer quantities = {0};
+    if (!selection->request->ignores_events && list_taken(selection, true, &quantities) > 1)
+        buffer_printf(out, "The profiles do not all count the same code: they have %s.\n",
+                      buffer_text(&quantities));
+}

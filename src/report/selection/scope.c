@@ -1,0 +1,221 @@
+#include "report/selection/scope.h"
+
+#include "profile/select/detail_rows.h"
+#include "profile/select/row_condition.h"
+#include "profile/write.h"
+#include "report/selection/description.h"
+
+#include <inttypes.h>
+
+// --where can name an event, so the default is taken among the events that have a match.
+static struct error *find_matching_events(const struct scope *scope, struct hash_map *matching)
+{
+    SCOPED(buffer_deinit) struct buffer sql = {0};
+    size_t profile_count = 0, event_count = 0;
+    vector_each (candidate, &scope->selection.candidates) {
+        if (!candidate->is_on[SIDE_CHOSEN])
+            continue;
+        buffer_printf(&sql, "%s%" PRId64,
+                      profile_count++
+                          ? ", "
+                          : "SELECT DISTINCT event_id FROM sample_details WHERE profile_id IN (",
+                      candidate->id);
+        size_t sampled = 0;
+        for (size_t i = 0; i < candidate->event_count; i++)
+            sampled += scope->selection.events.items[candidate->first_event + i].sample_count > 0;
+        event_count = MAX_OF(event_count, sampled);
+    }
+    if (event_count < 2 && profile_count < 2)
+        return NULL;
+    buffer_append_char(&sql, ')');
+    row_condition_append_where(&sql, scope->narrowing);
+    struct query *query;
+    TRY(query_start(scope->store, buffer_text(&sql), NULL, 0, &query));
+    for (const struct value *row; (row = query_next(query));)
+        hash_map_number(matching, (uint64_t)row->integer, 0);
+    return query_finish(query);
+}
+
+struct error *scope_open(struct scope *scope, struct store *store,
+                         const struct selection_request *request, const struct narrowing *narrowing)
+{
+    *scope = (struct scope){.store = store, .narrowing = narrowing};
+    TRY(selection_find(&scope->selection, store, request));
+    SCOPED(hash_map_deinit) struct hash_map matching = {0};
+    if (narrowing->conditions.count && !request->event && !request->ignores_events)
+        TRY(error_wrap(find_matching_events(scope, &matching), "--where"));
+    return selection_settle(&scope->selection, matching.count ? &matching : NULL);
+}
+
+struct cost scope_whole(const struct scope *scope, enum side side)
+{
+    const struct selection *selection = &scope->selection;
+    struct cost whole = {0};
+    vector_each (candidate, &selection->candidates)
+        for (size_t i = candidate->first_event; i < candidate->first_event + candidate->event_count;
+             i++)
+            if (candidate->is_on[side] && selection->is_taken[i])
+                cost_add(&whole, (struct cost){(uint64_t)selection->events.items[i].sample_count,
+                                               (uint64_t)selection->events.items[i].total_period});
+    return whole;
+}
+
+static void begin_reading(struct scope *scope)
+{
+    memset(scope->kept, 0, sizeof scope->kept);
+    scope->unusable.count = 0;
+}
+
+static struct error *read_candidate(struct scope *scope, const struct candidate *candidate,
+                                    const struct narrowing *narrowing, enum profile_parts parts,
+                                    struct selected_profile *selected)
+{
+    TRY(profile_select(selected, scope->store, candidate->id, narrowing,
+                       &scope->selection.is_taken[candidate->first_event], parts));
+    if (selected->lack) {
+        scope->lack = selected->lack;
+        vector_push(&scope->unusable, candidate->id);
+    }
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        vector_each (event, &selected->profile.events)
+            if (candidate->is_on[side])
+                cost_add(&scope->kept[side], (struct cost){(uint64_t)event->sample_count,
+                                                           (uint64_t)event->total_period});
+    return NULL;
+}
+
+static struct error *refuse_empty_side(const struct scope *scope)
+{
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        if (!scope->selection.counts[side] || scope->kept[side].samples)
+            continue;
+        const char *which = side == SIDE_BASE ? " of the base" : "";
+        if (scope->lack)
+            return error_new("%s: no sample%s can be selected so, since they lack %s",
+                             store_name(scope->store), which, scope->lack);
+        if (scope_whole(scope, side).samples)
+            return error_new("%s: no sample%s meets the selection", store_name(scope->store),
+                             which);
+        return error_new("%s: the %s profile and event have no samples", store_name(scope->store),
+                         side == SIDE_BASE ? "base" : "chosen");
+    }
+    return NULL;
+}
+
+static bool is_selected(const struct candidate *candidate)
+{
+    return candidate->is_on[SIDE_CHOSEN] || candidate->is_on[SIDE_BASE];
+}
+
+struct error *scope_visit(struct scope *scope, bool by_thread, scope_visitor *visit, void *context)
+{
+    begin_reading(scope);
+    vector_each (candidate, &scope->selection.candidates) {
+        if (!is_selected(candidate))
+            continue;
+        SCOPED(selected_profile_deinit) struct selected_profile selected;
+        TRY(read_candidate(scope, candidate, scope->narrowing, by_thread ? PART_THREAD_COSTS : 0,
+                           &selected));
+        const struct profile *profile = &selected.profile;
+        struct scoped_profile scoped = {
+            &selected, profile, by_thread ? &profile->thread_stack_costs : &profile->stack_costs,
+            SIDE_CHOSEN, by_thread};
+        for (; scoped.side < SIDE_COUNT; scoped.side++)
+            if (candidate->is_on[scoped.side] && profile->header.sample_count)
+                TRY(visit(context, &scoped));
+    }
+    return refuse_empty_side(scope);
+}
+
+static struct error *store_selected(struct scope *scope, const struct selected_profile *selected,
+                                    table_set tables, uint64_t *row_count)
+{
+    struct load *load;
+    TRY(store_set_next_profile_id(scope->scratch, id_ranges_profile(&selected->stored.ranges)));
+    TRY(load_begin(scope->scratch, &(struct load_plan){0}, &load));
+    profile_write(&selected->profile, tables, load);
+    struct error *error = detail_rows_copy(selected, tables, load, row_count);
+    if (error) {
+        load_abort(load);
+        return error;
+    }
+    // A fingerprint of its own, so that no profile is taken for a duplicate of another.
+    struct profiles_row header = selected->profile.header;
+    header.fingerprint = xasprintf("%" PRId64, id_ranges_profile(&selected->stored.ranges));
+    error = load_commit(load, &header, NULL);
+    free((char *)header.fingerprint);
+    return error;
+}
+
+static enum profile_parts parts_for(table_set tables)
+{
+    return (tables & TABLE_BIT(TABLE_THREAD_ROLLUPS) ? PART_THREAD_COSTS : 0) |
+           (tables & (TABLE_BIT(TABLE_THREADS) | TABLE_BIT(TABLE_PROCESSES)) ? PART_THREADS : 0) |
+           (tables & TABLE_BIT(TABLE_DIAGNOSTICS) ? PART_DIAGNOSTICS : 0);
+}
+
+// A query about waits or calls reads no sample, so --where is about its own rows only.
+static bool is_about_samples(table_set tables)
+{
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        if (tables & TABLE_BIT(table) && table != TABLE_SAMPLES && timed_table_of(table))
+            return false;
+    return true;
+}
+
+struct error *scope_prepare_query(struct scope *scope, table_set tables, int format_version)
+{
+    if (!narrowing_is_active(scope->narrowing) &&
+        store_format_version(scope->store) >= format_version)
+        return NULL;
+    TRY(store_open_scratch(store_name(scope->store), &scope->scratch));
+    begin_reading(scope);
+    struct narrowing of_samples = *scope->narrowing;
+    if (!is_about_samples(tables))
+        of_samples.conditions.count = 0;
+    tables |= TABLE_BIT(TABLE_EVENTS);
+    uint64_t row_count = 0;
+    vector_each (candidate, &scope->selection.candidates) {
+        if (!is_selected(candidate))
+            continue;
+        SCOPED(selected_profile_deinit) struct selected_profile selected;
+        TRY(read_candidate(scope, candidate, &of_samples, parts_for(tables), &selected));
+        selected.narrowing = scope->narrowing;
+        TRY(store_selected(scope, &selected, tables, &row_count));
+        struct stored_profile copy;
+        TRY(stored_profile_find(&copy, scope->scratch, candidate->id));
+        for (size_t i = 0; i < candidate->event_count; i++)
+            scope->selection.events.items[candidate->first_event + i].id =
+                copy.ranges.offset[TABLE_EVENTS] + 1 + (int64_t)i;
+    }
+    if (narrowing_drops_samples(scope->narrowing) && is_about_samples(tables))
+        TRY(refuse_empty_side(scope));
+    scope->store = scope->scratch;
+    return NULL;
+}
+
+void scope_describe_kept(const struct scope *scope, enum side side, struct buffer *out)
+{
+    struct cost kept = scope->kept[side], whole = scope_whole(scope, side);
+    buffer_printf(out, "%" PRIu64 " of %" PRIu64 " samples", kept.samples, whole.samples);
+    if (whole.period && !scope->selection.request->ignores_events)
+        buffer_printf(out, " (%.3g%% of the cost)",
+                      100 * (double)kept.period / (double)whole.period);
+}
+
+void scope_append_warnings(const struct scope *scope, struct buffer *out)
+{
+    selection_append_warnings(&scope->selection, out);
+    if (!scope->unusable.count)
+        return;
+    buffer_append_text(out, "The selection could not use ");
+    profile_ids_describe(&scope->unusable, out);
+    buffer_printf(out, ", whose samples lack %s.\n", scope->lack);
+}
+
+void scope_deinit(struct scope *scope)
+{
+    selection_deinit(&scope->selection);
+    vector_deinit(&scope->unusable);
+    error_free(store_close(scope->scratch));
+}

@@ -1,0 +1,232 @@
+// Finds the profiles that a request allows. event_choice.c then takes their events.
+#include "report/selection/selection.h"
+
+#include "base/interner.h"
+#include "base/text.h"
+#include "report/selection/event_choice.h"
+#include "store/labels.h"
+#include "store/query.h"
+#include "store/timestamp.h"
+
+#include <inttypes.h>
+
+bool profile_filter_is_open(const struct profile_filter *filter)
+{
+    return !filter->ids.count && !filter->labels.count && !filter->since && !filter->until &&
+           !filter->takes_all;
+}
+
+static const char *keep_text(struct selection *selection, const struct value *value)
+{
+    return value->type == VALUE_TEXT ? arena_strdup(&selection->text, value->text) : NULL;
+}
+
+// Profiles that are chosen by id cost the same however many others are stored.
+static void append_id_condition(const struct selection_request *request, struct buffer *sql)
+{
+    if (!request->filters[SIDE_CHOSEN].ids.count ||
+        (request->compares && !request->filters[SIDE_BASE].ids.count))
+        return;
+    // Any one profile tells a wrong id from an empty database.
+    buffer_append_text(sql, " WHERE p.id IN ((SELECT min(id) FROM profiles)");
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        vector_each (id, &request->filters[side].ids)
+            buffer_printf(sql, ", %" PRId64, *id);
+    buffer_append_char(sql, ')');
+}
+
+static void add_candidate(struct selection *selection, const struct value *row)
+{
+    struct candidate candidate = {
+        .id = row[0].integer,
+        .sample_count = row[1].integer,
+        .name = keep_text(selection, &row[2]),
+        .recording = keep_text(selection, &row[3]),
+        .is_time_guessed = !row[5].integer,
+        .is_filtered = row[6].integer,
+        .first_event = selection->events.count,
+        .is_on = {true, selection->request->compares},
+    };
+    if (row[4].type == VALUE_TEXT)
+        timestamp_parse(row[4].text, &candidate.started_at);
+    vector_push(&selection->candidates, candidate);
+}
+
+static struct error *read_candidates(struct selection *selection, struct store *store)
+{
+    SCOPED(buffer_deinit) struct buffer sql = {0};
+    // A lineage starts with the number of records and their digest, whatever the filters were.
+    buffer_append_text(&sql, "SELECT p.id, p.sample_count, p.name, substr(p.lineage, 1, 40),"
+                             " p.started_at, p.started_at_is_exact, p.filters IS NOT NULL,"
+                             " e.id, e.name, e.unit, e.pmu, e.sample_count, e.total_period"
+                             " FROM profiles p LEFT JOIN events e ON e.profile_id = p.id");
+    append_id_condition(selection->request, &sql);
+    buffer_append_text(&sql, " ORDER BY p.id, e.id");
+    struct query *query;
+    TRY(query_start(store, buffer_text(&sql), NULL, 0, &query));
+    int64_t last_id = 0;
+    for (const struct value *row; (row = query_next(query)); last_id = row[0].integer) {
+        if (row[0].integer != last_id)
+            add_candidate(selection, row);
+        if (row[7].type == VALUE_NULL)
+            continue;
+        selection->candidates.items[selection->candidates.count - 1].event_count++;
+        vector_push(&selection->events, (struct events_row){.id = row[7].integer,
+                                                            .name = keep_text(selection, &row[8]),
+                                                            .unit = keep_text(selection, &row[9]),
+                                                            .pmu = keep_text(selection, &row[10]),
+                                                            .sample_count = row[11].integer,
+                                                            .total_period = row[12].integer});
+    }
+    vector_reserve(&selection->events, 1);
+    selection->is_taken = xcalloc(selection->events.count, sizeof *selection->is_taken);
+    return query_finish(query);
+}
+
+// Takes every other profile off the side, and tells whether any is left.
+static bool keep_profiles(struct selection *selection, enum side side, const struct hash_map *ids)
+{
+    bool any = false;
+    vector_each (candidate, &selection->candidates) {
+        candidate->is_on[side] &= hash_map_get(ids, (uint64_t)candidate->id, 0) != 0;
+        any |= candidate->is_on[side];
+    }
+    return any;
+}
+
+static struct error *keep_ids(struct selection *selection, enum side side)
+{
+    SCOPED(hash_map_deinit) struct hash_map wanted = {0};
+    vector_each (id, &selection->request->filters[side].ids) {
+        size_t count = vector_count_up_to(&selection->candidates, id, *id);
+        if (!count || selection->candidates.items[count - 1].id != *id)
+            return error_new("there is no profile %" PRId64 "; perf2db list shows them", *id);
+        hash_map_number(&wanted, (uint64_t)*id, 0);
+    }
+    if (wanted.count)
+        keep_profiles(selection, side, &wanted);
+    return NULL;
+}
+
+static struct error *keep_labelled(struct selection *selection, enum side side, struct store *store,
+                                   const struct label *label)
+{
+    id_list ids = {0};
+    struct error *error = store_find_labelled(store, label, &ids);
+    SCOPED(hash_map_deinit) struct hash_map labelled = {0};
+    vector_each (id, &ids)
+        hash_map_number(&labelled, (uint64_t)*id, 0);
+    vector_deinit(&ids);
+    if (error || keep_profiles(selection, side, &labelled))
+        return error;
+    return error_new("no profile%s has the label %s=%s; perf2db list shows them",
+                     labelled.count ? " that meets the other conditions" : "", label->key,
+                     label->value);
+}
+
+static struct error *keep_times(struct selection *selection, enum side side)
+{
+    const struct profile_filter *filter = &selection->request->filters[side];
+    if (!filter->since && !filter->until)
+        return NULL;
+    bool any = false;
+    vector_each (candidate, &selection->candidates) {
+        candidate->is_on[side] &= candidate->started_at && candidate->started_at >= filter->since &&
+                                  (!filter->until || candidate->started_at < filter->until);
+        any |= candidate->is_on[side];
+    }
+    return any ? NULL
+               : error_new("no chosen profile was recorded in that time; perf2db list shows when "
+                           "they were, in UTC");
+}
+
+static bool holds_more(const struct candidate *a, const struct candidate *b)
+{
+    return a->is_filtered != b->is_filtered ? b->is_filtered : a->sample_count > b->sample_count;
+}
+
+// One recording can be stored several times, with different filters. The import that holds most of
+// it stands for it, unless the user named the profiles.
+static void drop_repeats(struct selection *selection, enum side side)
+{
+    if (selection->request->filters[side].ids.count || selection->request->keeps_profiles_apart)
+        return;
+    SCOPED(interner_deinit) struct interner recordings = {0};
+    struct candidate **kept = xcalloc(selection->candidates.count + 1, sizeof *kept);
+    vector_each (candidate, &selection->candidates) {
+        if (!candidate->is_on[side] || !candidate->sample_count)
+            continue;
+        struct candidate **best = &kept[intern_text(&recordings, candidate->recording)];
+        struct candidate *repeat = candidate;
+        if (!*best || holds_more(candidate, *best)) {
+            repeat = *best;
+            *best = candidate;
+        }
+        if (repeat) {
+            repeat->is_on[side] = false;
+            vector_push(&selection->omitted[OMITTED_AS_REPEAT], repeat->id);
+        }
+    }
+    free(kept);
+}
+
+struct error *selection_find(struct selection *selection, struct store *store,
+                             const struct selection_request *request)
+{
+    *selection = (struct selection){.request = request};
+    TRY(read_candidates(selection, store));
+    if (!selection->candidates.count)
+        return error_new("the database holds no profile");
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        TRY(keep_ids(selection, side));
+        vector_each (label, &request->filters[side].labels)
+            TRY(keep_labelled(selection, side, store, label));
+        TRY(keep_times(selection, side));
+    }
+    // A profile that was named as the base is not compared with itself unasked.
+    bool is_open = profile_filter_is_open(&request->filters[SIDE_CHOSEN]);
+    if (!profile_filter_is_open(&request->filters[SIDE_BASE])) {
+        vector_each (candidate, &selection->candidates)
+            candidate->is_on[SIDE_CHOSEN] &= !is_open || !candidate->is_on[SIDE_BASE];
+        drop_repeats(selection, SIDE_BASE);
+    }
+    if (is_open)
+        return event_choice_keep_newest(selection);
+    drop_repeats(selection, SIDE_CHOSEN);
+    return NULL;
+}
+
+void selection_append_ids(const struct selection *selection, enum side side, struct buffer *out)
+{
+    buffer_append_text(out, "NULL");
+    vector_each (candidate, &selection->candidates) {
+        if (!candidate->is_on[side])
+            continue;
+        if (selection->request->ignores_events)
+            buffer_printf(out, ", %" PRId64, candidate->id);
+        else
+            for (size_t i = 0; i < candidate->event_count; i++)
+                if (selection->is_taken[candidate->first_event + i])
+                    buffer_printf(out, ", %" PRId64,
+                                  selection->events.items[candidate->first_event + i].id);
+    }
+}
+
+void selection_append_all_ids(const struct selection *selection, struct buffer *out)
+{
+    buffer_append_char(out, '(');
+    selection_append_ids(selection, SIDE_CHOSEN, out);
+    buffer_append_text(out, ", ");
+    selection_append_ids(selection, SIDE_BASE, out);
+    buffer_append_char(out, ')');
+}
+
+void selection_deinit(struct selection *selection)
+{
+    vector_deinit(&selection->candidates);
+    vector_deinit(&selection->events);
+    free(selection->is_taken);
+    for (size_t i = 0; i < OMISSION_COUNT; i++)
+        vector_deinit(&selection->omitted[i]);
+    arena_deinit(&selection->text);
+}

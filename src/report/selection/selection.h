@@ -1,0 +1,82 @@
+// Decides which profiles and events a report is about. A report adds up one quantity, so that
+// different units are never mixed, and counts each recording once.
+#pragma once
+
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "base/hash_map.h"
+#include "store/store.h"
+
+enum side {
+    SIDE_CHOSEN,
+    SIDE_BASE, // what a comparison starts from
+    SIDE_COUNT,
+};
+
+// The profiles that meet every condition. Zero-initialised leaves the choice open.
+struct profile_filter {
+    id_list ids;
+    label_list labels;
+    int64_t since, until; // in microseconds since 1970; 0 for no bound
+    bool takes_all;
+};
+
+struct selection_request {
+    struct profile_filter filters[SIDE_COUNT];
+    const char *event; // a name or an id; NULL leaves it open
+    bool compares;
+    bool ignores_events;       // the report is about whole profiles
+    bool keeps_profiles_apart; // it does not add them up
+};
+
+// A stored profile that the report may be about.
+struct candidate {
+    int64_t id, sample_count;
+    const char *name;
+    const char *recording; // the same for all imports of one recording
+    int64_t started_at;    // in microseconds since 1970; 0 if unknown
+    bool is_time_guessed, is_filtered;
+    size_t first_event, event_count; // in the selection's events
+    bool is_on[SIDE_COUNT];
+};
+
+// Why profiles that the user chose are not in the report.
+enum omission {
+    OMITTED_WITHOUT_EVENT,
+    OMITTED_AS_REPEAT,
+    OMISSION_COUNT,
+};
+
+struct selection {
+    const struct selection_request *request;
+    VECTOR(struct candidate) candidates; // oldest first
+    VECTOR(struct events_row) events;    // of all candidates, with the database's ids
+    bool *is_taken;                      // for each of those
+    id_list omitted[OMISSION_COUNT];
+    struct arena text;
+
+    // These are set once the selection is settled.
+    const char *event, *unit;
+    size_t counts[SIDE_COUNT]; // of profiles
+};
+
+bool profile_filter_is_open(const struct profile_filter *filter);
+
+// Finds the profiles that the request allows, and fails if there is none. An open choice goes to
+// the newest profile with samples. The request must outlive the selection, which must be
+// deinitialised in any case.
+MUST_CHECK struct error *selection_find(struct selection *selection, struct store *store,
+                                        const struct selection_request *request);
+
+// Takes the events. Unless one was named, the quantity is the default one that most profiles have,
+// among the events whose ids are in `eligible` if that is not NULL. An open base goes to the last
+// earlier profile that has the quantity.
+MUST_CHECK struct error *selection_settle(struct selection *selection,
+                                          const struct hash_map *eligible);
+
+// A side's profile ids if the request ignores events, else its event ids, as a list for SQL's IN.
+void selection_append_ids(const struct selection *selection, enum side side, struct buffer *out);
+// Those of both sides, in parentheses.
+void selection_append_all_ids(const struct selection *selection, struct buffer *out);
+
+void selection_deinit(struct selection *selection);
