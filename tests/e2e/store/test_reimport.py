@@ -82,6 +82,7 @@ def test_blanks_around_a_label_are_no_part_of_it(target, data, form):
 
 def test_a_label_that_was_stored_with_a_carriage_return_is_found(target):
     assert labels(restore_release(target))["commit"] == "abc\r"
+    assert "alpha" in perf2db("query", target, "top-functions", "-l", "commit=abc").stdout
     assert perf2db("delete", target, "-l", "commit=abc").stdout == "3\n"
 
 
