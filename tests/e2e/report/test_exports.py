@@ -50,7 +50,9 @@ def test_folded_is_weighted_by_period(target, library):
     assert folded(target, "--by-thread") == add_up(second, lambda s: [("a:b\\x0ac", *names_of(s))])
     assert folded(target, "-p", "all", "--where", "profile_id = 1 -- the first") == expected(first)
     kept = [s for s in first + second if s.period > 2500 or names_of(s)[-1] == "emit"]
-    assert folded(target, "--where", "period > 2500 OR function = 'emit'") == expected(kept)
+    condition = "--where", "period > 2500 OR function = 'emit'"
+    assert folded(target, "-p", "all", *condition) == expected(kept)
+    assert folded(target, *condition) == expected(s for s in kept if s in second)
     for condition, message in (("tid = 5", "no sample meets"), ("colour = 1", "colour")):
         done = perf2db("export", target, "-f", "folded", "--where", condition, status=1)
         assert message in done.stderr
