@@ -122,7 +122,8 @@ def test_stack_frames_follow_parents_and_inlines(write, target):
 
 def test_sqlite_scans_no_large_table_for_one_profile_event_or_stack(write):
     database = convert(write(1))
-    filters = [("stack_frames", "stack_id")] + [
+    filters = [(view, "stack_id") for view in ("stack_frames", "stack_functions", "stack_names")]
+    filters += [
         (view.name, column.name)
         for view in VIEWS
         for column in view.columns
