@@ -15,8 +15,10 @@ SQLITE_STATISTICS = """ANALYZE sqlite_master;
 INSERT INTO sqlite_stat1 VALUES ('profiles', 'sqlite_autoindex_profiles_1', '10 1');"""
 
 
-# Told that a block has many functions and a name few, it looks a wanted name up first.
+# Told that a block has many functions and a name few, it looks a wanted name up first. An index
+# of profiles that has no statistics would make it forget that profiles are few.
 SQLITE_STATISTICS_2 = """INSERT INTO sqlite_stat1 VALUES
+('profiles', 'profiles_without_samples', '1 1'),
 ('path_functions', 'path_functions_by_name', '1000000 500000 1'),
 ('function_bitmaps', 'function_bitmaps', '1000000 150 1');"""
 
