@@ -131,8 +131,8 @@ CREATE TABLE dsos (
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
     path TEXT NOT NULL, -- As recorded.
     name TEXT NOT NULL, -- The path's last part, or such as [kernel.kallsyms] or [jit]. Builds are compared by it.
-    kind TEXT NOT NULL, -- file, vdso, kernel, module, bpf, perf_map, jitdump, guest or other.
-    build_id TEXT, -- In hex, as recorded.
+    kind TEXT NOT NULL, -- file, vdso, kernel, module, bpf, ksymbol, perf_map, jitdump, guest or other.
+    build_id TEXT, -- In hex, as recorded. NULL if perf read it from a file that had replaced this one.
     symbol_source TEXT, -- Where its names came from; NULL if from nowhere, or if no stack touches it.
     symbol_path TEXT, -- The file that gave the names or lines.
     problem TEXT, -- Why names or lines are missing.
@@ -142,6 +142,8 @@ CREATE TABLE dsos (
     inode_generation BIGINT, -- Recorded inode generation.
     map_offset BIGINT, -- File offset of its first executable mapping. With map_size it lets a debug file alone place the code.
     map_size BIGINT, -- Size of that mapping.
+    map_address BIGINT SINCE 2, -- Where that mapping starts, if it is below 1 GiB, like a program at a fixed address.
+    replaced_at_ns BIGINT SINCE 2, -- When the file at the path was overwritten or replaced, since 1970, if the import saw that this was after its mapping.
     anchor_symbol TEXT, -- For a kernel, the symbol that file offsets count from.
     anchor_address BIGINT, -- For kernel code, the run-time address of file offset 0.
     pid INTEGER, -- The first process that mapped it.
@@ -174,7 +176,7 @@ CREATE TABLE functions (
     id BIGINT PRIMARY KEY, -- Unique in the database.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
     dso_id BIGINT NOT NULL REFERENCES dsos, -- The binary that holds it.
-    name TEXT NOT NULL, -- Qualified and demangled, without parameters, clone suffix, symbol version, hash or JIT tier. Overloads share it.
+    name TEXT NOT NULL, -- Qualified and demangled, without clone suffix, symbol version, hash or JIT tier. It has parameters, a file or a number only where the binary has another function of that name.
     linkage_name TEXT -- The raw symbol.
 ) LATE NAMED;
 

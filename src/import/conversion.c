@@ -1,6 +1,7 @@
 #include "import/conversion.h"
 
 #include "import/naming.h"
+#include "import/replaced_files.h"
 #include "import/tables/machine_tables.h"
 #include "import/tables/memory_access.h"
 #include "machine/tasks.h"
@@ -16,6 +17,8 @@ static void take_header_facts(struct conversion *conversion)
     conversion->origin.kernel_release = info->kernel_release;
     conversion->origin.ended_at_ns = info->modified_ns;
     conversion->origin.kcore_dir = info->kcore_dir;
+    conversion->origin.simpleperf_files = info->simpleperf_files;
+    conversion->origin.is_protobuf = info->has_protobuf_files;
     if (conversion->machine.kernel)
         conversion->origin.kernel_build_id = conversion->machine.kernel->identity.build_id;
     conversion->code.jit_clock =
@@ -87,6 +90,8 @@ static void add_sample(struct conversion *conversion, const struct record *recor
 {
     conversion->samples_read++;
     time_span_include(&conversion->span, record->time);
+    if (UNLIKELY(conversion->replaced_files.checked_count < conversion->machine.dsos.all.count))
+        replaced_files_check(conversion, record->time);
     if (!record->sample.repeats_record)
         conversion->record_stack_id = 0;
     struct thread *thread = machine_thread_of(&conversion->machine, record);

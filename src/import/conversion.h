@@ -16,6 +16,13 @@ struct conversion_options {
     bool no_inline;
 };
 
+// The state of replaced_files_check.
+struct replaced_files {
+    size_t checked_count; // of the dsos
+    bool has_sought_offset, has_offset;
+    int64_t wall_offset_ns;
+};
+
 struct conversion {
     const struct conversion_options *options;
     const struct recording_info *info;
@@ -24,6 +31,7 @@ struct conversion {
     struct profile profile;
     struct dso_origin origin;
     struct machine machine;
+    struct replaced_files replaced_files;
     struct locations locations;
     struct sample_filter sample_filter;
     struct stack_builder stack_builder;

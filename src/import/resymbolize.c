@@ -72,7 +72,11 @@ static uint64_t keep_the_better(struct profile *profile, struct resolved *resolv
         bool has_build_id = dso_id && profile->dsos.items[dso_id - 1].build_id;
         struct resolution before = stored_resolution(profile, i + 1);
         struct resolution *after = &resolved->lookups[i].result;
-        if (worth(after) > worth(&before)) {
+        // A profile may have the name and lines of just one of several folded functions.
+        bool is_corrected =
+            has_build_id && after->frame_count && after->frames[0].is_folded &&
+            !(before.frame_count && text_equal(before.frames[0].name, after->frames[0].name));
+        if (worth(after) > worth(&before) || is_corrected) {
             changes[dso_id] |= GAINED;
             improved++;
         } else if (worth(after) < worth(&before) || (!has_build_id && worth(&before))) {
@@ -88,7 +92,8 @@ static uint64_t keep_the_better(struct profile *profile, struct resolved *resolv
             *report = (struct symbol_report){.source = row->symbol_source,
                                              .path = row->symbol_path,
                                              .problem = row->problem,
-                                             .remedy = row->remedy};
+                                             .remedy = row->remedy,
+                                             .lacks_only_lines = report->lacks_only_lines};
     }
     free(changes);
     return improved;

@@ -56,7 +56,7 @@ static void append_name(struct buffer *name, const struct dso *dso)
     const char *file = path_last_part(dso->identity.path);
     enum dso_kind kind = dso->identity.kind;
     if (kind == DSO_PERF_MAP || kind == DSO_JITDUMP || dso_is_injected_code(file) ||
-        dso_is_overwritten_perf_map(dso))
+        fnmatch("*_jit_*_cache:*", file, 0) == 0 || dso_is_overwritten_perf_map(dso))
         buffer_append_text(name, "[jit]");
     else if (kind == DSO_BPF)
         buffer_append_text(name, "[bpf]");

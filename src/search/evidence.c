@@ -1,10 +1,12 @@
 #include "search/evidence.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "elf/arch.h"
 #include "search/host.h"
 #include "search/placement.h"
 
+#include <fcntl.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
 #include <sys/ioctl.h>
@@ -25,21 +27,27 @@ bool is_for_another_architecture(const struct dso_origin *origin, const struct e
            file->machine != machines[arch][0] && file->machine != machines[arch][1];
 }
 
-static bool is_after(struct timespec time, int64_t ns)
+// A copy that kept its old mtime still has a new ctime. But so has a file that perf has hard-linked
+// into its cache, so ctime counts only for a file with one link.
+int64_t file_changed_ns(const struct stat *status)
 {
-    const int64_t second = 1000000000;
-    return time.tv_sec != ns / second ? time.tv_sec > ns / second : time.tv_nsec > ns % second;
+    return MAX_OF(timespec_ns(status->st_mtim),
+                  status->st_nlink == 1 ? timespec_ns(status->st_ctim) : 0);
+}
+
+int64_t file_birth_ns(const char *path)
+{
+    struct statx status;
+    if (statx(AT_FDCWD, path, 0, STATX_BTIME, &status) != 0 || !(status.stx_mask & STATX_BTIME))
+        return 0;
+    return timespec_ns((struct timespec){status.stx_btime.tv_sec, status.stx_btime.tv_nsec});
 }
 
 bool changed_since_recording(const struct dso_origin *origin, const char *path)
 {
     struct stat status;
-    if (!origin->ended_at_ns || stat(path, &status) != 0)
-        return false;
-    // A copy that kept its old mtime still has a new ctime. But so has a file that perf has
-    // hard-linked into its cache, so ctime counts only for a file with one link.
-    return is_after(status.st_mtim, origin->ended_at_ns) ||
-           (status.st_nlink == 1 && is_after(status.st_ctim, origin->ended_at_ns));
+    return origin->ended_at_ns && stat(path, &status) == 0 &&
+           file_changed_ns(&status) > origin->ended_at_ns;
 }
 
 bool file_generation(const char *path, uint32_t *value)

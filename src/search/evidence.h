@@ -11,6 +11,10 @@ struct doubt {
 
 struct doubt evidence_against(const struct dso_query *query, const struct elf_file *file);
 
+// When the file was last written, and when it was created; 0 if that is not known.
+int64_t file_changed_ns(const struct stat *status);
+int64_t file_birth_ns(const char *path);
+
 // Whether the file at `path` was written, replaced or created after the recording ended.
 bool changed_since_recording(const struct dso_origin *origin, const char *path);
 

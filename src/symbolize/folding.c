@@ -185,8 +185,8 @@ bool folding_apply(struct folding *folding, struct workspace *workspace,
     if (*answer == NOT_FOLDED)
         return false;
     // The lines and inlined calls are those of just one of the functions.
-    struct source_frame frame = {.name =
-                                     interner_text(&workspace->strings, *answer / NAME_ID_UNIT)};
+    struct source_frame frame = {.name = interner_text(&workspace->strings, *answer / NAME_ID_UNIT),
+                                 .is_folded = true};
     struct source_frames *frames = &workspace->frames;
     if (*answer % NAME_ID_UNIT == FOLDED_INSTANTIATIONS && frames->count) {
         frame.file = frames->items[frames->count - 1].file;

@@ -142,7 +142,9 @@ static void resolve(void *state, struct workspace *workspace, uint64_t file_offs
     // The kernel's symbols have run-time addresses, and so have a module's if kallsyms gave them.
     if (base && provider->symbols.symbols.count && provider->symbols.symbols.items[0].start >= base)
         address += base;
-    else if (provider->type != TYPE_DEX)
+    else if (provider->type == TYPE_DEX)
+        address += address % 2; // A caller's place in bytecode is exact, but the import took off 1.
+    else
         address += provider->code_address - provider->code_offset;
     const struct symbol *symbol = symbol_table_find(&provider->symbols, address);
     if (!symbol)

@@ -18,6 +18,7 @@ struct source_frame {
     const char *linkage_name; // the raw symbol
     const char *file;
     uint32_t line;
+    bool is_folded; // the name lists several functions: see folding.h
     // For a C or C++ function that is local to its unit, the file that defines it. "" for others.
     const char *local_to;
 };

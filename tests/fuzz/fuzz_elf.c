@@ -1,5 +1,7 @@
-// Takes the input for a binary or a debug file, and names addresses all over its code.
+// Takes the input for a binary or a debug file, and names addresses all over its code. Also takes
+// it for a zip file.
 #include "elf/debug_image.h"
+#include "elf/zip.h"
 #include "search/placement.h"
 #include "symbolize/elf_resolver.h"
 #include "symbolize/work_pool.h"
@@ -50,6 +52,8 @@ static void examine(const struct elf_file *file)
     mapping_fits_exactly(file, &identity);
     mapping_is_possible(file, &identity);
     place_by_mapping(file, &identity, &placed);
+    identity.map_address = 0x1000;
+    place_moved_code(file, &identity, &placed);
 
     SCOPED(debug_image_deinit) struct debug_image frames;
     debug_image_plan(&frames, file, FOR_UNWINDING, true);
@@ -64,8 +68,18 @@ static void examine(const struct elf_file *file)
     finder_free(query.finder);
 }
 
+static void check_member(struct span archive, const char *name, uint64_t offset)
+{
+    struct span member = zip_stored_member(archive, name, offset);
+    if (member.size &&
+        (member.bytes < archive.bytes || member.bytes + member.size > archive.bytes + archive.size))
+        abort();
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    check_member((struct span){data, size}, "library", 0);
+    check_member((struct span){data, size}, NULL, size / 2);
     struct elf_file *file = NULL;
     if (size)
         error_free(elf_file_from_memory(&file, "input", memcpy(xmalloc(size), data, size), size));

@@ -2,6 +2,7 @@
 
 import re
 import struct
+import zipfile
 
 from support.programs import build, run
 
@@ -65,6 +66,12 @@ def seeds(folder):
     run("xz", "--keep", folder / "0")
     run("objcopy", f"--add-section=.gnu_debugdata={folder}/0.xz", folder / "8", folder / "mini")
     write_go_seed(folder / "8", folder / "go")
+    folding = ["-g", "-ffunction-sections", "-Wl,--icf=all"]
+    for linker in ("gold", "mold"):
+        flags = [*SMALL[:-1], *folding, f"-fuse-ld={linker}", "-DUNIT=5"]
+        build(folder / linker, "namesakes.cpp", *flags, compiler="g++")
+    with zipfile.ZipFile(folder / "zip", "w") as archive:
+        archive.writestr("library", "content" * 30)
     run("cp", folder / "12", folder / "dwz")
     run("cp", folder / "12", folder / "twin")
     run("dwz", "-m", folder / "common", folder / "dwz", folder / "twin")

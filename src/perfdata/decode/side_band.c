@@ -1,5 +1,7 @@
 #include "perfdata/decode/side_band.h"
 
+#include "base/text.h"
+
 #include <sys/mman.h>
 
 bool side_band_is_needed(uint32_t type)
@@ -78,12 +80,29 @@ static bool is_at_path(struct cursor body)
     return body.left && *body.next >= ' ' && *body.next <= '~';
 }
 
+enum {
+    SIMPLEPERF_PROT_JIT_SYMFILE = 0x4000
+};
+
+// simpleperf puts addresses in interpreted bytecode into call chains, though that is mapped as
+// data.
+static bool may_hold_bytecode(const char *path)
+{
+    return text_ends_with(path, "dex") || text_ends_with(path, ".jar") ||
+           text_ends_with(path, ".apk");
+}
+
 static void read_protection(struct cursor *body, struct mmap_record *mmap)
 {
     // The records that perf makes up for the kernel and for JIT code leave this 0.
     uint32_t protection = cursor_u32(body);
     if (protection)
         mmap->is_executable = protection & PROT_EXEC;
+    // simpleperf makes up a file for each batch of JIT code, whose symbols have run-time addresses.
+    if (protection & SIMPLEPERF_PROT_JIT_SYMFILE) {
+        mmap->is_executable = true;
+        mmap->file_offset = mmap->start;
+    }
     uint32_t flags = cursor_u32(body);
     mmap->is_private = flags & MAP_PRIVATE;
     mmap->has_huge_pages = flags & MAP_HUGETLB;
@@ -173,6 +192,8 @@ bool side_band_decode(const struct event_table *events, const struct raw_record 
         // simpleperf leaves these uninitialised in the records that it makes up.
         if (events->is_from_simpleperf && !record->time)
             record->mmap.device = record->mmap.inode = record->mmap.inode_generation = 0;
+        record->mmap.is_executable |=
+            events->is_from_simpleperf && may_hold_bytecode(record->mmap.path);
         break;
     case PERF_RECORD_COMM:
         record->type = RECORD_COMM;

@@ -2,7 +2,7 @@
 
 import pytest
 from support.oracle import functions_of, resolve
-from support.product import convert
+from support.product import convert, perf2db
 from support.programs import build, record, run
 
 LOOP = "{{ long s = 1; for (long i = 0; i < n; i++) s = {0}(s, i); return s; }}"
@@ -80,6 +80,19 @@ def test_instantiations_of_one_template_keep_their_lines(tmp_path):
     flags = f"-O2 -g {ICF}lld".split()
     binary = build(tmp_path / "program", tmp_path / "a.cpp", *flags, compiler="g++")
     assert frames_in(binary, "after") == {(("after<char> | after<int>", 1),)}
+
+
+def test_symbolize_takes_back_a_name_that_only_seemed_certain(tmp_path):
+    binary = program(tmp_path, f"gcc -g {ICF}lld")
+    whole = binary.read_bytes()
+    run("objcopy", "--strip-symbol=sum_weights", binary)
+    database = convert(record(tmp_path / "perf.data", "-N -F 2000", binary))
+    query = "select distinct symbol from sample_details where symbol like 'sum%'"
+    assert database.column(query) == ["sum_prices"]
+    binary.unlink()
+    (tmp_path / "whole").write_bytes(whole)
+    perf2db("symbolize", database, "--debug-dir", tmp_path)
+    assert database.column(query) == [BOTH]
 
 
 def test_libc_aliases_are_not_taken_for_folding():
