@@ -12,8 +12,6 @@ enum {
     RECORDS_BETWEEN_CHECKS = 256
 };
 
-static const char no_inline_option[] = "--no-inline";
-
 struct import {
     const struct import_options *options;
     const struct import_observer *observer;
@@ -62,17 +60,12 @@ static struct error *survey_recording(const struct input *input, struct survey *
 void import_describe_filters(const struct conversion_options *options, struct buffer *text)
 {
     if (options->no_inline)
-        buffer_printf(text, " %s", no_inline_option);
+        buffer_append_text(text, " --no-inline");
     if (options->stacks.branch_history)
         buffer_append_text(text, " --branch-history");
     if (options->stacks.max_depth != SIZE_MAX)
         buffer_printf(text, " --max-stack %zu", options->stacks.max_depth);
     filters_describe(&options->filters, text);
-}
-
-bool import_filters_have_no_inline(const char *filters)
-{
-    return filters && text_starts_with(filters, no_inline_option);
 }
 
 // Reading a file again is far cheaper than converting it again.

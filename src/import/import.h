@@ -50,5 +50,3 @@ void import_result_deinit(struct import_result *result);
 
 // Appends each option that changes which rows there are, after a space.
 void import_describe_filters(const struct conversion_options *options, struct buffer *text);
-// Whether profiles.filters says that the profile was imported with --no-inline.
-bool import_filters_have_no_inline(const char *filters);

@@ -1,7 +1,6 @@
 #include "import/resymbolize.h"
 
 #include "base/text.h"
-#include "import/import.h"
 #include "import/naming.h"
 #include "import/tables/profile_row.h"
 #include "profile/read.h"
@@ -113,8 +112,7 @@ static struct error *name_again(struct store *store, int64_t profile_id,
     SCOPED(locations_deinit) struct locations locations;
     locations_init(&locations, &profile, symbolizer, &origin, &dsos);
     SCOPED(resolved_deinit)
-    struct resolved resolved =
-        locations_resolve(&locations, import_filters_have_no_inline(profile.header.filters));
+    struct resolved resolved = locations_resolve(&locations, profile.header.no_inline == 1);
     result->improved_locations = keep_the_better(&profile, &resolved);
     naming_finish(&locations, &resolved, &result->coverage, load);
 
