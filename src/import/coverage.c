@@ -1,5 +1,7 @@
 #include "import/coverage.h"
 
+#include "perfdata/read_stats.h"
+
 #include <string.h>
 
 static int compare_gaps(const void *a, const void *b)
@@ -29,18 +31,35 @@ static struct frame innermost_frame(const struct frames *frames, uint32_t locati
     return *frames_at(frames, location_id, &count);
 }
 
+// For the mode with the most such samples. NULL if nothing shows what would help.
+static const char *remedy_for_unmapped(const struct profile *profile,
+                                       const uint64_t samples[MODE_COUNT])
+{
+    enum cpu_mode worst = MODE_USER;
+    for (enum cpu_mode mode = 0; mode < MODE_COUNT; mode++)
+        worst = samples[mode] > samples[worst] ? mode : worst;
+    if (worst == MODE_USER)
+        return read_stats_remedy_for_lost_mappings(&profile->diagnostics);
+    bool has_kernel = false;
+    vector_each (dso, &profile->dsos)
+        has_kernel |= dso_kind_from_name(dso->kind) == DSO_KERNEL;
+    return worst == MODE_KERNEL && !has_kernel
+               ? "record as root, so that perf sees where the kernel lies"
+               : NULL;
+}
+
 void coverage_measure(struct coverage *coverage, const struct profile *profile,
                       const struct resolved *resolved)
 {
-    static const struct symbol_report unmapped = {
-        .problem = "the recording has no mapping for these addresses",
-        .remedy = "if records were lost, raise --mmap-pages; for the kernel, record as root"};
+    uint64_t unmapped_samples[MODE_COUNT] = {0};
     struct dso_gap *gaps = xcalloc(profile->dsos.count + 1, sizeof *gaps);
     vector_each (entry, &profile->stack_costs.entries) {
         uint32_t id = call_tree_location_id(&profile->tree, entry->key.stack_id);
         struct dso_gap *gap = &gaps[id ? profile->locations.items[id - 1].dso_id : 0];
         struct frame frame = innermost_frame(&profile->frames, id);
         coverage->sample_count += entry->cost.samples;
+        if (id && gap == gaps)
+            unmapped_samples[profile->locations.items[id - 1].mode] += entry->cost.samples;
         *(frame.function_id ? &coverage->named_samples : &gap->unnamed_samples) +=
             entry->cost.samples;
         *(frame.line ? &coverage->samples_with_line : &gap->lineless_samples) +=
@@ -50,6 +69,8 @@ void coverage_measure(struct coverage *coverage, const struct profile *profile,
         if (!innermost_frame(&profile->frames, id).function_id)
             gaps[profile->locations.items[id - 1].dso_id].unnamed_locations++;
 
+    struct symbol_report unmapped = {.problem = "the recording has no mapping for these addresses",
+                                     .remedy = remedy_for_unmapped(profile, unmapped_samples)};
     add_gap(coverage, gaps[0], "no binary", &unmapped);
     for (size_t i = 0; i < profile->dsos.count; i++)
         add_gap(coverage, gaps[i + 1], profile->dsos.items[i].name, &resolved->reports[i]);

@@ -98,6 +98,27 @@ static uint64_t keep_the_better(struct profile *profile, struct resolved *resolv
     return improved;
 }
 
+// The samples whose stacks were cut in a binary that was missing at the import, and is found now.
+static uint64_t count_mendable_stacks(const struct profile *profile,
+                                      const struct resolved *resolved)
+{
+    const struct call_tree *tree = &profile->tree;
+    bool *is_mendable = xcalloc(tree->nodes.count + 1, sizeof *is_mendable);
+    for (size_t i = 0; i < tree->nodes.count; i++) {
+        struct call_node node = tree->nodes.items[i];
+        is_mendable[i + 1] = node.parent_id
+                                 ? is_mendable[node.parent_id]
+                                 : tree->endings.items[i] == ENDING_NO_CFI &&
+                                       profile->addresses.items[node.location_id - 1] == SQL_NULL &&
+                                       resolved->lookups[node.location_id - 1].result.has_address;
+    }
+    uint64_t count = 0;
+    vector_each (entry, &profile->stack_costs.entries)
+        count += is_mendable[entry->key.stack_id] ? entry->cost.samples : 0;
+    free(is_mendable);
+    return count;
+}
+
 static struct error *name_again(struct store *store, int64_t profile_id,
                                 struct symbolizer *symbolizer, struct load *load,
                                 struct resymbolize_result *result)
@@ -114,11 +135,8 @@ static struct error *name_again(struct store *store, int64_t profile_id,
     SCOPED(resolved_deinit)
     struct resolved resolved = locations_resolve(&locations, profile.header.no_inline == 1);
     result->improved_locations = keep_the_better(&profile, &resolved);
+    result->short_stack_samples = count_mendable_stacks(&profile, &resolved);
     naming_finish(&locations, &resolved, &result->coverage, load);
-
-    uint64_t samples[ENDING_COUNT];
-    profile_count_endings(&profile, samples);
-    result->short_stack_samples = samples[ENDING_NO_CFI];
     return NULL;
 }
 

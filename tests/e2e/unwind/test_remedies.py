@@ -102,7 +102,9 @@ def test_missing_binary_is_told_from_one_without_tables(tmp_path):
     assert ending_shares(convert(recording, "--debug-dir", tmp_path / "kept"))["root"] > 0.95
 
     program = shapes(tmp_path, "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
-    remedy = remedy_for(convert(recorded(program, "dwarf")), "no_cfi")
+    db = convert(recorded(program, "dwarf"))
+    assert "--replace" not in perf2db("symbolize", db).stderr  # a new import would not help
+    remedy = remedy_for(db, "no_cfi")
     assert "-fasynchronous-unwind-tables" in remedy and "--debug-dir" not in remedy
 
 
