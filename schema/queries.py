@@ -22,6 +22,7 @@ FLAGS = {
     "Without a choice it takes all profiles.": "defaults_to_all",
     "Each profile has rows of its own.": "keeps_profiles_apart",
 }
+SUBJECTS = "subjects AS (SELECT function_name AS name FROM params)"
 NO_ROWS = "No rows: "
 
 
@@ -47,6 +48,7 @@ class Query:
         params = ", ".join(f"{values[p.name]} AS {p.name}" for p in self.parameters)
         head = [f"params AS (SELECT {params})"] * bool(params)
         head += [f"{name} AS ({choices[name]})" for name in self.choices]
+        head += [SUBJECTS] * ("function_name" in values)
         return "WITH RECURSIVE " + ",\n".join(head) + self.body
 
 
@@ -70,6 +72,10 @@ def read_query(path: Path) -> Query:
     if not choices:
         sys.exit(f"{path}: params must be followed by chosen or chosen_profiles, with a comment")
     rest = text[position:]
+    if any(parameter.name == "function_name" for parameter in parameters):
+        if not rest.startswith(SUBJECTS):
+            sys.exit(f"{path}: with function_name, this must follow the choices: {SUBJECTS}")
+        rest = rest.removeprefix(SUBJECTS).removeprefix(",").removeprefix("\n")
     hints = [line.removeprefix(NO_ROWS).rstrip(".") for line in lines if line.startswith(NO_ROWS)]
     return Query(
         name=path.stem,

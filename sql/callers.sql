@@ -11,22 +11,23 @@ params AS (SELECT
 ),
 -- The events to add up.
 chosen AS (SELECT * FROM default_events),
+subjects AS (SELECT function_name AS name FROM params),
 whole AS (
     SELECT nullif(sum(total_period), 0) AS period, min(unit) AS unit FROM chosen
 ),
 subject AS MATERIALIZED (
-    SELECT coalesce(function_name, (
+    SELECT coalesce(name, (
         SELECT function FROM function_costs
         WHERE event_id IN (SELECT id FROM chosen) AND function IS NOT NULL
         GROUP BY function ORDER BY sum(self_period) DESC, function LIMIT 1)) AS name
-    FROM params
+    FROM subjects
 ),
 costs AS (
     SELECT caller, callee, caller_dso, callee_dso,
         sum(self_samples) AS self_samples, sum(total_samples) AS total_samples,
         sum(self_period) AS self_period, sum(total_period) AS total_period
     FROM call_edges, params
-    WHERE event_id IN (SELECT id FROM chosen) AND callee = (SELECT name FROM subject)
+    WHERE event_id IN (SELECT id FROM chosen) AND callee IN (SELECT name FROM subject)
         AND (dso_name IS NULL OR callee_dso = dso_name)
     GROUP BY caller, callee, caller_dso, callee_dso
 )

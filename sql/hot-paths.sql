@@ -7,6 +7,7 @@ params AS (SELECT
 ),
 -- The events to add up.
 chosen AS (SELECT * FROM default_events),
+subjects AS (SELECT function_name AS name FROM params),
 whole AS (
     SELECT nullif(sum(total_period), 0) AS period FROM chosen
 ),
@@ -18,7 +19,7 @@ wanted AS (
     UNION ALL
     SELECT * FROM costs c WHERE (SELECT function_name FROM params) IS NOT NULL AND EXISTS (
         SELECT 1 FROM stack_functions f
-        WHERE f.stack_id = c.stack_id AND f.function = (SELECT function_name FROM params))
+        WHERE f.stack_id = c.stack_id AND f.function IN (SELECT name FROM subjects))
 ),
 -- Paths are compared by their hashes, and only those that are shown get their text.
 hottest AS MATERIALIZED (

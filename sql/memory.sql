@@ -10,6 +10,7 @@ params AS (SELECT
 ),
 -- The events to add up.
 chosen AS (SELECT * FROM default_events),
+subjects AS (SELECT function_name AS name FROM params),
 whole AS (
     SELECT nullif(sum(total_period), 0) AS period, min(unit) AS unit FROM chosen
 ),
@@ -35,7 +36,7 @@ LEFT JOIN dsos d ON d.id = l.dso_id
 LEFT JOIN frames f ON f.location_id = l.id AND f.inline_depth = 0
 LEFT JOIN functions fn ON fn.id = f.function_id
 LEFT JOIN files fi ON fi.id = f.file_id
-WHERE (dso_name IS NULL OR d.name = dso_name) AND (function_name IS NULL OR fn.name = function_name)
+WHERE (dso_name IS NULL OR d.name = dso_name) AND (function_name IS NULL OR fn.name IN (SELECT name FROM subjects))
 GROUP BY fn.name, f.line, operation, level, is_hit, fi.path, d.name
 ORDER BY sum(b.weight) DESC NULLS LAST, sum(b.period) DESC, fn.name NULLS LAST, f.line NULLS LAST
 LIMIT (SELECT row_limit FROM params);

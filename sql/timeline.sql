@@ -1,5 +1,6 @@
--- The cost in each stretch of time, and the busiest thread in it.
--- Times are seconds since each recording's first sample.
+-- The cost in each stretch of time, with its busiest thread and function.
+-- Times are seconds since each recording's first sample. The top function has the most self cost,
+-- and top_pct is its share of that stretch.
 -- No rows: a timeline needs samples with times.
 WITH RECURSIVE
 params AS (SELECT
@@ -23,14 +24,20 @@ step AS MATERIALIZED (
             WHERE id IN (SELECT profile_id FROM chosen)))) AS ns
     FROM params
 ),
-by_thread AS (
+-- Added up first, so that names are looked up once a stack.
+by_stack AS MATERIALIZED (
     SELECT (s.time_ns - p.start_ns) / (SELECT ns FROM step) AS slot, s.thread_id,
+        (SELECT location_id FROM stacks WHERE id = s.stack_id) AS location_id,
         count(*) AS samples, sum(s.period) AS period
     FROM chosen CROSS JOIN profiles p CROSS JOIN id_ranges r CROSS JOIN samples s
     WHERE p.id = chosen.profile_id AND r.profile_id = p.id AND r.table_name = 'samples'
         AND s.id BETWEEN r.first_id AND r.last_id AND s.event_id = chosen.id
         AND s.time_ns IS NOT NULL
-    GROUP BY 1, 2
+    GROUP BY s.stack_id, 1, s.thread_id
+),
+by_thread AS (
+    SELECT slot, thread_id, sum(samples) AS samples, sum(period) AS period
+    FROM by_stack GROUP BY slot, thread_id
 ),
 by_slot AS MATERIALIZED (
     SELECT slot, sum(samples) AS samples, sum(period) AS period, min(busiest) AS busiest
@@ -39,6 +46,16 @@ by_slot AS MATERIALIZED (
             PARTITION BY slot ORDER BY period DESC, thread_id) AS busiest
         FROM by_thread) ranked
     GROUP BY slot
+),
+by_function AS MATERIALIZED (
+    SELECT slot, fn.name AS function, d.name AS dso, sum(period) AS period, row_number() OVER (
+        PARTITION BY slot ORDER BY sum(period) DESC, fn.name NULLS LAST, d.name NULLS LAST) AS rank
+    FROM (SELECT slot, location_id, sum(period) AS period FROM by_stack GROUP BY 1, 2) b
+    LEFT JOIN locations l ON l.id = b.location_id
+    LEFT JOIN dsos d ON d.id = l.dso_id
+    LEFT JOIN frames f ON f.location_id = l.id AND f.inline_depth = 0
+    LEFT JOIN functions fn ON fn.id = f.function_id
+    GROUP BY slot, fn.name, d.name
 ),
 -- Idle stretches get rows too, among the first 100,000.
 slots(slot) AS (
@@ -51,9 +68,12 @@ SELECT CAST(slot * step.ns AS DOUBLE PRECISION) / 1e9 AS seconds,
     coalesce(substr('########################', 1,
         CAST(round(24.0 * b.period / nullif(max(b.period) OVER (), 0)) AS INTEGER)), '') AS bar,
     coalesce(b.samples, 0) AS samples, t.comm AS busiest_thread,
-    coalesce(b.period, 0) AS period, unit
+    coalesce(b.period, 0) AS period, unit,
+    round(100.0 * top.period / nullif(b.period, 0), 1) AS top_pct,
+    top.function AS top_function, top.dso AS top_dso
 FROM (SELECT slot FROM slots UNION SELECT slot FROM by_slot) every_slot
 LEFT JOIN by_slot b USING (slot)
+LEFT JOIN (SELECT * FROM by_function WHERE rank = 1) top USING (slot)
 LEFT JOIN threads t ON t.id = b.busiest
 CROSS JOIN step CROSS JOIN whole
 ORDER BY slot;

@@ -9,6 +9,7 @@ params AS (SELECT
 ),
 -- The events to add up.
 chosen AS (SELECT * FROM default_events),
+subjects AS (SELECT function_name AS name FROM params),
 whole AS (
     SELECT nullif(sum(total_period), 0) AS period, min(unit) AS unit FROM chosen
 ),
@@ -19,7 +20,7 @@ costs AS (
     FROM line_costs, params
     WHERE event_id IN (SELECT id FROM chosen)
         AND (dso_name IS NULL OR dso = dso_name)
-        AND (function_name IS NULL OR function = function_name)
+        AND (function_name IS NULL OR function IN (SELECT name FROM subjects))
     GROUP BY file, line, function, dso
 )
 SELECT round(100.0 * self_period / whole.period, 2) AS self_pct,

@@ -13,26 +13,27 @@ params AS (SELECT
 -- The events to report on: in every profile, those that count what the default ones do.
 chosen AS (SELECT * FROM events
     WHERE is_default AND quantity IN (SELECT quantity FROM default_events)),
+subjects AS (SELECT function_name AS name FROM params),
 subject AS MATERIALIZED (
-    SELECT coalesce(function_name, (
+    SELECT coalesce(name, (
         SELECT function FROM function_costs
         WHERE event_id IN (SELECT id FROM chosen WHERE profile_id =
             (SELECT max(profile_id) FROM chosen WHERE sample_count > 0))
             AND function IS NOT NULL
         GROUP BY function ORDER BY sum(self_period) DESC, function LIMIT 1)) AS name
-    FROM params
+    FROM subjects
 ),
 wholes AS (
     SELECT profile_id, sum(total_period) AS total_period, min(unit) AS unit
     FROM chosen GROUP BY profile_id
 ),
 costs AS (
-    SELECT profile_id, sum(self_samples) AS self_samples, sum(self_period) AS self_period,
+    SELECT profile_id, function, sum(self_samples) AS self_samples, sum(self_period) AS self_period,
         sum(total_period) AS total_period
     FROM function_costs, params
-    WHERE event_id IN (SELECT id FROM chosen) AND function = (SELECT name FROM subject)
+    WHERE event_id IN (SELECT id FROM chosen) AND function IN (SELECT name FROM subject)
         AND (dso_name IS NULL OR dso = dso_name)
-    GROUP BY profile_id
+    GROUP BY profile_id, function
 ),
 dated AS ( -- A guessed time orders nothing: such a profile follows those imported before it.
     SELECT id, name, started_at, CASE WHEN started_at_is_exact THEN started_at END AS exact_at,
@@ -43,16 +44,16 @@ SELECT coalesce(la.value, min(p.name)) AS point,
     round(100.0 * coalesce(sum(self_period), 0) / nullif(sum(e.total_period), 0), 2) AS self_pct,
     round(100.0 * coalesce(sum(c.total_period), 0) / nullif(sum(e.total_period), 0), 2)
         AS total_pct,
-    (SELECT name FROM subject) AS function,
+    s.name AS function,
     coalesce(min(p.exact_at), min(p.started_at)) AS started_at,
     CAST(round(avg(coalesce(self_period, 0))) AS BIGINT) AS self_period,
     CAST(round(avg(coalesce(c.total_period, 0))) AS BIGINT) AS total_period, min(e.unit) AS unit,
     coalesce(sum(self_samples), 0) AS self_samples, count(*) AS profiles,
     min(p.id) AS first_profile_id, count(p.exact_at) > 0 AS started_at_is_exact
-FROM params CROSS JOIN wholes e
+FROM params CROSS JOIN subject s CROSS JOIN wholes e
 JOIN dated p ON p.id = e.profile_id
 LEFT JOIN labels la ON la.profile_id = p.id AND la.key = label_key
-LEFT JOIN costs c ON c.profile_id = p.id
+LEFT JOIN costs c ON c.profile_id = p.id AND c.function = s.name
 WHERE label_key IS NULL OR la.value IS NOT NULL
-GROUP BY la.value, CASE WHEN label_key IS NULL THEN p.id END
-ORDER BY coalesce(min(p.exact_at), min(p.latest_at)) NULLS FIRST, min(p.id);
+GROUP BY s.name, la.value, CASE WHEN label_key IS NULL THEN p.id END
+ORDER BY s.name, coalesce(min(p.exact_at), min(p.latest_at)) NULLS FIRST, min(p.id);

@@ -1,16 +1,21 @@
 #include "profile/profile.h"
 
+const char *unnamed_code_name(const char *dso_name, struct buffer *scratch)
+{
+    if (dso_name && dso_name[0] == '[')
+        return dso_name;
+    scratch->size = 0;
+    buffer_printf(scratch, "[%s]", dso_name ? dso_name : "unknown");
+    return buffer_text(scratch);
+}
+
 const char *profile_frame_name(const struct profile *profile, uint32_t location_id,
                                const struct frame *frame, struct buffer *scratch)
 {
     if (frame->function_id)
         return frames_describe(&profile->frames, frame).name;
     const struct dsos_row *dso = profile_location_dso(profile, location_id);
-    if (dso && dso->name[0] == '[')
-        return dso->name;
-    scratch->size = 0;
-    buffer_printf(scratch, "[%s]", dso ? dso->name : "unknown");
-    return buffer_text(scratch);
+    return unnamed_code_name(dso ? dso->name : NULL, scratch);
 }
 
 void profile_total_costs(struct profile *profile)

@@ -63,8 +63,11 @@ static inline const char *profile_thread_name(const struct profile *profile, uin
     return thread_id ? profile->threads.items[thread_id - 1].comm : NULL;
 }
 
-// The name that reports show for one of a location's frames: its function's, or else the binary's
-// in brackets. Valid until `scratch` changes.
+// How reports show a binary's unnamed code: "[libc.so.6]", or "[unknown]" for NULL. Valid until
+// `scratch` changes.
+const char *unnamed_code_name(const char *dso_name, struct buffer *scratch);
+
+// The name that reports show for one of a location's frames: its function's, or else the above.
 const char *profile_frame_name(const struct profile *profile, uint32_t location_id,
                                const struct frame *frame, struct buffer *scratch);
 

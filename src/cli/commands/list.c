@@ -33,7 +33,7 @@ static enum exit_status run_list(const struct arguments *arguments)
     if (!error)
         error = query_start(store, list_sql[store_dialect(store)], NULL, 0, &query);
     if (!error)
-        error = result_print(query, format, stdout, NULL);
+        error = result_print(query, (struct result_style){format, .unit = "events"}, stdout, NULL);
     return exit_with(error_first(error, store_close(store)));
 }
 

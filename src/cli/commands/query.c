@@ -7,9 +7,15 @@
 #include "cli/options/target_options.h"
 #include "cli/report_run.h"
 #include "report/query/result_printer.h"
+#include "report/selection/subjects.h"
 
 static const struct option_spec format_options[] = {
     {"format", 'f', "FORMAT", RESULT_FORMAT_NAMES " (default: table)"},
+    {0},
+};
+
+static const struct option_spec grouping_options[] = {
+    {"by", 0, "mapping", "memory: a row for each data mapping, not for each source line"},
     {0},
 };
 
@@ -26,9 +32,9 @@ static void list_queries(void)
     for (const struct named_query *named = named_queries; named->name; named++) {
         SCOPED(buffer_deinit) struct buffer options = {0};
         query_settings_list_options(named, &options);
-        printf("  %-14s %s\n", named->name, named->summary);
+        printf("  %-18s %s\n", named->name, named->summary);
         if (options.size)
-            printf("  %-14s%s\n", "", buffer_text(&options));
+            printf("  %-18s%s\n", "", buffer_text(&options));
     }
 }
 
@@ -56,6 +62,18 @@ static struct error *plan_named(struct job *job, struct report_run *run)
     return query_settings_parse(&job->settings, named, run->arguments, job->format == RESULT_TABLE);
 }
 
+// `memory --by mapping` is the query memory-by-mapping.
+static struct error *choose_grouping(struct job *job, const char *by)
+{
+    if (!by)
+        return NULL;
+    SCOPED(buffer_deinit) struct buffer name = {0};
+    buffer_printf(&name, "%s-by-%s", job->named->name, by);
+    if (!(job->named = named_query_find(buffer_text(&name))))
+        return error_new("%s takes no --by %s", job->sql, by);
+    return NULL;
+}
+
 static struct error *plan(struct job *job, struct report_run *run)
 {
     const struct arguments *arguments = run->arguments;
@@ -63,12 +81,15 @@ static struct error *plan(struct job *job, struct report_run *run)
         return error_new("give a database and one query; quote SQL as one argument");
     TRY(result_format_parse(arguments_value(arguments, "format"), &job->format));
     job->named = named_query_find(job->sql);
-    if (job->named)
+    if (job->named) {
+        TRY(choose_grouping(job, arguments_value(arguments, "by")));
         return plan_named(job, run);
+    }
     if (!job->sql[strspn(job->sql, "abcdefghijklmnopqrstuvwxyz_-")])
         return error_new("no query is named '%s'; perf2db query lists them", job->sql);
     TRY(refuse_options(arguments, selection_option_specs));
     TRY(refuse_options(arguments, base_option_specs));
+    TRY(refuse_options(arguments, grouping_options));
     return refuse_options(arguments, query_setting_specs);
 }
 
@@ -77,16 +98,15 @@ static struct error *run_named(struct report_run *run, void *context)
     const struct job *job = context;
     const struct query_settings *settings = &job->settings;
     TRY(report_run_select(run));
-    if (settings->function)
-        TRY(named_query_check_name(&run->scope, "function", settings->function));
     if (settings->dso)
-        TRY(named_query_check_name(&run->scope, "dso", settings->dso));
+        TRY(subjects_check_dso(&run->scope, settings->dso));
 
     struct query *query;
     size_t row_count;
     TRY(named_query_start(job->named, &run->scope, settings->items, settings->count, &query));
     report_run_announce(run);
-    TRY(result_print(query, job->format, stdout, &row_count));
+    struct result_style style = {job->format, settings->most_rows, run->scope.selection.unit};
+    TRY(result_print(query, style, stdout, &row_count));
     fflush(stdout);
     if (!row_count && job->named->when_empty)
         message_note("No rows: %s.", job->named->when_empty);
@@ -102,7 +122,7 @@ static struct error *run_plain(struct report_run *run, void *context)
     size_t skipped = text_starts_with(job->sql, byte_order_mark) ? strlen(byte_order_mark) : 0;
     struct query *query;
     TRY(query_start(run->store, job->sql + skipped, NULL, 0, &query));
-    return result_print(query, job->format, stdout, NULL);
+    return result_print(query, (struct result_style){.format = job->format}, stdout, NULL);
 }
 
 static enum exit_status run_query(const struct arguments *arguments)
@@ -130,6 +150,6 @@ const struct command query_command = {
     "Without NAME or SQL, lists the built-in queries and the options that each takes.\n"
     "Put -- before SQL that starts with a comment.",
     .options = {format_options, selection_option_specs, base_option_specs, query_setting_specs,
-                target_option_specs, symbol_option_specs},
+                grouping_options, target_option_specs, symbol_option_specs},
     .run = run_query,
 };

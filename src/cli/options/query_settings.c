@@ -3,7 +3,7 @@
 // A value name that lists words with | between them allows just those.
 const struct option_spec query_setting_specs[] = {
     {"limit", 'n', "N", "the most rows, or 0 for all (default: 20 in a table, else all)"},
-    {"function", 0, "NAME", "the function to ask about"},
+    {"function", 0, "NAME", "the function to ask about; template arguments may be left out"},
     {"dso", 0, "NAME", "only this binary, such as libc.so.6"},
     {"sort", 0, "self|total", "the cost to rank by"},
     {"cost", 0, "self|total", "diff: the cost to compare (default: self)"},
@@ -61,14 +61,16 @@ static struct error *parse_value(const struct arguments *arguments, const struct
 struct error *query_settings_parse(struct query_settings *settings, const struct named_query *named,
                                    const struct arguments *arguments, bool for_people)
 {
-    *settings = (struct query_settings){.function = arguments_value(arguments, "function"),
-                                        .dso = arguments_value(arguments, "dso")};
+    int64_t limit = 0;
+    TRY(arguments_integer(arguments, "limit", 0, INT64_MAX, &limit));
+    *settings = (struct query_settings){.dso = arguments_value(arguments, "dso"),
+                                        .most_rows = (size_t)limit};
     for (size_t i = 0; i < COUNT_OF(parameters); i++) {
         const struct option_spec *spec = &query_setting_specs[i];
         bool is_given = arguments_has(arguments, spec->name);
         bool is_limit = parameters[i].type == VALUE_INTEGER;
         if (!named_query_has_parameter(named, parameters[i].name)) {
-            if (is_given)
+            if (is_given && !is_limit)
                 return error_new("%s takes no --%s", named->name, spec->name);
             continue;
         }
@@ -93,6 +95,7 @@ void query_settings_list_options(const struct named_query *named, struct buffer 
     if (named->compares)
         buffer_append_text(out, " --base --base-label");
     for (size_t i = 0; i < COUNT_OF(parameters); i++)
-        if (named_query_has_parameter(named, parameters[i].name))
+        if (parameters[i].type == VALUE_INTEGER ||
+            named_query_has_parameter(named, parameters[i].name))
             buffer_printf(out, " --%s", query_setting_specs[i].name);
 }

@@ -14,7 +14,8 @@ extern const struct option_spec query_setting_specs[];
 struct query_settings {
     struct query_setting items[MAX_SETTINGS];
     size_t count;
-    const char *function, *dso; // from their options
+    const char *dso;  // from its option
+    size_t most_rows; // of a query that does not limit its rows itself; 0 for all
     bool is_limit_implied;
 };
 

@@ -1,5 +1,9 @@
 #include "report/query/named_query.h"
 
+#include "report/selection/subjects.h"
+
+static const char function_parameter[] = "function_name";
+
 const struct named_query named_queries[] = {
 #include "generated/queries.inc"
     {0},
@@ -45,10 +49,24 @@ static void append_choice(struct buffer *sql, const char *name, const struct sel
     buffer_append_text(sql, "))");
 }
 
+// Their values follow the settings'. With no name the one row is NULL.
+static void append_subjects(struct buffer *sql, size_t name_count, size_t setting_count)
+{
+    buffer_append_text(sql, ", subjects(name) AS (VALUES ");
+    for (size_t i = 0; i < name_count; i++)
+        buffer_printf(sql, "%s(CAST($%zu AS TEXT))", i ? ", " : "", setting_count + i + 1);
+    buffer_append_text(sql, name_count ? ")" : "(CAST(NULL AS TEXT)))");
+}
+
 struct error *named_query_start(const struct named_query *named, struct scope *scope,
                                 const struct query_setting *settings, size_t setting_count,
                                 struct query **query)
 {
+    SCOPED(interner_deinit) struct interner functions = {0};
+    for (size_t i = 0; i < setting_count; i++)
+        if (strcmp(settings[i].name, function_parameter) == 0)
+            TRY(subjects_find_functions(scope, settings[i].value.text, &functions));
+    size_t name_count = functions.strings.count;
     TRY(scope_prepare_query(scope, named->tables, named->format_version));
     SCOPED(buffer_deinit) struct buffer sql = {0};
     buffer_append_text(&sql, "WITH RECURSIVE ");
@@ -62,45 +80,17 @@ struct error *named_query_start(const struct named_query *named, struct scope *s
                   SIDE_CHOSEN);
     if (named->compares)
         append_choice(&sql, ", base", &scope->selection, SIDE_BASE);
+    if (named_query_has_parameter(named, function_parameter))
+        append_subjects(&sql, name_count, setting_count);
     buffer_append_text(&sql, named->body);
 
-    struct value *values = xcalloc(setting_count, sizeof *values);
+    struct value *values = xcalloc(setting_count + name_count, sizeof *values);
     for (size_t i = 0; i < setting_count; i++)
         values[i] = settings[i].value;
+    for (size_t i = 0; i < name_count; i++)
+        values[setting_count + i] = text_value(functions.strings.items[i].bytes);
     struct error *error =
-        query_start(scope->store, buffer_text(&sql), values, setting_count, query);
+        query_start(scope->store, buffer_text(&sql), values, setting_count + name_count, query);
     free(values);
     return error;
-}
-
-// Lists the names that equal `name`, or else contain it, costliest first.
-static struct error *list_names(struct store *store, const struct selection *selection,
-                                const char *kind, const char *name, bool is_exact,
-                                struct buffer *names)
-{
-    SCOPED(buffer_deinit) struct buffer sql = {0};
-    buffer_printf(
-        &sql, "SELECT name FROM (SELECT %s AS name, total_period FROM %s_costs WHERE event_id IN ",
-        kind, kind);
-    selection_append_all_ids(selection, &sql);
-    buffer_printf(&sql, ") costs WHERE %s GROUP BY name ORDER BY sum(total_period) DESC LIMIT 5",
-                  is_exact ? "name = $1" : "replace(lower(name), lower($1), '') <> lower(name)");
-    struct query *query;
-    TRY(query_start(store, buffer_text(&sql), &(struct value){VALUE_TEXT, .text = name}, 1,
-                    &query));
-    for (const struct value *row; (row = query_next(query));)
-        if (row->type == VALUE_TEXT)
-            buffer_printf(names, "%s'%s'", names->size ? ", " : "", row->text);
-    return query_finish(query);
-}
-
-struct error *named_query_check_name(const struct scope *scope, const char *kind, const char *name)
-{
-    SCOPED(buffer_deinit) struct buffer names = {0};
-    TRY(list_names(scope->store, &scope->selection, kind, name, true, &names));
-    if (names.size)
-        return NULL;
-    TRY(list_names(scope->store, &scope->selection, kind, name, false, &names));
-    return error_new("no sample has a %s named '%s'%s%s", kind, name,
-                     names.size ? "; similar names: " : "", buffer_text(&names));
 }

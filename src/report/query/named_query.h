@@ -30,13 +30,8 @@ extern const struct named_query named_queries[]; // ends with an empty one
 const struct named_query *named_query_find(const char *name); // NULL if there is none
 bool named_query_has_parameter(const struct named_query *named, const char *name);
 
-// Runs the query on the scope, through scope_prepare_query. Values are bound, and must outlive the
-// query.
+// Runs the query on the scope, through scope_prepare_query. Values are bound. The setting
+// function_name stands for all the functions that match it: see subjects.h.
 MUST_CHECK struct error *named_query_start(const struct named_query *named, struct scope *scope,
                                            const struct query_setting *settings,
                                            size_t setting_count, struct query **query);
-
-// Fails, and offers similar names, unless a selected profile has a "function" or "dso", as
-// `kind` says, of this name.
-MUST_CHECK struct error *named_query_check_name(const struct scope *scope, const char *kind,
-                                                const char *name);

@@ -1,7 +1,7 @@
 #include "report/query/result_printer.h"
 
 #include "base/text.h"
-#include "report/query/text_table.h"
+#include "report/query/readable_rows.h"
 
 #include <math.h>
 
@@ -12,6 +12,7 @@ struct printer {
     size_t column_count, row_count;
     struct buffer line;
     struct text_table table;
+    struct readable_rows readable; // has no table unless it is used
 };
 
 struct error *result_format_parse(const char *name, enum result_format *format)
@@ -98,7 +99,7 @@ static void print_head(struct printer *printer)
     for (size_t i = 0; i < printer->column_count; i++) {
         const char *name = query_column_name(printer->query, i);
         if (printer->format == RESULT_TABLE) {
-            text_table_add_column(&printer->table, name);
+            text_table_add_column(&printer->table, name, false);
         } else {
             append_text(printer, name);
             write_line(printer, i + 1 < printer->column_count ? "," : "\n");
@@ -108,6 +109,10 @@ static void print_head(struct printer *printer)
 
 static void print_row(struct printer *printer, const struct value *row)
 {
+    if (printer->readable.table) {
+        readable_rows_add(&printer->readable, row);
+        return;
+    }
     if (printer->format == RESULT_TABLE) {
         text_table_add_row(&printer->table, row);
         return;
@@ -127,19 +132,25 @@ static void print_row(struct printer *printer, const struct value *row)
     write_line(printer, is_json ? "}" : "\n");
 }
 
-struct error *result_print(struct query *query, enum result_format format, FILE *out,
+struct error *result_print(struct query *query, struct result_style style, FILE *out,
                            size_t *row_count)
 {
+    enum result_format format = style.format;
     const struct value *row = query_next(query);
     struct printer printer = {
         .format = format,
         .out = out,
         .query = query,
         .column_count = query_column_count(query),
-        .table = {.out = out},
     };
-    print_head(&printer);
-    for (; row && !ferror(out); row = query_next(query), printer.row_count++)
+    text_table_init(&printer.table, out);
+    if (format == RESULT_TABLE && style.unit)
+        readable_rows_init(&printer.readable, &printer.table, query, style.unit);
+    else
+        print_head(&printer);
+    size_t most_rows = style.most_rows ? style.most_rows : SIZE_MAX;
+    for (; row && printer.row_count < most_rows && !ferror(out);
+         row = query_next(query), printer.row_count++)
         print_row(&printer, row);
 
     // After a failure, JSON stays unclosed, so that no program takes a part for the whole.
@@ -150,6 +161,7 @@ struct error *result_print(struct query *query, enum result_format format, FILE 
         text_table_flush(&printer.table);
     if (row_count)
         *row_count = printer.row_count;
+    readable_rows_deinit(&printer.readable);
     text_table_deinit(&printer.table);
     buffer_deinit(&printer.line);
     return error;

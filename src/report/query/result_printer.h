@@ -17,6 +17,14 @@ enum result_format {
 // From the value of --format; NULL means a table. An error is wrong usage.
 MUST_CHECK struct error *result_format_parse(const char *name, enum result_format *format);
 
-// Prints every row, finishes the query and gives its failure. `row_count` may be NULL.
-MUST_CHECK struct error *result_print(struct query *query, enum result_format format, FILE *out,
+struct result_style {
+    enum result_format format;
+    size_t most_rows; // 0 for all
+    // For a query of perf2db's own, the unit of its periods. Its table is then made readable: see
+    // readable_rows.h.
+    const char *unit;
+};
+
+// Prints the rows, finishes the query and gives its failure. `row_count` may be NULL.
+MUST_CHECK struct error *result_print(struct query *query, struct result_style style, FILE *out,
                                       size_t *row_count);

@@ -22,10 +22,16 @@ static const char *keep_printable(struct text_table *table, struct arena *arena,
     return arena_strdup(arena, buffer_text(&table->scratch));
 }
 
-void text_table_add_column(struct text_table *table, const char *name)
+void text_table_init(struct text_table *table, FILE *out)
+{
+    *table = (struct text_table){.out = out};
+}
+
+void text_table_add_column(struct text_table *table, const char *name, bool is_number)
 {
     vector_push(&table->columns,
-                (struct text_column){.name = keep_printable(table, &table->names, name)});
+                (struct text_column){.name = keep_printable(table, &table->names, name),
+                                     .is_number = is_number});
 }
 
 static int decimals_needed(double real)
@@ -42,7 +48,7 @@ void text_table_add_row(struct text_table *table, const struct value *row)
         struct value value = *row++;
         if (value.type == VALUE_TEXT) {
             value.text = keep_printable(table, &table->texts, value.text);
-            column->has_text = true;
+            column->has_text = !column->is_number;
         } else if (value.type == VALUE_REAL) {
             column->decimals = MAX_OF(column->decimals, decimals_needed(value.real));
         }
@@ -113,10 +119,13 @@ static void fit_to_terminal(struct text_table *table)
         total += column->width + GAP;
         count++;
     }
+    const struct text_column *columns = table->columns.items;
+    while (table->favours_text && total > room && count > 1 && !columns[count - 1].has_text)
+        total -= columns[--count].width + GAP;
     table->shown_count = count;
     for (; total > room; total--) {
-        struct text_column *widest = NULL, *columns = table->columns.items;
-        for (struct text_column *column = columns; column < columns + count; column++)
+        struct text_column *widest = NULL;
+        for (struct text_column *column = table->columns.items; column < columns + count; column++)
             if (column->width > least_width(column) && (!widest || column->width > widest->width))
                 widest = column;
         if (!widest)
