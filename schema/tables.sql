@@ -147,6 +147,7 @@ CREATE TABLE dsos (
     anchor_symbol TEXT, -- For a kernel, the symbol that file offsets count from.
     anchor_address BIGINT, -- For kernel code, the run-time address of file offset 0.
     pid INTEGER, -- The first process that mapped it.
+    process_ended_at_ns BIGINT SINCE 2, -- For a perf map or jitdump, a time since 1970 by which that process and its forked children had ended. A newer file is another process's.
     process_start_ns BIGINT -- For a perf map, when that process began. An older file is another process's.
 ) LATE NAMED KEEPS_IDS;
 

@@ -2,8 +2,10 @@
 
 #include "import/naming.h"
 #include "import/replaced_files.h"
+#include "import/stacks/jit_names.h"
 #include "import/tables/machine_tables.h"
 #include "import/tables/memory_access.h"
+#include "import/tables/profile_row.h"
 #include "machine/tasks.h"
 #include "profile/event_match.h"
 #include "profile/write.h"
@@ -21,7 +23,7 @@ static void take_header_facts(struct conversion *conversion)
     conversion->origin.is_protobuf = info->has_protobuf_files;
     if (conversion->machine.kernel)
         conversion->origin.kernel_build_id = conversion->machine.kernel->identity.build_id;
-    conversion->code.jit_clock =
+    conversion->code.jit.clock =
         (struct jit_clock){info->clock, info->tsc.shift, info->tsc.mult, info->tsc.zero};
     enum cpu_arch arch = cpu_arch_from_name(info->arch);
     conversion->machine.is_64_bit = arch != ARCH_UNKNOWN && arch != ARCH_I386 && arch != ARCH_ARM;
@@ -36,9 +38,7 @@ struct conversion *conversion_new(const struct conversion_options *options,
     conversion->origin.recording_path = path;
     locations_init(&conversion->locations, &conversion->profile, options->symbolizer,
                    &conversion->origin, &conversion->machine.dsos);
-    conversion->code.machine = &conversion->machine;
-    conversion->code.locations = &conversion->locations;
-    conversion->code.search = options->search;
+    code_map_init(&conversion->code, &conversion->machine, &conversion->locations, options->search);
     stack_builder_init(&conversion->stack_builder, &conversion->code, info, options->stacks);
     sample_filter_init(&conversion->sample_filter, &options->filters, info, &conversion->code);
     return conversion;
@@ -97,8 +97,7 @@ static void add_sample(struct conversion *conversion, const struct record *recor
     struct thread *thread = machine_thread_of(&conversion->machine, record);
     if (LIKELY(thread)) {
         thread->is_used = true;
-        if (UNLIKELY(thread->process->jitdump))
-            code_map_advance(&conversion->code, thread->process, record->time);
+        code_map_advance(&conversion->code, thread->process, record->time);
     }
     if (!conversion->sample_filter.is_active ||
         sample_filter_keeps_sample(&conversion->sample_filter, record, thread))
@@ -117,7 +116,7 @@ void conversion_add(struct conversion *conversion, const struct record *record)
                            machine_thread(&conversion->machine, record->pid, record->tid),
                            &conversion->sample_filter, conversion->info, conversion->load);
     else
-        machine_apply(&conversion->machine, record);
+        code_map_apply(&conversion->code, record);
 }
 
 static void add_events(struct conversion *conversion)
@@ -146,6 +145,16 @@ static void add_events(struct conversion *conversion)
     }
 }
 
+static void date_jit_files(struct conversion *conversion)
+{
+    if (!conversion->machine.perf_map_by_pid.count && !conversion->code.jit.timelines.count)
+        return;
+    struct profiles_row row = {0};
+    profile_row_describe(&row, conversion);
+    if (row.wall_offset_ns != SQL_NULL)
+        jit_names_date_files(&conversion->machine, row.wall_offset_ns);
+}
+
 void conversion_finish(struct conversion *conversion, struct coverage *coverage)
 {
     struct profile *profile = &conversion->profile;
@@ -166,6 +175,7 @@ void conversion_finish(struct conversion *conversion, struct coverage *coverage)
     load_end_samples(load, (int64_t)conversion->machine.dsos.all.count,
                      (int64_t)profile->locations.count);
 
+    date_jit_files(conversion);
     SCOPED(resolved_deinit)
     struct resolved resolved =
         locations_resolve(&conversion->locations, conversion->options->no_inline);

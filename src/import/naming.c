@@ -29,6 +29,7 @@ static void add_dso(struct profile *profile, const struct dso *dso,
                     .anchor_address = null_if_zero(identity->reference_address),
                     .pid = identity->pid > 0 ? identity->pid : SQL_NULL,
                     .process_start_ns = null_if_zero(identity->process_start_ns),
+                    .process_ended_at_ns = null_if_zero((uint64_t)identity->process_ended_at_ns),
                 });
 }
 
@@ -49,6 +50,7 @@ struct dso_identity dso_identity_of_row(const struct dsos_row *row)
         .reference_address = zero_if_null(row->anchor_address),
         .pid = (int32_t)zero_if_null(row->pid),
         .process_start_ns = zero_if_null(row->process_start_ns),
+        .process_ended_at_ns = (int64_t)zero_if_null(row->process_ended_at_ns),
     };
 }
 

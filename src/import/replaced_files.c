@@ -69,9 +69,10 @@ static void check_file(struct conversion *conversion, struct dso_identity *ident
                        uint64_t time_ns)
 {
     struct stat status;
-    // A mapping with a build id and no inode got that id from the kernel.
+    // A mapping with a build id and no inode got that id from the kernel. `perf inject` writes its
+    // files long after the time of their mappings.
     if (identity->kind != DSO_FILE || (identity->build_id.size && !identity->inode) ||
-        stat(identity->path, &status) != 0)
+        dso_is_injected_code(identity->path) || stat(identity->path, &status) != 0)
         return;
     bool is_other_file = is_successor(identity, &status);
     // At the same path of another file system, this is a container's file or the host's.

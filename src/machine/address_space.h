@@ -16,6 +16,7 @@ struct mapping {
     uint64_t covered_size;            // how much of it its owner has mapped over
     const struct mapping *moved_from; // the file's code that was here before: see moved_code.h
     bool is_executable;
+    bool is_shared;    // with forked children, who then see its later changes
     bool is_anonymous; // code here comes from a JIT
 };
 

@@ -1,8 +1,8 @@
 #include "machine/dso_table.h"
 
 #include "base/text.h"
-#include "elf/zip.h"
 
+#include "elf/zip.h"
 #include <fnmatch.h>
 
 static const char *const kind_names[DSO_KIND_COUNT] = {
@@ -23,11 +23,6 @@ enum dso_kind dso_kind_from_name(const char *name)
     while (kind < DSO_OTHER && strcmp(kind_names[kind], name) != 0)
         kind++;
     return kind;
-}
-
-bool dso_is_injected_code(const char *path)
-{
-    return fnmatch("jitted-[0-9]*-[0-9]*.so", path_last_part(path), 0) == 0;
 }
 
 bool dso_is_overwritten_perf_map(const struct dso *dso)

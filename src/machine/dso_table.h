@@ -23,9 +23,6 @@ struct dso *dso_table_add(struct dso_table *table, const struct dso_identity *id
 struct dso *dso_table_intern(struct dso_table *table, const struct dso_identity *identity);
 void dso_table_deinit(struct dso_table *table);
 
-// Whether `perf inject --jit` made this file.
-bool dso_is_injected_code(const char *path);
-
 // Whether it is a perf map that a later process with the same pid has written to.
 bool dso_is_overwritten_perf_map(const struct dso *dso);
 

@@ -23,7 +23,8 @@ struct process {
     // The files of `perf inject --jit`, kept apart so that no anonymous mapping erases them.
     struct address_space injected_code;
     struct dso *jitdump, *perf_map;
-    uint32_t generation; // see machine_new_generation
+    bool has_anonymous_code, uses_jitdump; // its own, or from before a fork
+    uint32_t generation;                   // see machine_new_generation
 };
 
 // A thread while it has one name.

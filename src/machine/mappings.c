@@ -27,6 +27,7 @@ static struct mapping mapping_of_record(const struct record *record)
                             .size = record->mmap.size,
                             .file_offset = record->mmap.file_offset,
                             .start_ns = record->time,
+                            .is_shared = record->mmap.is_shared,
                             .is_executable = record->mmap.is_executable};
 }
 
@@ -93,6 +94,8 @@ static void map_in_process(struct machine *machine, const struct record *record)
         mapping->file_offset = 0;
     if (identity.kind == DSO_JITDUMP)
         process->jitdump = mapping->dso;
+    process->uses_jitdump |= identity.kind == DSO_JITDUMP;
+    process->has_anonymous_code |= mapping->is_anonymous && mapping->is_executable;
     bool is_injected = dso_is_injected_code(identity.path);
     address_space_map(is_injected ? &process->injected_code : &process->mappings, mapping);
     process->generation = machine_new_generation(machine);
@@ -254,10 +257,14 @@ struct dso *machine_perf_map(struct machine *machine, struct process *process)
     process->perf_map = dso_table_add(&machine->dsos, &identity);
 
     // The file holds the code of the last process with this pid, so it cannot name an earlier
-    // one's.
+    // one's. A forked child may ask for an earlier one's map late.
     uint32_t *latest = hash_map_at(&machine->perf_map_by_pid, (uint32_t)process->pid, 0);
+    if (*latest > process->id) {
+        process->perf_map->identity.kind = DSO_OTHER;
+        return process->perf_map;
+    }
     if (*latest)
-        machine->dsos.all.items[*latest - 1]->identity.kind = DSO_OTHER;
-    *latest = process->perf_map->id;
+        machine->processes.items[*latest - 1]->perf_map->identity.kind = DSO_OTHER;
+    *latest = process->id;
     return process->perf_map;
 }

@@ -72,7 +72,7 @@ struct mmap_record {
     struct build_id build_id; // its own, or else the one that the recording lists for the path
     uint64_t device;          // major << 32 | minor; like the next two, 0 if not recorded
     uint64_t inode, inode_generation;
-    bool is_executable;
+    bool is_executable, is_shared;
     bool is_private, has_huge_pages; // MAP_PRIVATE and MAP_HUGETLB; false if not recorded
 };
 

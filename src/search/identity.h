@@ -37,9 +37,13 @@ struct dso_identity {
     int64_t replaced_at_ns;
     const char *reference_symbol; // the kernel's reference symbol, such as _text
     uint64_t reference_address;
-    int32_t pid;               // the first process that mapped it
-    uint64_t process_start_ns; // for a perf map: when that process began, on the recorded clock
+    int32_t pid;                 // the first process that mapped it
+    uint64_t process_start_ns;   // for a perf map: when that process began, on the recorded clock
+    int64_t process_ended_at_ns; // for a perf map or jitdump: a wall time by which it had ended
 };
+
+// Whether `perf inject --jit` made this file.
+bool dso_is_injected_code(const char *path);
 
 // The machine and time that a recording comes from.
 struct dso_origin {

@@ -7,7 +7,6 @@
 #include "symbolize/dwarf/debug_info.h"
 #include "symbolize/folding.h"
 #include "symbolize/function_name.h"
-#include "symbolize/jit/jit_name.h"
 #include "symbolize/namesakes.h"
 #include "symbolize/work_pool.h"
 
@@ -21,7 +20,7 @@ struct elf_resolver {
     struct go_table go;
     struct namesakes namesakes;
     struct folding folding;
-    bool is_go, is_jit;
+    bool is_go;
 
     pthread_mutex_t plt_lock; // the PLT is read when its first entry is hit
     bool has_read_plt;
@@ -73,7 +72,6 @@ struct elf_resolver *elf_resolver_new(const struct dso_query *query, const struc
     resolver->runtime = runtime;
     resolver->debug = debug;
     resolver->is_go = fullest && elf_file_section(fullest, ".go.buildinfo");
-    resolver->is_jit = text_starts_with(path_last_part(query->identity->path), "jitted-");
     pthread_mutex_init(&resolver->plt_lock, NULL);
     if (fullest && elf_file_has_dwarf(fullest))
         resolver->dwarf =
@@ -123,8 +121,6 @@ static const char *name_of(const struct elf_resolver *resolver, struct workspace
         buffer_append(&workspace->scratch, symbol, strlen(symbol) - strlen(assembly_mark));
         return interner_keep(&workspace->strings, buffer_text(&workspace->scratch));
     }
-    if (resolver->is_jit && jit_name_append(&workspace->scratch, symbol))
-        return interner_keep(&workspace->strings, buffer_text(&workspace->scratch));
     return workspace_function_name(workspace, symbol);
 }
 
@@ -164,13 +160,12 @@ void elf_resolver_resolve(struct elf_resolver *resolver, struct workspace *works
             return;
     }
     const struct symbol *symbol = symbol_table_find(&resolver->symbols, address);
-    if (symbol && !resolver->is_jit && folding_apply(&resolver->folding, workspace, symbol))
+    if (symbol && folding_apply(&resolver->folding, workspace, symbol))
         return;
     const struct symbol *naming = symbol ? symbol : find_plt_entry(resolver, address);
     if (naming)
         name_by_symbol(resolver, workspace, naming);
-    if (!resolver->is_jit)
-        namesakes_distinguish(&resolver->namesakes, workspace, symbol);
+    namesakes_distinguish(&resolver->namesakes, workspace, symbol);
 }
 
 bool elf_resolver_has_lines(const struct elf_resolver *resolver)

@@ -1,7 +1,6 @@
 #include "symbolize/function_name.h"
 
 #include "base/text.h"
-#include "symbolize/jit/jit_name.h"
 
 #include <ctype.h>
 #include <setjmp.h>
@@ -182,9 +181,6 @@ static void append_name(struct buffer *out, const char *symbol, int cpp_options)
         demangle_ocaml(out, symbol);
         return;
     }
-    // `perf inject --jit` puts a runtime's symbols into ELF files.
-    if (symbol[0] != '_' && jit_name_append(out, symbol))
-        return;
     size_t length = bare_length(symbol), start = out->size;
     bool is_demangled = false;
     if ((symbol_is_mangled(symbol) || !strcmp(symbol, "_Dmain")) && length <= MAX_MANGLED_LENGTH) {

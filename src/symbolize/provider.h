@@ -32,7 +32,7 @@ struct provider_type {
 };
 
 // NULL for a kind whose code has no names. The table is in providers.c.
-const struct provider_type *provider_type_of(enum dso_kind kind);
+const struct provider_type *provider_type_of(const struct dso_identity *identity);
 
 extern const struct provider_type elf_provider_type, named_file_provider_type;
 

@@ -130,7 +130,7 @@ struct dso_symbols *dso_symbols_open(struct symbolizer *symbolizer, const struct
                                      const struct dso_identity *identity)
 {
     struct dso_symbols *symbols =
-        open_with(symbolizer, provider_type_of(identity->kind), origin, identity);
+        open_with(symbolizer, provider_type_of(identity), origin, identity);
     if (simpleperf_lists(origin, identity))
         symbols->fallback = open_with(symbolizer, &simpleperf_provider_type, origin, identity);
     return symbols;

@@ -34,6 +34,7 @@ struct resolution {
 struct symbol_report {
     const char *source, *path, *problem, *remedy;
     bool lacks_only_lines; // so the problem is not why an address has no name
+    int64_t written_at_ns; // of a perf map or jitdump that the user did not point to; else 0
 };
 #define PROBLEM_ONLY_KALLSYMS "only kallsyms was found, which has no lines"
 

@@ -8,6 +8,11 @@ struct mapped_code {
     enum dso_kind kind;
     struct binary *binary; // NULL for code without an ELF file, or if that was not found
     uint64_t file_offset;
+    // For a function of JIT code; see struct jit_code.
+    struct span eh_frame, dotnet_method;
+    bool is_python_trampoline;
+    uint64_t code_offset, code_size; // the place of its machine code in the file
+    uint32_t dso_id;
 };
 
 struct code_finder {

@@ -5,6 +5,8 @@
 #include "unwind/cfi.h"
 #include "unwind/cfi_check.h"
 #include "unwind/go_rule.h"
+#include "unwind/jit_elf.h"
+#include "unwind/jit_rule.h"
 
 #include <gelf.h>
 
@@ -20,7 +22,9 @@ struct code_range {
 typedef VECTOR(struct code_range) code_ranges;
 
 struct code_image {
-    struct binary *binary;
+    struct binary *binary;              // NULL for JIT code
+    struct span jit_elf, dotnet_method; // owned
+    uint64_t trampoline_size;
     const struct architecture *arch;
     uint64_t loader_entry; // 0 unless this is a dynamic loader
     code_ranges segments, plt_sections;
@@ -112,6 +116,26 @@ struct code_image *code_image_open(struct binary *binary, const struct architect
     return image;
 }
 
+struct code_image *code_image_open_jit(const struct mapped_code *code,
+                                       const struct architecture *arch)
+{
+    struct code_image *image = xcalloc(1, sizeof *image);
+    image->arch = arch;
+    image->has_sought_debug_frame = true;
+    image->trampoline_size = code->is_python_trampoline ? code->code_size : 0;
+    struct span method = code->dotnet_method;
+    if (method.size)
+        image->dotnet_method =
+            (struct span){memcpy(xmalloc(method.size), method.bytes, method.size), method.size};
+    if (!code->eh_frame.size)
+        return image;
+    image->jit_elf = jit_elf_build(arch, code->code_size, code->eh_frame);
+    GElf_Ehdr header;
+    image->elf = open_elf(image, image->jit_elf, EH_FRAME, &header);
+    image->eh_frame = image->elf ? dwarf_getcfi_elf(image->elf) : NULL;
+    return image;
+}
+
 void code_image_close(struct code_image *image)
 {
     dwarf_cfi_end(image->eh_frame);
@@ -120,6 +144,8 @@ void code_image_close(struct code_image *image)
     elf_end(image->sectionless_elf);
     dwarf_end(image->debug_dwarf);
     elf_end(image->debug_elf);
+    free((void *)image->jit_elf.bytes);
+    free((void *)image->dotnet_method.bytes);
     free(image->repaired[EH_FRAME]);
     free(image->repaired[DEBUG_FRAME]);
     vector_deinit(&image->segments);
@@ -220,7 +246,9 @@ static void make_plt_rule(const struct architecture *arch, const struct code_ran
 
 void code_image_rule(struct code_image *image, uint64_t address, struct frame_rule *rule)
 {
-    if (go_rule_read(&image->go, image->arch, address, rule))
+    if (go_rule_read(&image->go, image->arch, address, rule) ||
+        dotnet_rule_read(image->dotnet_method, image->arch, address, rule) ||
+        python_rule_read(image->trampoline_size, image->arch, address, rule))
         return;
     cfi_read_rule(image->eh_frame, image->arch, address, rule);
     if (rule->kind == RULE_MISSING)

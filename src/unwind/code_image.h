@@ -2,13 +2,16 @@
 // It belongs to one thread, since libdw fills its caches without locks.
 #pragma once
 
-#include "search/binary.h"
+#include "unwind/code_finder.h"
 #include "unwind/frame_rule.h"
 
 struct code_image;
 
 // A binary for another processor than `arch` gives an image with nothing in it.
 struct code_image *code_image_open(struct binary *binary, const struct architecture *arch);
+// One function of JIT code, at address 0. Its calls are not decoded, since runtimes patch them.
+struct code_image *code_image_open_jit(const struct mapped_code *code,
+                                       const struct architecture *arch);
 void code_image_close(struct code_image *image);
 
 // From Go's pclntab, else .eh_frame, else .debug_frame, else from what the ABI says of PLT entries,

@@ -10,12 +10,18 @@ bool rule_cache_place(struct rule_cache *cache, const struct code_finder *finder
     struct binary *binary = code.binary;
     place->is_in_file = code.kind == DSO_FILE;
     place->is_in_vdso = code.kind == DSO_VDSO;
-    if (binary && binary_address(binary, code.file_offset, &place->address)) {
+    if (code.eh_frame.size || code.dotnet_method.size || code.is_python_trampoline) {
+        place->address = code.file_offset - code.code_offset;
+        place->image_number = hash_map_number(&cache->image_numbers, code.code_offset, code.dso_id);
+    } else if (binary && binary_address(binary, code.file_offset, &place->address)) {
         place->image_number = hash_map_number(&cache->image_numbers, (uintptr_t)binary, 0);
-        if (place->image_number > cache->images.count)
-            vector_push(&cache->images, code_image_open(binary, cache->arch));
-        place->image = cache->images.items[place->image_number - 1];
+    } else {
+        return true;
     }
+    if (place->image_number > cache->images.count)
+        vector_push(&cache->images, binary ? code_image_open(binary, cache->arch)
+                                           : code_image_open_jit(&code, cache->arch));
+    place->image = cache->images.items[place->image_number - 1];
     return true;
 }
 

@@ -8,9 +8,13 @@
 static inline void check_symbol(const char *symbol)
 {
     SCOPED(buffer_deinit) struct buffer name = {0};
-    assert(jit_name_append(&name, symbol) || !name.size);
+    struct jit_name parts = jit_name_parse(symbol);
+    jit_name_append(&name, &parts);
+    jit_name_append_parameters(&name, &parts);
     assert(strlen(buffer_text(&name)) == name.size);
-    struct text_range file = jit_name_file(symbol);
-    assert(symbol <= file.next && file.next <= file.end && file.end <= symbol + strlen(symbol));
-    jit_name_is_optimized(symbol);
+    const struct text_range all[] = {parts.tier, parts.type,     parts.function, parts.parameters,
+                                     parts.file, parts.position, parts.serial};
+    for (const struct text_range *part = all; part < all + COUNT_OF(all); part++)
+        assert(!part->next || (symbol <= part->next && part->next <= part->end &&
+                               part->end <= symbol + strlen(symbol)));
 }

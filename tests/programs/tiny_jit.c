@@ -45,6 +45,7 @@ static int compile_and_run(int dump, char *region, const char *name, uint64_t in
 {
     struct load_record load = {.size = sizeof load,
                                .time = now(),
+                               .pid = (uint32_t)getpid(),
                                .vma = (uintptr_t)region,
                                .address = (uintptr_t)region,
                                .code_size = CODE_SIZE,

@@ -5,8 +5,9 @@
 RUNTIMES ?= $(BUILD)/runtimes
 
 # To add one from conda-forge, name its folder here and its packages below.
-CONDA_RUNTIMES := python ruby dotnet go java node erlang php julia
+CONDA_RUNTIMES := python python-3.12 ruby dotnet go java node erlang php julia
 CONDA_python := python=3.13
+CONDA_python-3.12 := python=3.12
 CONDA_ruby := ruby
 CONDA_dotnet := dotnet-sdk=8
 CONDA_go := go-nocgo

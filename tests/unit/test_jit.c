@@ -10,7 +10,7 @@
 
 static void assert_text(struct text_range text, const char *expected)
 {
-    char *copy = xstrndup(text.next, text_range_length(text));
+    char *copy = xstrndup(text.next ? text.next : "", text_range_length(text));
     assert_string_equal(copy, expected);
     free(copy);
 }
@@ -36,6 +36,28 @@ static void test_runtimes_names(void **state)
         {"Lpkg/Main;sum(ILjava/lang/String;)[D", "pkg.Main.sum", ""},
         {"Lpkg/Main;::sum", "pkg.Main.sum", ""},
         {"instance void [App] Space.Type::Run(int32)[QuickJitted]", "Space.Type::Run", ""},
+        {"JS:*GET /users /app/main.js:1:13", "GET /users", "/app/main.js"},
+        {"JS:*GET /users file:///app/main.mjs:1:13", "GET /users", "file:///app/main.mjs"},
+        {"JS:*a /b node:fs:1:13", "a /b", "node:fs"},
+        {"JS:~f /my app/v1:2/a.js:1:13", "f", "/my app/v1:2/a.js"},
+        {"py::get:users:/app/main.py", "get:users", "/app/main.py"},
+        {"py::__init__:<string>", "__init__", "<string>"},
+        {"void pkg.T.adds (a) and b(int)", "pkg.T.adds (a) and b", ""},
+        {"Lpkg/T;adds (a) and b(I)V", "pkg.T.adds (a) and b", ""},
+        {"LMain$$Lambda.0x00007f0800c01000;run()V", "Main$$Lambda.run", ""},
+        {"int32[] [A] T`1[X Y]::<Run>b__0(method void *(int32))[PreJIT]", "T`1[X Y]::<Run>b__0",
+         ""},
+        {"void [App] T::Run()", "T::Run", ""},
+        {"[JIT] block in <main>@/gems/3.3@app/a.rb:17", "block in <main>", "/gems/3.3@app/a.rb"},
+        {"[JIT] -@@a.rb:2", "-@", "a.rb"},
+        {"JIT$Shop::total", "Shop::total", ""},
+        {"TRACE-3$leaf$5", "leaf", ""},
+        {"julia_push!_2_1234", "push!_2", ""},
+        {"jfptr_leaf_14", "jfptr_leaf", ""},
+        {"$lists:map/2", "lists:map/2", ""},
+        {"lists:map/2-CodeInfoPrologue", "lists:map/2", ""},
+        {"JIT$$leave_function", NULL, ""},
+        {"ns::f(int)", NULL, ""},
         {"Builtin:ArrayMap", NULL, ""},
         {"RegExp:a b.c(d)", NULL, ""},
         {"I2C/C2I adapters(0xbb)", NULL, ""},
@@ -43,9 +65,11 @@ static void test_runtimes_names(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         SCOPED(buffer_deinit) struct buffer name = {0};
-        assert_int_equal(jit_name_append(&name, cases[i][0]), cases[i][1] != NULL);
-        assert_string_equal(buffer_text(&name), cases[i][1] ? cases[i][1] : "");
-        assert_text(jit_name_file(cases[i][0]), cases[i][2]);
+        struct jit_name parts = jit_name_parse(cases[i][0]);
+        jit_name_append(&name, &parts);
+        assert_int_equal(parts.runtime != RUNTIME_UNKNOWN, cases[i][1] != NULL);
+        assert_string_equal(buffer_text(&name), cases[i][1] ? cases[i][1] : cases[i][0]);
+        assert_text(parts.file, cases[i][2]);
     }
 }
 

@@ -1,9 +1,7 @@
 // Turns run-time addresses into locations, by the machine's present state.
 #pragma once
 
-#include "import/stacks/locations.h"
-#include "machine/machine.h"
-#include "symbolize/jit_timeline.h"
+#include "import/stacks/jit_code.h"
 
 enum {
     CODE_CACHE_BITS = 15
@@ -15,21 +13,27 @@ struct code_cache_entry {
     uint32_t location_id;
 };
 
-// Set the first four members and zero the rest.
 struct code_map {
     struct machine *machine;
     struct locations *locations;
-    const struct search_options *search;
-    struct jit_clock jit_clock;
-
-    struct hash_map timeline_by_dso;
-    VECTOR(struct jit_timeline *) timelines;
+    struct jit_code_map jit;
     struct code_cache_entry cache[1 << CODE_CACHE_BITS];
 };
 
+// The three must outlive the map.
+void code_map_init(struct code_map *map, struct machine *machine, struct locations *locations,
+                   const struct search_options *search);
+
+// Applies a record to the machine.
+void code_map_apply(struct code_map *map, const struct record *record);
+
 // Brings a process's JIT code up to a sample's time. Call it before locating the sample's
 // addresses.
-void code_map_advance(struct code_map *map, struct process *process, uint64_t time_ns);
+static inline void code_map_advance(struct code_map *map, struct process *process, uint64_t time_ns)
+{
+    if (UNLIKELY(process->uses_jitdump))
+        jit_code_map_advance(&map->jit, process, time_ns);
+}
 
 // Where an address is, without giving it an id. `process` may be NULL.
 struct location code_map_place(struct code_map *map, struct process *process, enum cpu_mode mode,

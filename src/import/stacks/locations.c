@@ -1,5 +1,7 @@
 #include "import/stacks/locations.h"
 
+#include "import/stacks/jit_names.h"
+
 struct dso_symbols *locations_dso_symbols(struct locations *locations, uint32_t dso_id)
 {
     while (locations->dso_symbols.count <= dso_id)
@@ -50,8 +52,9 @@ static struct dso_symbols *naming_symbols(struct locations *locations, uint32_t 
 struct resolved locations_resolve(struct locations *locations, bool no_inline)
 {
     size_t count = locations->profile->locations.count;
-    struct resolved resolved = {xcalloc(count, sizeof *resolved.lookups),
-                                xcalloc(locations->dsos->all.count, sizeof *resolved.reports)};
+    struct resolved resolved = {.lookups = xcalloc(count, sizeof *resolved.lookups),
+                                .reports =
+                                    xcalloc(locations->dsos->all.count, sizeof *resolved.reports)};
     for (size_t i = 0; i < count; i++) {
         resolved.lookups[i].symbols =
             naming_symbols(locations, locations->profile->locations.items[i].dso_id);
@@ -70,11 +73,8 @@ struct resolved locations_resolve(struct locations *locations, bool no_inline)
         struct dso_symbols *symbols = naming_symbols(locations, (*dso)->id);
         if (symbols)
             *report = dso_symbols_report(symbols);
-        if (dso_is_overwritten_perf_map(*dso))
-            *report = (struct symbol_report){
-                .problem = "a later process with the same pid wrote to this file",
-                .remedy = "have the runtime write a jitdump, and record with -k mono"};
     }
+    jit_names_settle(locations, &resolved);
     return resolved;
 }
 
@@ -82,6 +82,7 @@ void resolved_deinit(struct resolved *resolved)
 {
     free(resolved->lookups);
     free(resolved->reports);
+    jit_namesakes_deinit(&resolved->jit_namesakes);
 }
 
 void locations_deinit(struct locations *locations)

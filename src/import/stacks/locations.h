@@ -3,6 +3,7 @@
 
 #include "machine/dso_table.h"
 #include "profile/profile.h"
+#include "symbolize/jit_namesakes.h"
 
 struct locations {
     struct profile *profile;
@@ -33,9 +34,10 @@ struct dso_symbols *locations_dso_symbols(struct locations *locations, uint32_t 
 struct resolved {
     struct lookup *lookups;
     struct symbol_report *reports;
+    struct jit_namesakes jit_namesakes;
 };
 
-// The result's text lasts as long as `locations`.
+// The result's text lasts as long as both it and `locations`.
 struct resolved locations_resolve(struct locations *locations, bool no_inline);
 void resolved_deinit(struct resolved *resolved);
 

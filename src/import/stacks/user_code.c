@@ -13,7 +13,7 @@ struct mapped_code user_code_at(struct locations *locations, const struct locati
         kind == DSO_FILE || kind == DSO_VDSO
             ? dso_symbols_binary(locations_dso_symbols(locations, location->dso_id))
             : NULL;
-    return (struct mapped_code){kind, binary, location->offset};
+    return (struct mapped_code){.kind = kind, .binary = binary, .file_offset = location->offset};
 }
 
 static bool inspect(void *context, uint64_t address, struct mapped_code *found)
@@ -23,6 +23,17 @@ static bool inspect(void *context, uint64_t address, struct mapped_code *found)
     if (!place.dso_id)
         return false;
     *found = user_code_at(code->map->locations, &place);
+    struct jit_code jit;
+    if (found->kind == DSO_PERF_MAP
+            ? jit_code_map_trampoline_at(&code->map->jit, code->process, address, &jit)
+            : found->kind == DSO_JITDUMP && jit_code_map_code_at(&code->map->jit, &place, &jit)) {
+        found->is_python_trampoline = jit.is_python_trampoline;
+        found->eh_frame = jit.eh_frame;
+        found->dotnet_method = jit.dotnet_method;
+        found->code_offset = jit.file_offset;
+        found->code_size = jit.size;
+        found->dso_id = place.dso_id;
+    }
     return true;
 }
 

@@ -105,6 +105,7 @@ static void read_protection(struct cursor *body, struct mmap_record *mmap)
     }
     uint32_t flags = cursor_u32(body);
     mmap->is_private = flags & MAP_PRIVATE;
+    mmap->is_shared = flags & MAP_SHARED;
     mmap->has_huge_pages = flags & MAP_HUGETLB;
 }
 

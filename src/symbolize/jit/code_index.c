@@ -10,16 +10,16 @@ enum {
 
 static void note_script(struct code_index *index, const char *symbol)
 {
-    struct text_range script = jit_name_file(symbol);
+    struct text_range script = jit_name_parse(symbol).file;
     size_t length = text_range_length(script);
     uint32_t hash = XXH32(script.next, length, 0) | 1;
     uint32_t *known = hash_map_at(&index->scripts_by_length, length, 0);
     *known = !*known || *known == hash ? hash : SEVERAL_SCRIPTS;
 }
 
-void code_index_init(struct code_index *index, const struct jit_dump *dump)
+void code_index_init(struct code_index *index, const struct jit_dump *dump, const char *path)
 {
-    *index = (struct code_index){.dump = dump, .end_offset = dump->first_record};
+    *index = (struct code_index){.dump = dump, .path = path, .end_offset = dump->first_record};
     // Threads may write their records between another's DEBUG_INFO and LOAD.
     struct hash_map waiting = {0}; // by code address: an index into `offsets`, plus one
     VECTOR(size_t) offsets = {0};
@@ -50,9 +50,10 @@ void code_index_init(struct code_index *index, const struct jit_dump *dump)
 // is as long. An inlined function was hot, so it was compiled itself and its script has been noted.
 static size_t unambiguous_script_length(const struct code_index *index, const char *symbol)
 {
-    size_t length = text_range_length(jit_name_file(symbol));
+    struct jit_name name = jit_name_parse(symbol);
+    size_t length = text_range_length(name.file);
     bool is_shared = hash_map_get(&index->scripts_by_length, length, 0) == SEVERAL_SCRIPTS;
-    return is_shared && jit_name_is_optimized(symbol) ? 0 : length;
+    return is_shared && jit_name_is_optimized(&name) ? 0 : length;
 }
 
 static bool record_at(const struct code_index *index, size_t offset, enum jit_record_type type,
@@ -72,16 +73,17 @@ struct jit_symbol code_index_find(struct code_index *index, uint64_t file_offset
     struct jit_symbol place = {.symbol = load.name};
     if (!record_at(index, code->debug_info_offset, JIT_DEBUG_INFO, &debug_info))
         return place;
+    struct jit_function function = {load.name, load.code_size, index->path,
+                                    index->dump->is_from_v8};
     if (index->lines_owner != code)
-        jit_lines_read(&index->lines, index->dump, &debug_info, load.code_size,
-                       unambiguous_script_length(index, load.name));
+        index->are_lines_readable =
+            jit_lines_read(&index->lines, index->dump, &debug_info, &function,
+                           unambiguous_script_length(index, load.name));
     index->lines_owner = code;
-    place.has_unreadable_lines = debug_info.line_count && !index->lines.all.count;
+    place.has_unreadable_lines = !index->are_lines_readable;
     const struct jit_line *line = jit_lines_find(&index->lines, file_offset - code->code_offset);
-    if (line) {
-        place.file = line->file && *line->file ? line->file : NULL;
-        place.line = line->line;
-    }
+    if (line)
+        place.line = *line;
     return place;
 }
 

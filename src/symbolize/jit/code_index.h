@@ -11,6 +11,7 @@ struct indexed_code {
 
 struct code_index {
     const struct jit_dump *dump;
+    const char *path;
     VECTOR(struct indexed_code) codes;
     struct hash_map scripts_by_length; // V8 only: the hash of a script's path, by its length
     size_t end_offset;                 // of the last whole record
@@ -18,16 +19,16 @@ struct code_index {
     // Offsets are mostly asked for in order, so the lines of the latest code are enough to keep.
     const struct indexed_code *lines_owner;
     struct jit_lines lines;
+    bool are_lines_readable;
 };
 
 struct jit_symbol {
-    const char *symbol; // NULL if no code is there
-    const char *file;   // NULL if it is unknown, or the one that the symbol names
-    uint32_t line;
+    const char *symbol;   // NULL if no code is there
+    struct jit_line line; // all zeros if there is none
     bool has_unreadable_lines;
 };
 
-// `dump` must outlive the index.
-void code_index_init(struct code_index *index, const struct jit_dump *dump);
+// `dump` and its recorded path must outlive the index.
+void code_index_init(struct code_index *index, const struct jit_dump *dump, const char *path);
 struct jit_symbol code_index_find(struct code_index *index, uint64_t file_offset);
 void code_index_deinit(struct code_index *index);

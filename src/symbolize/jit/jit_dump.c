@@ -1,10 +1,15 @@
 #include "symbolize/jit/jit_dump.h"
 
+#include "base/memory.h"
+
+#include <stdio.h>
+
 enum {
     MAGIC = 0x4a695444,
     NEWEST_VERSION = 2,
     FILE_HEADER_SIZE = 40,
     RECORD_HEADER_SIZE = 16,
+    MAX_REPEAT_CANDIDATES = 128, // more than the records in a buffer, which may start alike
     FLAG_ARCH_TIMESTAMP = 1,
 };
 
@@ -48,7 +53,8 @@ bool jit_dump_init(struct jit_dump *dump, struct span content)
 
 static void read_load(struct cursor *body, size_t end_offset, struct jit_record *record)
 {
-    cursor_take(body, 16); // pid, tid and vma; like perf, go by the code's own address
+    record->pid = (int32_t)cursor_u32(body);
+    cursor_take(body, 12); // tid and vma; like perf, go by the code's own address
     record->address = cursor_u64(body);
     record->code_size = cursor_u64(body);
     record->code_index = cursor_u64(body);
@@ -59,7 +65,8 @@ static void read_load(struct cursor *body, size_t end_offset, struct jit_record 
 
 static void read_move(struct cursor *body, struct jit_record *record)
 {
-    cursor_take(body, 16); // pid, tid and vma
+    record->pid = (int32_t)cursor_u32(body);
+    cursor_take(body, 12); // tid and vma
     record->old_address = cursor_u64(body);
     record->address = cursor_u64(body);
     record->code_size = cursor_u64(body);
@@ -73,24 +80,66 @@ static void read_debug_info(struct cursor *body, struct jit_record *record)
     record->lines = (struct span){body->next, body->left};
 }
 
-bool jit_dump_next(const struct jit_dump *dump, size_t *offset, struct jit_record *record)
+// The specification puts .eh_frame_hdr first, but perf and every runtime put it last.
+static void read_unwinding_info(struct cursor *body, struct jit_record *record)
 {
-    if (*offset >= dump->content.size)
-        return false;
-    struct span rest = {dump->content.bytes + *offset, dump->content.size - *offset};
+    uint64_t size = cursor_u64(body), header_size = cursor_u64(body);
+    cursor_u64(body); // the mapped size
+    if (header_size < size && size <= body->left)
+        record->eh_frame = (struct span){body->next, size - header_size};
+}
+
+// Returns the record's size, or 0 if no whole record is there.
+static size_t read_record(const struct jit_dump *dump, size_t offset, struct jit_record *record)
+{
+    struct span rest = {dump->content.bytes + offset, dump->content.size - offset};
     struct cursor body = cursor_over(rest, dump->is_swapped);
     uint32_t type = cursor_u32(&body), size = cursor_u32(&body);
-    *record = (struct jit_record){.time = cursor_u64(&body)};
+    *record = (struct jit_record){.type = JIT_OTHER, .start = offset, .time = cursor_u64(&body)};
     if (size < RECORD_HEADER_SIZE || size > rest.size)
-        return false;
+        return type == MAGIC && dump->first_record <= rest.size ? dump->first_record : 0;
     body.left = size - RECORD_HEADER_SIZE;
-    *offset += size;
     if (type == JIT_LOAD)
-        read_load(&body, *offset, record);
+        read_load(&body, offset + size, record);
     else if (type == JIT_MOVE)
         read_move(&body, record);
     else if (type == JIT_DEBUG_INFO)
         read_debug_info(&body, record);
-    record->type = type < JIT_OTHER && !body.overran ? (enum jit_record_type)type : JIT_OTHER;
-    return true;
+    else if (type == JIT_UNWINDING_INFO)
+        read_unwinding_info(&body, record);
+    if (type < JIT_OTHER && !body.overran)
+        record->type = (enum jit_record_type)type;
+    return size;
+}
+
+// A forked child that closes the dump, as CPython's does, writes out its copy of the parent's stdio
+// buffer, and the parent writes the same bytes after it. They may begin with the file's header, or
+// in the middle of a record. Returns how many bytes at `offset` repeat those before, or 0.
+static size_t repeated_size(const struct jit_dump *dump, size_t offset)
+{
+    const uint8_t *here = dump->content.bytes + offset;
+    size_t most = MIN_OF(MIN_OF(offset, dump->content.size - offset), (size_t)BUFSIZ);
+    const uint8_t *earlier =
+        most < RECORD_HEADER_SIZE ? NULL : memmem(here - most, most, here, RECORD_HEADER_SIZE);
+    for (int tries = 0; earlier && tries < MAX_REPEAT_CANDIDATES; tries++) {
+        size_t size = (size_t)(here - earlier);
+        if (memcmp(earlier, here, size) == 0)
+            return size;
+        earlier = memmem(earlier + 1, size - 1, here, RECORD_HEADER_SIZE);
+    }
+    return 0;
+}
+
+bool jit_dump_next(const struct jit_dump *dump, size_t *offset, struct jit_record *record)
+{
+    if (*offset >= dump->content.size)
+        return false;
+    size_t size = read_record(dump, *offset, record);
+    bool is_doubtful =
+        record->type == JIT_OTHER || (record->type == JIT_LOAD && !record->code_offset);
+    size_t repeated = is_doubtful ? repeated_size(dump, *offset) : 0;
+    if (repeated)
+        record->type = JIT_OTHER;
+    *offset += repeated ? repeated : size;
+    return repeated || size;
 }

@@ -18,12 +18,16 @@ enum jit_record_type {
     JIT_LOAD,
     JIT_MOVE,
     JIT_DEBUG_INFO,
-    JIT_OTHER, // of no use here, or malformed
+    JIT_CLOSE,
+    JIT_UNWINDING_INFO, // describes the code of the next load
+    JIT_OTHER,          // unknown or malformed
 };
 
 struct jit_record {
     enum jit_record_type type;
+    size_t start; // its offset in the file
     uint64_t time;
+    int32_t pid;                    // LOAD and MOVE
     uint64_t address;               // of the code; after a move, the new one
     uint64_t code_size, code_index; // LOAD and MOVE
     uint64_t old_address;           // MOVE
@@ -31,6 +35,7 @@ struct jit_record {
     uint64_t code_offset;           // LOAD: in the file, or 0 if the code is not there
     uint64_t line_count;            // DEBUG_INFO
     struct span lines;              // DEBUG_INFO
+    struct span eh_frame;           // UNWINDING_INFO
 };
 
 // False if `content` does not start with a whole header of a known version.

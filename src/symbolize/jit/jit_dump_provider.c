@@ -32,7 +32,7 @@ static void load(void *opaque, struct work_pool *pool)
     struct jit_dump_provider *provider = opaque;
     const struct dso_query *query = provider->query;
     jit_file_open(&provider->file, query->search, query->origin, query->identity);
-    code_index_init(&provider->index, &provider->file.dump);
+    code_index_init(&provider->index, &provider->file.dump, query->identity->path);
 }
 
 static struct jit_symbol find_place(struct jit_dump_provider *provider, uint64_t file_offset)
@@ -44,7 +44,7 @@ static struct jit_symbol find_place(struct jit_dump_provider *provider, uint64_t
         provider->has_layout = true;
         if (!code_layout_find(&provider->layout, address, &file_offset))
             file_offset = 0;
-        provider->contested_count += range_map_find(&provider->layout.contested, address) != NULL;
+        provider->contested_count += (file_offset & JIT_OFFSET_IS_ADDRESS) != 0;
     }
     struct jit_symbol place = code_index_find(&provider->index, file_offset);
     provider->missed_count += !place.symbol;
@@ -58,14 +58,11 @@ static void resolve(void *opaque, struct workspace *workspace, uint64_t file_off
     pthread_mutex_lock(&provider->lock);
     struct jit_symbol place = find_place(provider, file_offset);
     pthread_mutex_unlock(&provider->lock);
-    if (!place.symbol)
-        return;
-    struct source_frame *frame = workspace_add_jit_symbol(workspace, place.symbol);
-    frame->file = place.file ? place.file : frame->file;
-    frame->line = frame->file ? place.line : 0;
+    if (place.symbol)
+        workspace_add_jit_symbol(workspace, place.symbol, &place.line);
 }
 
-// Describes the gravest problem, and returns its remedy; NULL if there is none.
+// Describes the gravest problem, if there is one, and returns its remedy or NULL.
 static const char *describe_problem(struct jit_dump_provider *provider, struct buffer *out)
 {
     if (provider->contested_count) {
@@ -81,7 +78,9 @@ static const char *describe_problem(struct jit_dump_provider *provider, struct b
     if (provider->missed_count) {
         buffer_printf(out, "%s has no code for %zu addresses", provider->file.path,
                       provider->missed_count);
-        return "import the recording again once the runtime has ended";
+        return provider->query->origin->ended_at_ns
+                   ? NULL
+                   : "record to a file, and import it once the runtime has ended";
     }
     if (provider->lineless_count) {
         buffer_printf(out, "the runtime wrote malformed line records for %zu addresses",
@@ -101,9 +100,12 @@ static struct symbol_report report(void *opaque)
                                       .remedy = provider->file.remedy};
     provider->problem.size = 0;
     const char *remedy = describe_problem(provider, &provider->problem);
-    return (struct symbol_report){"jitdump", provider->file.path,
-                                  remedy ? buffer_text(&provider->problem) : NULL,
-                                  .remedy = remedy};
+    return (struct symbol_report){
+        .source = "jitdump",
+        .path = provider->file.path,
+        .problem = provider->problem.size ? buffer_text(&provider->problem) : NULL,
+        .remedy = remedy,
+        .written_at_ns = provider->file.written_at_ns};
 }
 
 static void close_provider(void *opaque)

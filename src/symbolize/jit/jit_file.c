@@ -68,7 +68,8 @@ static const char *perf_map_mismatch(const struct jit_search *search)
         return "belongs to another user";
     if (written_ns < earliest_start_ns(search))
         return "is older than the recorded process";
-    // A later time alone is no sign: a JVM writes its map when it ends, or when jcmd asks.
+    // A later time alone is no sign: a JVM writes its map when it ends, or when jcmd asks. Whether
+    // the process had ended by then is checked once the whole recording is read.
     if (ended_at_ns && written_ns - time_slack_ns > ended_at_ns && is_pid_reused(search))
         return "was written by a later process with that pid";
     return NULL;
@@ -118,6 +119,7 @@ static void try_path(const struct jit_search *search, char *path, bool is_named_
         const char *why = error ? NULL : mismatch(search, is_named_by_user);
         if (!error && !why) {
             file->path = path;
+            file->written_at_ns = is_named_by_user ? 0 : timespec_ns(status.st_mtim);
             file->may_grow = search->identity->kind == DSO_JITDUMP && !search->origin->ended_at_ns;
             if (!file->may_grow)
                 close(file->descriptor);
@@ -157,12 +159,13 @@ static void explain_absence(const struct jit_search *search, const char *path)
     bool may_be_unwritten = is_map && !file->problem && !is_foreign;
     note_problem(file, is_foreign ? xasprintf("%s is on the machine that made the recording", path)
                                   : xasprintf("%s was not found", path));
-    file->remedy =
-        xasprintf("%spass --debug-dir with a folder that holds the recorded process's %s",
-                  may_be_unwritten ? "make the runtime write it (node --perf-basic-prof, java "
-                                     "-XX:+DumpPerfMapAtExit, python -X perf), or "
-                                   : "",
-                  path_last_part(path));
+    file->remedy = xasprintf(
+        "%spass --debug-dir with a folder that holds the recorded process's %s",
+        may_be_unwritten
+            ? "make the runtime write it or a jitdump (node --perf-prof, python -X perf_jit, java "
+              "-XX:+DumpPerfMapAtExit); if it did, but in a container, "
+            : "",
+        path_last_part(path));
 }
 
 void jit_file_open(struct jit_file *file, const struct search_options *options,
@@ -194,6 +197,16 @@ void jit_file_open(struct jit_file *file, const struct search_options *options,
         explain_absence(&search, path);
     }
     free(inner_path);
+    free(path);
+}
+
+void jit_file_open_perf_map(struct jit_file *file, const struct search_options *search,
+                            const struct dso_origin *origin, struct dso_identity identity)
+{
+    char *path = xasprintf("/tmp/perf-%d.map", identity.pid);
+    identity.kind = DSO_PERF_MAP;
+    identity.path = path;
+    jit_file_open(file, search, origin, &identity);
     free(path);
 }
 

@@ -1,10 +1,18 @@
 #include "symbolize/jit/jit_lines.h"
 
+#include "symbolize/jit/jit_name.h"
+
 enum {
-    // V8 adds the size of the ELF header that `perf inject` once put before the code.
-    V8_ADDRESS_BIAS = 0x40,
+    ELF_HEADER_SIZE = 0x40,
+    LARGEST_ERLANG_PROLOGUE = 0x100,
     MAX_PADDING = 7,
 };
+
+static int compare_offsets(const void *left, const void *right)
+{
+    const struct jit_line *a = left, *b = right;
+    return a->offset != b->offset ? COMPARE(a->offset, b->offset) : COMPARE(a->order, b->order);
+}
 
 static bool is_printable(const char *text)
 {
@@ -13,19 +21,65 @@ static bool is_printable(const char *text)
     return !*text;
 }
 
-// With a `name_length`, the names are skipped unread. False if an entry makes no sense.
+// V8 and LLVM add the size of an ELF header to each address, to make up for a fault that
+// `perf inject` once had. Only its folder shows that a dump is LLVM's, whose first entry is always
+// at the start of the function.
+static int64_t address_bias(const struct jit_function *function, int64_t first_offset)
+{
+    bool is_biased = function->is_from_v8 ? first_offset >= ELF_HEADER_SIZE
+                                          : first_offset == ELF_HEADER_SIZE &&
+                                                strstr(function->dump_path, "/llvm-IR-jit-");
+    return is_biased ? ELF_HEADER_SIZE : 0;
+}
+
+// HotSpot describes instructions by the address that follows them, as it does a call by its return
+// address, and perf's agent passes that on. What comes after the last address has no line.
+static void move_ends_to_starts(struct jit_lines *lines)
+{
+    int64_t start = 0;
+    vector_each (line, &lines->all) {
+        int64_t end = line->offset;
+        line->offset = start;
+        start = end;
+    }
+    vector_push(&lines->all, (struct jit_line){.offset = start});
+}
+
+bool jit_lines_normalize(struct jit_lines *lines, const struct jit_function *function)
+{
+    struct jit_name name = jit_name_parse(function->symbol);
+    // For its baseline code V8 gives offsets in the bytecode, which say nothing of the machine
+    // code.
+    if (jit_name_is_baseline(&name))
+        lines->all.count = 0;
+    if (!lines->all.count)
+        return true;
+    vector_sort(&lines->all, compare_offsets);
+    int64_t bias = address_bias(function, lines->all.items[0].offset);
+    vector_each (line, &lines->all) {
+        line->offset -= bias;
+        // Erlang's first entry lies in a prologue that it lists as code of its own.
+        int64_t lowest = line == lines->all.items ? -LARGEST_ERLANG_PROLOGUE : 0;
+        if (line->offset < lowest || line->offset > (int64_t)function->size ||
+            (line->file && (!is_printable(line->file) || (!*line->file && function->is_from_v8)))) {
+            lines->all.count = 0;
+            return false;
+        }
+    }
+    if (name.runtime == RUNTIME_JVMTI)
+        move_ends_to_starts(lines);
+    return true;
+}
+
+// With a `name_length`, the names are skipped unread. False if the entries do not fit the record.
 static bool read_entries(struct jit_lines *lines, const struct jit_dump *dump,
-                         const struct jit_record *record, uint64_t code_size, size_t name_length)
+                         const struct jit_record *record, size_t name_length)
 {
     struct cursor entries = cursor_over(record->lines, dump->is_swapped);
-    uint64_t bias = 0;
     const char *file = NULL;
     lines->all.count = 0;
     for (uint64_t i = 0; i < record->line_count; i++) {
-        uint64_t offset = cursor_u64(&entries) - record->address;
-        if (i == 0 && dump->is_from_v8 && offset >= V8_ADDRESS_BIAS)
-            bias = V8_ADDRESS_BIAS;
-        offset -= bias;
+        int64_t offset = (int64_t)(cursor_u64(&entries) - record->address);
         uint32_t line = cursor_u32(&entries);
         cursor_u32(&entries); // column
         struct cursor ahead = entries;
@@ -33,37 +87,32 @@ static bool read_entries(struct jit_lines *lines, const struct jit_dump *dump,
         size_t skipped = repeats_name ? 0 : name_length;
         cursor_take(&entries, skipped);
         const char *name = cursor_string(&entries);
-        bool is_sound = skipped ? !*name : is_printable(name) && (*name || !dump->is_from_v8);
-        if (entries.overran || offset > code_size || !is_sound)
+        if (entries.overran || (skipped && *name))
             return false;
         if (!name_length && !repeats_name)
             file = name;
-        vector_push(&lines->all, (struct jit_line){(uint32_t)offset, (uint32_t)i, line, file});
+        vector_push(&lines->all, (struct jit_line){offset, (uint32_t)i, line, file});
     }
     return !dump->is_from_v8 || entries.left <= MAX_PADDING;
 }
 
-static int compare_offsets(const void *left, const void *right)
+bool jit_lines_read(struct jit_lines *lines, const struct jit_dump *dump,
+                    const struct jit_record *debug_info, const struct jit_function *function,
+                    size_t own_file_length)
 {
-    const struct jit_line *a = left, *b = right;
-    return a->offset != b->offset ? COMPARE(a->offset, b->offset) : COMPARE(a->order, b->order);
-}
-
-void jit_lines_read(struct jit_lines *lines, const struct jit_dump *dump,
-                    const struct jit_record *debug_info, uint64_t code_size, size_t own_file_length)
-{
-    bool may_be_garbled = dump->is_from_v8 && own_file_length;
-    if (read_entries(lines, dump, debug_info, code_size, 0) ||
-        (may_be_garbled && read_entries(lines, dump, debug_info, code_size, own_file_length)))
-        vector_sort(&lines->all, compare_offsets);
-    else
-        jit_lines_deinit(lines);
+    if (read_entries(lines, dump, debug_info, 0) && jit_lines_normalize(lines, function))
+        return true;
+    if (dump->is_from_v8 && own_file_length &&
+        read_entries(lines, dump, debug_info, own_file_length))
+        return jit_lines_normalize(lines, function);
+    lines->all.count = 0;
+    return false;
 }
 
 const struct jit_line *jit_lines_find(const struct jit_lines *lines, uint64_t offset)
 {
-    size_t count = vector_count_up_to(&lines->all, offset, offset);
-    return count ? &lines->all.items[count - 1] : NULL;
+    size_t count = vector_count_up_to(&lines->all, offset, (int64_t)offset);
+    return count && lines->all.items[count - 1].line ? &lines->all.items[count - 1] : NULL;
 }
 
 void jit_lines_deinit(struct jit_lines *lines)

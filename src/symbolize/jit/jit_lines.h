@@ -1,14 +1,15 @@
-// The source lines of one piece of code, from its DEBUG_INFO record.
+// The source lines of one piece of code. Runtimes read the jitdump specification in different ways,
+// so their entries are first brought into one form: a line lasts from its offset to the next one.
 #pragma once
 
 #include "base/vector.h"
 #include "symbolize/jit/jit_dump.h"
 
 struct jit_line {
-    uint32_t offset; // in the code; the line lasts until the next one's
-    uint32_t order;  // in the record: of entries at one offset, the last counts
+    int64_t offset; // in the code
+    uint32_t order; // in the record: of entries at one offset, the last counts
     uint32_t line;
-    const char *file; // in the dump; NULL for the file that the code's symbol names
+    const char *file; // NULL for the file that the code's symbol names
 };
 
 // Zero-initialised is empty.
@@ -16,12 +17,25 @@ struct jit_lines {
     VECTOR(struct jit_line) all;
 };
 
-// Leaves `lines` empty if the record is malformed. Some releases of V8, as in Node.js 18 and 20,
-// write stray memory in place of each file name, at the name's length. `own_file_length` is that of
-// the code's script if no entry of that length can mean another script, and else 0.
-void jit_lines_read(struct jit_lines *lines, const struct jit_dump *dump,
-                    const struct jit_record *debug_info, uint64_t code_size,
+// The code that the lines belong to.
+struct jit_function {
+    const char *symbol;
+    uint64_t size;
+    const char *dump_path; // as recorded; or that of a file which `perf inject` put beside it
+    bool is_from_v8;
+};
+
+// Converts the entries in `lines->all` from the runtime's own form. False, leaving none, if they
+// are malformed.
+bool jit_lines_normalize(struct jit_lines *lines, const struct jit_function *function);
+
+// Reads and normalizes a DEBUG_INFO record. Some releases of V8, as in Node.js 18 and 20, write
+// stray memory in place of each file name, at the name's length. `own_file_length` is that of the
+// code's script if no entry of that length can mean another script, and else 0.
+bool jit_lines_read(struct jit_lines *lines, const struct jit_dump *dump,
+                    const struct jit_record *debug_info, const struct jit_function *function,
                     size_t own_file_length);
-// NULL before the first line.
+
+// NULL where there is no line.
 const struct jit_line *jit_lines_find(const struct jit_lines *lines, uint64_t offset);
 void jit_lines_deinit(struct jit_lines *lines);

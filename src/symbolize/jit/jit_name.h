@@ -4,12 +4,41 @@
 #include "base/buffer.h"
 #include "symbolize/text_range.h"
 
-// Appends the name as functions.name has it, if `symbol` has the form that V8, CPython, a JVM or
-// .NET gives it. Else it returns false and appends nothing.
-bool jit_name_append(struct buffer *out, const char *symbol);
+enum jit_runtime {
+    RUNTIME_UNKNOWN,
+    RUNTIME_V8,
+    RUNTIME_PYTHON,
+    RUNTIME_RUBY,
+    RUNTIME_PHP,
+    RUNTIME_JULIA,
+    RUNTIME_ERLANG,
+    RUNTIME_HOTSPOT,
+    RUNTIME_JVMTI,
+    RUNTIME_DOTNET,
+};
 
-// The source file that the symbol names; empty if it names none.
-struct text_range jit_name_file(const char *symbol);
+// The parts of a symbol. Those that it lacks are empty.
+struct jit_name {
+    enum jit_runtime runtime;
+    struct text_range tier; // V8 only
+    struct text_range type, function;
+    // These tell apart the functions that share a name.
+    struct text_range parameters;     // with their parentheses
+    struct text_range file, position; // the position is LINE or LINE:COLUMN
+    struct text_range serial; // a number that the runtime gave it, which differs from run to run
+};
 
-// Whether it is from one of V8's optimizing compilers, which inline.
-bool jit_name_is_optimized(const char *symbol);
+// The runtime is RUNTIME_UNKNOWN, and `function` the whole symbol, if its form is not known.
+struct jit_name jit_name_parse(const char *symbol);
+
+// Appends the name that functions.name has unless another function shares it.
+void jit_name_append(struct buffer *out, const struct jit_name *name);
+// For a function without a name of its own, as jit_name_append, but with the last `file_length`
+// bytes of its file in place of the file's last part. False, with nothing appended, for others.
+bool jit_name_append_nameless(struct buffer *out, const struct jit_name *name, size_t file_length);
+// Appends the parameters as the language writes them.
+void jit_name_append_parameters(struct buffer *out, const struct jit_name *name);
+
+// Whether it is from V8's baseline compiler, or from one of its optimizing ones, which inline.
+bool jit_name_is_baseline(const struct jit_name *name);
+bool jit_name_is_optimized(const struct jit_name *name);

@@ -37,21 +37,32 @@ static void take_out_overlapping(struct perf_map *map)
     }
 }
 
+bool perf_map_take_range(struct text_range *line, uint64_t *start, uint64_t *size)
+{
+    return take_hex(line, start) && take_hex(line, size) && *start + *size >= *start &&
+           !memchr(line->next, '\r', text_range_length(*line));
+}
+
+struct text_range perf_map_text(struct span content)
+{
+    struct text_range text = text_range_of(content);
+    // A runtime that was killed, or still runs, has written whole blocks.
+    if (content.size % STDIO_BLOCK_SIZE == 0)
+        while (text.end > text.next && text.end[-1] != '\n')
+            text.end--;
+    return text;
+}
+
 void perf_map_init(struct perf_map *map, struct span content)
 {
-    *map = (struct perf_map){.text = text_range_of(content)};
-    // A runtime that was killed, or still runs, has written whole blocks: the last name may be cut.
-    if (content.size % STDIO_BLOCK_SIZE == 0)
-        while (map->text.end > map->text.next && map->text.end[-1] != '\n')
-            map->text.end--;
+    *map = (struct perf_map){.text = perf_map_text(content)};
     struct text_range rest = map->text;
     for (size_t number = 1; rest.next < rest.end; number++) {
         struct text_range line = take_line(&rest);
         uint64_t start, size;
         if (line.next == line.end)
             continue;
-        if (take_hex(&line, &start) && take_hex(&line, &size) && start + size >= start &&
-            !memchr(line.next, '\r', text_range_length(line))) {
+        if (perf_map_take_range(&line, &start, &size)) {
             uint64_t name_offset = (uint64_t)(line.next - map->text.next);
             if (size)
                 vector_push(&map->disjoint, address_range_of(start, size, name_offset));

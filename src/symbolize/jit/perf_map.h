@@ -14,6 +14,11 @@ struct perf_map {
     size_t first_bad_line; // 0 if there is none
 };
 
+// The lines of a map, less a last one that may be cut short.
+struct text_range perf_map_text(struct span content);
+// Takes the start and size off a line, and leaves its name. False if the line is malformed.
+bool perf_map_take_range(struct text_range *line, uint64_t *start, uint64_t *size);
+
 // `content` must outlive the map.
 void perf_map_init(struct perf_map *map, struct span content);
 // The name at `address`; empty if there is none. Tells if an earlier line had another name there.

@@ -36,7 +36,7 @@ static void resolve(void *opaque, struct workspace *workspace, uint64_t address)
     const char *symbol =
         text_range_keep(perf_map_find(&provider->map, address, &was_reused), &workspace->strings);
     if (symbol)
-        workspace_add_jit_symbol(workspace, symbol);
+        workspace_add_jit_symbol(workspace, symbol, NULL);
     else
         provider->missed_count++;
     if (was_reused)
@@ -68,9 +68,11 @@ static struct symbol_report report(void *opaque)
         remedy = "make the runtime write a jitdump (node --perf-prof), and record with -k mono";
     }
     bool has_names = provider->map.disjoint.count || provider->map.overlapping.root;
-    return (struct symbol_report){has_names ? "perf map" : NULL, path,
-                                  remedy ? buffer_text(&provider->problem) : NULL,
-                                  .remedy = remedy};
+    return (struct symbol_report){.source = has_names ? "perf map" : NULL,
+                                  .path = path,
+                                  .problem = remedy ? buffer_text(&provider->problem) : NULL,
+                                  .remedy = remedy,
+                                  .written_at_ns = provider->file.written_at_ns};
 }
 
 static void close_provider(void *opaque)

@@ -1,7 +1,6 @@
 """Names and lines of code that a runtime made."""
 
 import os
-import platform
 import re
 import struct
 import subprocess
@@ -11,14 +10,19 @@ from pathlib import Path
 
 import pytest
 from support.jit_dump import JitDump
+from support.jit_recording import (
+    CODE,
+    HERE,
+    PID,
+    anonymous_recording,
+    dso,
+    dump_recording,
+    imported,
+    names,
+)
 from support.perf_writer import Recording
 from support.product import PERF2DB, Database, convert, perf2db
 from support.programs import PROGRAMS, build, need_perf, record, run
-
-CODE = 0x7F0000100000
-# No process can have this pid, and no other test's, so its map in /tmp is ours alone.
-PID = 5_000_000 + os.getpid()
-HERE = {"hostname": platform.node(), "arch": platform.machine(), "osrelease": platform.release()}
 
 LEAVES = """from samples s join stacks k on k.id = s.stack_id
     join frames r on r.location_id = k.location_id join functions f on f.id = r.function_id
@@ -41,14 +45,6 @@ def perfs_symbol_counts(data):
         re.fullmatch(r"\s*\w+ (.*) \(.*(perf-\d+\.map|jitted-.*\.so)\)", line) for line in lines
     )
     return count_functions(match[1] for match in found if match and match[1] != "[unknown]")
-
-
-def names(db):
-    return [stack[0] for stack in db.stacks()]
-
-
-def dso(db, column, kind):
-    return db.value(f"select {column} from dsos where kind = ?", kind)
 
 
 def remove_perf_maps(db):
@@ -123,19 +119,6 @@ def test_perf_map_in_a_live_container(tmp_path):
     assert dso(db, "symbol_path", "perf_map") == f"/proc/{pid}/root/tmp/perf-1.map"
 
 
-def anonymous_recording(*offsets, start_time=None, **origin):
-    recording = Recording(**origin)
-    recording.comm("node", exec=True, pid=PID, time=start_time)
-    recording.mmap(CODE, 0x10000000, "//anon", pid=PID)
-    for offset in offsets:
-        recording.sample(CODE + offset, pid=PID)
-    return recording
-
-
-def imported(recording, *options):
-    return convert(recording.write(Path.home() / "perf.data"), *options)
-
-
 @pytest.fixture
 def local_map():
     path = Path(f"/tmp/perf-{PID}.map")
@@ -206,15 +189,6 @@ def test_more_runtimes_than_descriptors(tmp_path):
     assert names(db) == [f"f{pid}" for pid in pids]
 
 
-def dump_recording(path, samples, clock=(10**18, 0), **mapping):
-    """`samples` lists (time in seconds, offset from CODE)."""
-    recording = anonymous_recording(clock=clock, **HERE)
-    recording.mmap(0x7F0000000000, 0x1000, path, pid=PID, **mapping)
-    for second, offset in samples:
-        recording.sample(CODE + offset, pid=PID, time=second * 10**9)
-    return recording
-
-
 def busy_dump(**form):
     dump = JitDump(PID, **form)
     dump.lines(2 * 10**9, CODE, [(0, 10, b"a.lua"), (8, 11, b"\xff"), (16, 3, b"b.lua")])
@@ -281,7 +255,7 @@ def test_dump_that_arrives_later(tmp_path):
 def test_v8_lines_with_garbled_file_names(tmp_path, other, expected, repeat):
     """Optimized code may have inlined another script, which only its name's length tells."""
     dump = JitDump(PID, v8=True)
-    for offset, symbol in [(0, "JS:*f /a.js:5:1"), (0x100, f"JS:^g {other}:1:1")]:
+    for offset, symbol in [(0, "JS:*f /a.js:5:1"), (0x100, f"JS:~g {other}:1:1")]:
         garbage = b"\x07\0\xa9\x02\0\0\0\0\0"[: len(symbol) - 10]
         dump.lines(1, CODE + offset, [(0x40, 5, garbage), (0x48, 7, repeat or garbage)])
         dump.load(1, CODE + offset, 0x80, symbol)
