@@ -91,7 +91,8 @@ CREATE TABLE processes (
     start_ns BIGINT, -- When it started; NULL if before the recording.
     end_ns BIGINT, -- When it ended; NULL if after the recording.
     started_by TEXT, -- fork or exec.
-    ended_by TEXT -- exit or exec.
+    ended_by TEXT, -- exit or exec.
+    machine_pid INTEGER SINCE 2 -- For a process in a guest (`perf inject --guest-data`), the host's pid of that guest.
 );
 
 -- One row per thread lifetime and name: a rename or an exec starts a new row.
@@ -208,7 +209,7 @@ CREATE TABLE frames (
 CREATE TABLE stack_endings (
     id BIGINT PRIMARY KEY, -- Unique in the database.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
-    reason TEXT NOT NULL, -- root, dump_too_small, not_copied, depth_limit, no_cfi, no_mapping, bad_frame, as_recorded (the recorded chain gives no reason) or no_callchain.
+    reason TEXT NOT NULL, -- root, dump_too_small, not_copied, depth_limit, no_cfi, no_mapping, bad_frame, stack_switch, possible_gap (it reaches the root, but may lack a caller), as_recorded (the recorded chain gives no reason) or no_callchain.
     sample_count BIGINT NOT NULL, -- Samples whose stack ends so.
     remedy TEXT, -- How to get whole stacks.
     is_cut BOOLEAN SINCE 2 -- Whether callers are known to be missing beyond the outermost frame.

@@ -2,15 +2,17 @@
 
 static void add_process(const struct process *process, struct profile *profile)
 {
-    vector_push(&profile->processes,
-                (struct processes_row){.pid = null_if_unknown(process->pid),
-                                       .name = process->name,
-                                       .parent_id = process->parent ? process->parent->id : 0,
-                                       .parent_pid = null_if_unknown(process->parent_pid),
-                                       .start_ns = null_if_zero(process->start_ns),
-                                       .end_ns = null_if_zero(process->end_ns),
-                                       .started_by = process->started_by,
-                                       .ended_by = process->ended_by});
+    vector_push(
+        &profile->processes,
+        (struct processes_row){.pid = null_if_unknown(process->pid),
+                               .name = process->name,
+                               .parent_id = process->parent ? process->parent->id : 0,
+                               .parent_pid = null_if_unknown(process->parent_pid),
+                               .start_ns = null_if_zero(process->start_ns),
+                               .end_ns = null_if_zero(process->end_ns),
+                               .started_by = process->started_by,
+                               .ended_by = process->ended_by,
+                               .machine_pid = null_if_zero((uint32_t)process->machine_pid)});
 }
 
 static void add_thread(const struct thread *thread, struct profile *profile)

@@ -4,6 +4,7 @@ import struct
 
 import pytest
 from support import perf_writer as w
+from support.known_code import Library
 from support.product import convert
 
 
@@ -132,3 +133,36 @@ def test_guest_modes_that_perf_inject_gives_by_mistake(tmp_path):
     db = convert(recording.write(tmp_path / "perf.data", pipe=True))
     assert db.stacks("dso") == [["[nf]", "libc.so", "ld.so"]]
     assert db.column("select build_id from dsos order by id") == ["cd" * 20, "ab" * 20, "ef" * 20]
+
+
+def test_guest_data_has_tasks_and_mappings_of_its_own(tmp_path):
+    """As `perf inject --guest-data` leaves it: ID_INDEX gives the guest's counters a machine."""
+    library = Library(tmp_path / "lib.so", "shared")
+    recording = w.Recording()
+    recording.event("cycles")
+    guest = recording.event("cycles")
+    counters = [word for event in recording.events for word in (event.ids[0], 0, 0, 0)]
+    recording.add(69, recording.words(2, *counters, 0, 0, 4242, 0))
+    recording.comm("host-proc")
+    library.map(recording, 0x10000)
+    recording.side_band(3, w.terminated("guest-proc"), w.GUEST_USER, True, event=guest)
+    in_guest = {"event": guest, "mode": w.GUEST_USER}
+    library.map(recording, 0x20000, **in_guest)
+    recording.mmap(0x30000, 0x4000, library.path, **in_guest)
+    recording.kernel_mmap(event=guest, mode=w.GUEST_KERNEL)
+    recording.sample(library.at(0x10000, "shared"))
+    for base in (0x10000, 0x20000, 0x30000):
+        recording.sample(library.at(base, "shared"), **in_guest)
+    recording.sample(w.KERNEL_START, event=guest, mode=w.GUEST_KERNEL)
+    db = convert(recording.write(tmp_path / "perf.data"))
+    assert db.rows("select comm, dso, function from sample_details order by sample_id") == [
+        ("host-proc", "lib.so", "shared"),
+        ("guest-proc", None, None),
+        ("guest-proc", "lib.so", "shared"),
+        ("guest-proc", "lib.so", None),  # without a build id, the host's file may be another
+        ("guest-proc", "[guest.kernel.kallsyms]", None),
+    ]
+    assert db.rows("select name, machine_pid from processes order by id") == [
+        ("host-proc", None),
+        ("guest-proc", 4242),
+    ]
