@@ -54,6 +54,17 @@ static bool has_unmangled_alias(const struct folding *folding, struct workspace 
     return false;
 }
 
+// Going through all units is slow, so it is not done for names that C reserves for its libraries.
+static enum definition_scope scope_to_search(const struct folding *folding,
+                                             const struct symbol *first)
+{
+    size_t count = 0;
+    for (const struct symbol *alias = first; alias;
+         alias = symbol_table_next_alias(folding->symbols, alias))
+        count += !text_starts_with(alias->name, "__");
+    return count < 2 ? OWN_UNIT : folding->linker_can_fold ? ALL_UNITS : COMPILED_TOGETHER;
+}
+
 // Mangled symbols are all taken for definitions, since C++ and Rust have hardly any aliases. A
 // symbol with a version is always an alias.
 static void add_defined_symbols(const struct folding *folding, struct workspace *workspace,
@@ -64,7 +75,7 @@ static void add_defined_symbols(const struct folding *folding, struct workspace 
     const struct interner *defined =
         folding->dwarf && has_unmangled_alias(folding, workspace, first)
             ? debug_info_definitions_near(folding->dwarf, workspace, symbol->start,
-                                          folding->linker_can_fold, &scratch)
+                                          scope_to_search(folding, first), &scratch)
             : NULL;
     for (const struct symbol *alias = first; alias;
          alias = symbol_table_next_alias(folding->symbols, alias)) {

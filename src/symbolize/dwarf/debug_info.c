@@ -154,7 +154,8 @@ void debug_info_functions_starting_at(struct debug_info *info, struct workspace 
 
 const struct interner *debug_info_definitions_near(struct debug_info *info,
                                                    struct workspace *workspace, uint64_t address,
-                                                   bool in_any_unit, struct interner *scratch)
+                                                   enum definition_scope where,
+                                                   struct interner *scratch)
 {
     struct reader *reader;
     struct unit *unit = begin_at(info, workspace, address, &reader);
@@ -165,7 +166,8 @@ const struct interner *debug_info_definitions_near(struct debug_info *info,
     // With LTO the compiler too folds across units, and origins lie in other units than their code.
     Dwarf_Die origin = die;
     die_move_to_origin(&origin);
-    if (in_any_unit || (origin.cu != die.cu && !info->supplement))
+    if (where == ALL_UNITS ||
+        (where == COMPILED_TOGETHER && origin.cu != die.cu && !info->supplement))
         return all_definitions(reader);
     definitions_of_unit(reader, unit, scratch);
     return scratch;

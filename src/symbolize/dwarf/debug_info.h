@@ -29,11 +29,19 @@ struct source_frame debug_info_function_at(struct debug_info *info, struct works
 // Adds each function whose code is said to start at `entry`, perhaps more than once.
 void debug_info_functions_starting_at(struct debug_info *info, struct workspace *workspace,
                                       uint64_t entry, struct source_frames *functions);
-// The plain names of the functions that are defined in the unit of the one at `address`, or in any
-// unit. The result may be `scratch`, which must be empty. NULL if no function covers the address.
+
+enum definition_scope {
+    OWN_UNIT,
+    COMPILED_TOGETHER, // all units after LTO, and else its own
+    ALL_UNITS,
+};
+
+// The plain names of the functions that are defined near the one at `address`. The result may be
+// `scratch`, which must be empty. NULL if no function covers the address.
 const struct interner *debug_info_definitions_near(struct debug_info *info,
                                                    struct workspace *workspace, uint64_t address,
-                                                   bool in_any_unit, struct interner *scratch);
+                                                   enum definition_scope where,
+                                                   struct interner *scratch);
 // How many sequences of lines, in all units, start at `address`. The first call is slow.
 uint32_t debug_info_count_sequences_at(struct debug_info *info, uint64_t address);
 
