@@ -55,7 +55,7 @@ static void explain_absence(struct binary *binary, const struct runtime_search *
     const char *cause = search->refusal ? search->refusal : "the file was not found";
     if (!search->refusal && query->identity->replaced_at_ns)
         cause = "the file was replaced after it had been mapped";
-    if (binary->debug.file)
+    if (binary->debug.file && !(search->refusal && elf_file_has_code(binary->debug.file)))
         cause = "only its debug file was found, and the recorded mapping does not tell where the "
                 "code lies in it";
     const char *download =

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "search/debuginfod.h"
 #include "search/host.h"
+#include "search/placement.h"
 
 #include <errno.h>
 #include <fts.h>
@@ -197,6 +198,15 @@ static void walk_folder(struct finder *finder, const char *folder)
     fts_close(walk);
 }
 
+static void walk_folders_once(struct finder *finder)
+{
+    pthread_mutex_lock(&finder->lock);
+    for (size_t i = 0; !finder->has_walked && i < finder->search->debug_dir_count; i++)
+        walk_folder(finder, finder->search->debug_dirs[i]);
+    finder->has_walked = true;
+    pthread_mutex_unlock(&finder->lock);
+}
+
 static struct elf_file *open_in_debug_dirs(struct finder *finder, const struct build_id *id,
                                            enum file_need need)
 {
@@ -205,11 +215,7 @@ static struct elf_file *open_in_debug_dirs(struct finder *finder, const struct b
     for (size_t i = 0; i < search->debug_dir_count; i++)
         if ((file = open_in_tree(search->debug_dirs[i], "", id, need)))
             return file;
-    pthread_mutex_lock(&finder->lock);
-    for (size_t i = 0; !finder->has_walked && i < search->debug_dir_count; i++)
-        walk_folder(finder, search->debug_dirs[i]);
-    finder->has_walked = true;
-    pthread_mutex_unlock(&finder->lock);
+    walk_folders_once(finder);
     vector_each (listed, &finder->files)
         if (build_id_matches(&listed->id, id) && (file = open_by_build_id(listed->path, id, need)))
             return file;
@@ -231,6 +237,28 @@ struct found_file finder_find_local(struct finder *finder, const struct build_id
     if ((file = open_in_cache(finder->search, id, need)))
         return (struct found_file){file, "build-id cache"};
     return (struct found_file){0};
+}
+
+// Takes over the file, which may be NULL.
+static struct elf_file *if_suitable(struct elf_file *file, const struct dso_identity *identity)
+{
+    if (file && mapping_suits(file, identity))
+        return file;
+    elf_file_close(file);
+    return NULL;
+}
+
+struct found_file finder_find_suitable(struct finder *finder, const struct dso_identity *identity)
+{
+    const struct build_id *id = &identity->build_id;
+    struct elf_file *file;
+    walk_folders_once(finder);
+    vector_each (listed, &finder->files)
+        if (build_id_matches(&listed->id, id) &&
+            (file = if_suitable(open_by_build_id(listed->path, id, NEED_CODE), identity)))
+            return (struct found_file){file, "debug-dir"};
+    file = if_suitable(open_in_cache(finder->search, id, NEED_CODE), identity);
+    return (struct found_file){file, file ? "build-id cache" : NULL};
 }
 
 struct found_file finder_download(struct finder *finder, const struct build_id *id,

@@ -38,6 +38,9 @@ struct elf_file *open_system_debug_file(const char *root, const struct build_id 
 // Tries --debug-dir, perf's build-id cache and /usr/lib/debug (below --symfs first).
 struct found_file finder_find_local(struct finder *finder, const struct build_id *id,
                                     enum file_need need);
+// Files can share a build id and still differ. Of the binaries in --debug-dir and perf's cache that
+// have the identity's, finds one that suits its mapping.
+struct found_file finder_find_suitable(struct finder *finder, const struct dso_identity *identity);
 // Asks the servers of DEBUGINFOD_URLS, and nobody if that is not set.
 struct found_file finder_download(struct finder *finder, const struct build_id *id,
                                   enum file_need need);

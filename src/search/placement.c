@@ -153,3 +153,12 @@ bool place_moved_code(const struct elf_file *runtime, const struct dso_identity 
                        (is_part_of_code(runtime, identity) && !path_is_zip_file(identity->path));
     return !is_in_place && place_by_size(runtime, identity, placed);
 }
+
+bool mapping_suits(const struct elf_file *runtime, const struct dso_identity *identity)
+{
+    struct elf_segment placed;
+    bool says_nothing = !identity->map_offset || identity->map_offset % SMALLEST_PAGE ||
+                        !runtime->segments.count || runtime->image_offset;
+    return says_nothing || mapping_fits_exactly(runtime, identity) ||
+           place_moved_code(runtime, identity, &placed);
+}

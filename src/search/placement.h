@@ -24,5 +24,9 @@ bool place_by_mapping(const struct elf_file *debug, const struct dso_identity *i
 bool place_moved_code(const struct elf_file *runtime, const struct dso_identity *identity,
                       struct elf_segment *placed);
 
+// Whether the recorded mapping is exactly this file's code, moved or not. Also true for one that is
+// not a loader's usual mapping of a segment, and so says nothing against the file.
+bool mapping_suits(const struct elf_file *runtime, const struct dso_identity *identity);
+
 // False if the offset is not in the segment.
 bool segment_address(const struct elf_segment *segment, uint64_t file_offset, uint64_t *address);

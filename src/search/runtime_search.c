@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "search/evidence.h"
 #include "search/host.h"
+#include "search/placement.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -158,6 +159,25 @@ static void try_own_vdso(struct runtime_search *search, const struct dso_query *
                  REFUSED_AS_UNFIT);
 }
 
+// Some builds are given a fixed id, and some tools rewrite code and keep the id. But mprotect can
+// also leave just a part of a mapping, so a file is refused only if more speaks against it.
+static void reconsider_misfit(struct runtime_search *search, const struct dso_query *query)
+{
+    struct elf_file *misfit = search->found.file;
+    struct found_file better = finder_find_suitable(query->finder, query->identity);
+    bool was_rebuilt = strcmp(misfit->path, query->identity->path) == 0 &&
+                       changed_since_recording(query->origin, misfit->path);
+    if (!better.file && !was_rebuilt && mapping_is_possible(misfit, query->identity))
+        return;
+    note_refusal(search,
+                 xasprintf("%s has the recorded build id, but its code has another size or place "
+                           "than the recorded mapping",
+                           misfit->path),
+                 REFUSED_AS_UNFIT);
+    elf_file_close(misfit);
+    search->found = better;
+}
+
 struct runtime_search find_runtime_file(const struct dso_query *query)
 {
     struct runtime_search search = {0};
@@ -167,5 +187,8 @@ struct runtime_search find_runtime_file(const struct dso_query *query)
         try_recorded_path(&search, query);
     if (!search.found.file)
         search.found = finder_find_local(query->finder, &query->identity->build_id, NEED_CODE);
+    if (search.found.file && query->identity->build_id.size &&
+        !mapping_suits(search.found.file, query->identity))
+        reconsider_misfit(&search, query);
     return search;
 }

@@ -5,7 +5,7 @@
 RUNTIMES ?= $(BUILD)/runtimes
 
 # To add one from conda-forge, name its folder here and its packages below.
-CONDA_RUNTIMES := python python-3.12 ruby dotnet go java node erlang php julia
+CONDA_RUNTIMES := python python-3.12 ruby dotnet go java node erlang php julia mold
 CONDA_python := python=3.13
 CONDA_python-3.12 := python=3.12
 CONDA_ruby := ruby
@@ -16,6 +16,7 @@ CONDA_node := nodejs
 CONDA_erlang := erlang
 CONDA_php := php
 CONDA_julia := julia
+CONDA_mold := mold
 
 .PHONY: check-runtimes
 check-runtimes: $(BUILD)/perf2db $(CONDA_RUNTIMES:%=$(RUNTIMES)/%/conda-meta/history) \

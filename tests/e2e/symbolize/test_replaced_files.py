@@ -80,3 +80,23 @@ def test_the_kernels_own_build_ids_are_trusted(tmp_path):
     script = f"./app; sleep 0.2; {OVERWRITE}; ./app"
     recording = record(tmp_path / "perf.data", "--buildid-mmap", "sh", "-c", script)
     assert hottest(convert(recording, "--debug-dir", "kept")) == ["old_function", "new_function"]
+
+
+def test_of_two_builds_with_one_id_the_one_that_fits_the_mapping_is_used(tmp_path):
+    def build_with_id(path, function, padding):
+        source = tmp_path / "fixed.c"
+        source.write_text(f'__asm__(".text; .skip {padding}");\n{SOURCE}')
+        path.parent.mkdir(exist_ok=True)
+        flags = ["-g", "-O1", f"-DNAME={function}", "-Wl,--build-id=0x" + "12" * 20]
+        return build(path, source, *flags)
+
+    build_with_id(tmp_path / "app", "old_function", 16)
+    recording = record(tmp_path / "perf.data", "-N", "./app")
+    time.sleep(0.02)
+    for path in (tmp_path / "kept/a", tmp_path / "app"):
+        build_with_id(path, "new_function", 8192)
+    database = convert(recording)
+    assert hottest(database) == [None]
+    assert "another size" in database.value("select problem from dsos where name = 'app'")
+    build_with_id(tmp_path / "kept/b", "old_function", 16)
+    assert hottest(convert(recording, "--debug-dir", "kept")) == ["old_function"]
