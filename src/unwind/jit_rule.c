@@ -77,13 +77,28 @@ static void undo_epilogue(struct span code, uint64_t offset, struct prologue *pr
     }
 }
 
+// Whether `offset` is the last byte of a call that can start on-stack replacement, which is passed
+// a counter and a number: lea N(%rbp), %rdi; mov $N, %esi; call. The new code then runs as if it
+// had been called from here, but its frame record bypasses this method's.
+static bool is_patchpoint(struct span code, uint64_t offset)
+{
+    const size_t instruction_size = 5, short_lea_size = 4, long_lea_size = 7;
+    if (offset < 2 * instruction_size + long_lea_size)
+        return false;
+    const uint8_t *call = code.bytes + offset + 1 - instruction_size,
+                  *mov = call - instruction_size;
+    return *call == 0xe8 && *mov == 0xbe &&
+           (memcmp(mov - short_lea_size, "\x48\x8d\x7d", 3) == 0 ||
+            memcmp(mov - long_lea_size, "\x48\x8d\xbd", 3) == 0);
+}
+
 bool dotnet_rule_read(struct span code, const struct architecture *arch, uint64_t offset,
                       struct frame_rule *rule)
 {
     static const uint8_t dwarf_numbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
     // A dump of zeros in place of the code says nothing.
     if (arch->elf_machine != EM_X86_64 || offset >= code.size || !code.bytes[0] ||
-        code.bytes[0] == PUSH + RBP)
+        (code.bytes[0] == PUSH + RBP && !is_patchpoint(code, offset)))
         return false;
     struct prologue prologue = read_prologue(code, offset);
     undo_epilogue(code, offset, &prologue);

@@ -5,8 +5,9 @@
 #include "base/cursor.h"
 #include "unwind/frame_rule.h"
 
-// For the small methods that .NET compiles without a frame pointer. Its ABI fixes the form of
-// prologues and epilogues, and the stack pointer does not change between them.
+// For the small methods that .NET compiles without a frame pointer, and for those that
+// on-stack replacement has left. Its ABI fixes the form of prologues and epilogues, and the stack
+// pointer does not change between them.
 bool dotnet_rule_read(struct span code, const struct architecture *arch, uint64_t offset,
                       struct frame_rule *rule);
 
