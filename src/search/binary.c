@@ -42,6 +42,9 @@ static const char *remedy_for_absence(const struct binary *binary, enum refusal_
     if (text_starts_with(identity->path, "/memfd:"))
         return "import while the process runs, or record with --buildid-mmap and give --debug-dir "
                "DIR, a folder with the file that was loaded into memory";
+    if (text_ends_with(identity->path, ".dll"))
+        return "if it is .NET's, record with DOTNET_PerfMapEnabled=2 and -k mono: the jitdump then "
+               "names its methods";
     if (refusal == REFUSED_AS_UNPROVEN)
         return "if that is the file that ran, run `perf2db symbolize` with --symfs /; or else with "
                "--symfs DIR, a folder with the files that ran at their paths";

@@ -4,6 +4,7 @@ With `PYTEST_FLAGS=-s` it prints the figures for the manual's table.
 """
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -152,3 +153,30 @@ def test_code_of_the_runtimes_own_library(recipe, record, tmp_path):
     for names, symbols in zip(ours, theirs):
         if len(names) == len(symbols):
             assert all(map(is_name_of, symbols, names)), (names, symbols)
+
+
+@pytest.mark.parametrize(
+    "title, option",
+    [
+        ("Node.js", "--perf-prof"),
+        (".NET 8", "DOTNET_PerfMapEnabled=2"),
+        ("Java 17, without the agent", "-XX:+DumpPerfMapAtExit"),
+    ],
+)
+def test_remedy_is_what_the_command_lacks_of_the_recipe(record, title, option):
+    (recipe,) = [each for each in RECIPES if each.title == title]
+    db = record(replace(recipe, command=recipe.command.replace(option, "")), "shape")
+    remedies = (
+        "select remedy from dsos where (name = '[jit]' or name like '%.dll') and problem > ''"
+    )
+    assert not shape_frames(db)
+    assert {option in remedy for remedy in db.column(remedies)} == {True}
+
+
+def test_dotnet_skips_no_caller_after_on_stack_replacement(record):
+    (recipe,) = [each for each in RECIPES if each.runtime == "dotnet"]
+    command = recipe.command.replace("OnStackReplacement=0", "OnStackReplacement=1")
+    stacks = shape_frames(record(replace(recipe, command=command), "shape"))
+    callers = [[name for name, _, _ in stack] for stack in stacks]
+    assert ["leaf", *SHAPE] in callers
+    assert share(callers, lambda names: list(dict.fromkeys(names)) == SHAPE) > 0.99

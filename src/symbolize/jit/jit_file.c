@@ -159,13 +159,12 @@ static void explain_absence(const struct jit_search *search, const char *path)
     bool may_be_unwritten = is_map && !file->problem && !is_foreign;
     note_problem(file, is_foreign ? xasprintf("%s is on the machine that made the recording", path)
                                   : xasprintf("%s was not found", path));
-    file->remedy = xasprintf(
-        "%spass --debug-dir with a folder that holds the recorded process's %s",
-        may_be_unwritten
-            ? "make the runtime write it or a jitdump (node --perf-prof, python -X perf_jit, java "
-              "-XX:+DumpPerfMapAtExit); if it did, but in a container, "
-            : "",
-        path_last_part(path));
+    const char *unwritten = "have the runtime list its code (node --perf-prof, python -X perf, "
+                            "DOTNET_PerfMapEnabled=2, java -XX:+UnlockDiagnosticVMOptions "
+                            "-XX:+DumpPerfMapAtExit); if it did so in a container, ";
+    file->remedy =
+        xasprintf("%spass --debug-dir with a folder that holds the recorded process's %s",
+                  may_be_unwritten ? unwritten : "", path_last_part(path));
 }
 
 void jit_file_open(struct jit_file *file, const struct search_options *options,
