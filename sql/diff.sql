@@ -55,6 +55,7 @@ by_run AS (
 -- Names that end in 0 are of the base, and in 1 of the chosen profiles.
 sums AS (
     SELECT function, coalesce(max(dso) FILTER (WHERE side = 1), max(dso)) AS dso,
+        CASE WHEN common_dso IS NULL THEN 0 ELSE 1 END AS dso_is_shared,
         sum(samples * (1 - side)) AS samples0, sum(samples * side) AS samples1,
         sum(period * (1 - side)) AS period0, sum(period * side) AS period1,
         sum(period * period * (1 - side)) AS squares0, sum(period * period * side) AS squares1,
@@ -76,7 +77,7 @@ means AS MATERIALIZED (
 ),
 -- The variance of each difference, from sampling alone and from the spread of a side's runs.
 variances AS MATERIALIZED (
-    SELECT function, dso, samples0, samples1, cost0, cost1, share0, share1,
+    SELECT function, dso, dso_is_shared, samples0, samples1, cost0, cost1, share0, share1,
         pooled_cost * (grain0 / runs0 + grain1 / runs1) AS cost_sampling,
         (whole1 / runs1 - cost1) - (whole0 / runs0 - cost0) AS rest_change,
         ((whole0 + whole1) / (runs0 + runs1) - pooled_cost)
@@ -140,7 +141,10 @@ SELECT CASE WHEN verdict_move > 0 THEN 'regression' WHEN verdict_move < 0 THEN '
     round(CAST(100 * share0 AS NUMERIC), 2) AS base_pct,
     round(CAST(100 * share1 AS NUMERIC), 2) AS pct,
     dso, CAST(round(cost0) AS BIGINT) AS base_period, CAST(round(cost1) AS BIGINT) AS period,
-    samples0 AS base_samples, samples1 AS samples, (SELECT min(unit) FROM chosen) AS unit
+    samples0 AS base_samples, samples1 AS samples, (SELECT min(unit) FROM chosen) AS unit,
+    round(CAST(100 * (share1 - share0) / nullif(share0, 0) AS NUMERIC), 1) AS share_change_pct,
+    round(CAST(100 * share_margin / nullif(share0, 0) AS NUMERIC), 1) AS share_margin_pct,
+    dso_is_shared, cost_kind, measure
 FROM judged
 ORDER BY verdict_move = 0,
     abs(CASE measure WHEN 'share' THEN share1 - share0 ELSE cost1 - cost0 END) DESC,

@@ -1,4 +1,5 @@
 #include "cli/commands/commands.h"
+#include "cli/options/query_settings.h"
 #include "cli/options/selection_options.h"
 #include "cli/options/stack_options.h"
 #include "cli/options/symbol_options.h"
@@ -15,6 +16,18 @@ static const struct option_spec flamegraph_options[] = {
     {"title", 0, "TEXT", "the heading"},
     {"diff", 0, NULL, "colour what changed since the profile before; --base names another"},
     {0},
+};
+
+static const struct option_spec verdict_options[] = {
+    {"cost", 0, "self|total", "with --diff or a base: as for the query diff"},
+    {"measure", 0, "both|cost|share", "with --diff or a base: as for the query diff"},
+    {"threshold", 0, "PERCENT", "with --diff or a base: as for the query diff"},
+    {0},
+};
+
+struct job {
+    struct stack_output output;
+    struct query_settings diff;
 };
 
 static void write_subtitle(const struct report_run *run, struct buffer *out)
@@ -37,10 +50,14 @@ static void write_subtitle(const struct report_run *run, struct buffer *out)
 
 static struct error *write_graph(struct report_run *run, void *context)
 {
-    const struct stack_output *output = context;
+    const struct job *job = context;
+    const struct stack_output *output = &job->output;
     TRY(report_run_select(run));
     SCOPED(frame_tree_deinit) struct frame_tree tree;
     TRY(frame_tree_build(&tree, &run->scope, DETAIL_EVERYTHING, output->by_thread));
+    SCOPED(flame_changes_deinit) struct flame_changes changes = {0};
+    if (run->request.compares)
+        TRY(flame_changes_init(&changes, &tree, &run->scope, job->diff.items, job->diff.count));
     report_run_announce(run);
 
     SCOPED(buffer_deinit) struct buffer subtitle = {0};
@@ -50,6 +67,7 @@ static struct error *write_graph(struct report_run *run, void *context)
     struct flame_graph graph = {
         .tree = &tree,
         .selection = &run->scope.selection,
+        .changes = run->request.compares ? &changes : NULL,
         .title = title ? title : usual_title,
         .subtitle = buffer_text(&subtitle),
         .is_inverted = arguments_has(run->arguments, "inverted"),
@@ -65,16 +83,25 @@ static struct error *write_graph(struct report_run *run, void *context)
     return output_file_close(&file, NULL);
 }
 
+static struct error *plan(struct job *job, const struct report_run *run)
+{
+    for (const struct option_spec *spec = verdict_options; spec->name; spec++)
+        if (!run->request.compares && arguments_has(run->arguments, spec->name))
+            return error_new("--%s needs --diff, --base or --base-label", spec->name);
+    TRY(query_settings_parse(&job->diff, named_query_find("diff"), run->arguments, false));
+    return stack_options_parse(run->arguments, &job->output);
+}
+
 static enum exit_status run_flamegraph(const struct arguments *arguments)
 {
     if (!arguments_has(arguments, "output"))
         return exit_with_usage(arguments, error_new("give -o FILE.html or -o FILE.svg"));
     SCOPED(report_run_deinit) struct report_run run;
-    struct stack_output output;
+    struct job job;
     struct error *error = report_run_init(&run, arguments);
-    if (error || (error = stack_options_parse(arguments, &output)))
+    if (error || (error = plan(&job, &run)))
         return exit_with_usage(arguments, error);
-    return report_run_start(&run, write_graph, &output);
+    return report_run_start(&run, write_graph, &job);
 }
 
 const struct command flamegraph_command = {
@@ -83,6 +110,6 @@ const struct command flamegraph_command = {
     .summary = "Draw a flame graph as one HTML page, or as SVG if FILE ends in .svg",
     .details = SOURCE_HELP,
     .options = {stack_option_specs, selection_option_specs, flamegraph_options, base_option_specs,
-                target_option_specs, symbol_option_specs},
+                verdict_options, target_option_specs, symbol_option_specs},
     .run = run_flamegraph,
 };

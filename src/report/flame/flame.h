@@ -1,13 +1,14 @@
 // Draws a call tree as a flame graph. The caller checks `out` for errors.
 #pragma once
 
-#include "report/frame_tree.h"
+#include "report/flame/changes.h"
 
 #include <stdio.h>
 
 struct flame_graph {
     const struct frame_tree *tree; // with DETAIL_EVERYTHING
     const struct selection *selection;
+    const struct flame_changes *changes; // NULL unless the graph compares
     const char *title, *subtitle;
     bool is_inverted, by_line;
 };

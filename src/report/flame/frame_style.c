@@ -49,7 +49,7 @@ uint32_t *frame_box_keys(const struct flame_graph *graph, bool by_line)
     return keys;
 }
 
-uint32_t color_from_hsl(double hue, double saturation, double lightness)
+static uint32_t color_from_hsl(double hue, double saturation, double lightness)
 {
     double reach = saturation * fmin(lightness, 1 - lightness);
     uint32_t color = 0;
@@ -61,8 +61,21 @@ uint32_t color_from_hsl(double hue, double saturation, double lightness)
     return color;
 }
 
-uint32_t frame_color(const struct frame_tree *tree, uint32_t frame)
+// Red for a regression and blue for an improvement, and the larger the deeper.
+static uint32_t change_color(const struct function_change *change)
 {
+    if (!change || !change->direction)
+        return color_from_hsl(215, 0.08, 0.88);
+    double ratio = 1 + change->change_pct / 100; // doubling is as large as halving
+    double size = isnan(ratio) ? 1 : 1 - fmin(ratio, 1 / ratio);
+    return color_from_hsl(change->direction > 0 ? 4 : 215, 0.85, 0.86 - 0.24 * sqrt(size));
+}
+
+uint32_t frame_color(const struct flame_graph *graph, uint32_t frame)
+{
+    if (graph->changes)
+        return change_color(flame_change_of(graph->changes, frame));
+    const struct frame_tree *tree = graph->tree;
     const struct tree_frame *styled = &tree->frames.items[frame];
     uint64_t hash = 0;
     for (const char *at = interner_text(&tree->texts, styled->name); *at; at++)

@@ -7,6 +7,5 @@
 // caller frees the array.
 uint32_t *frame_box_keys(const struct flame_graph *graph, bool by_line);
 
-// As 0xRRGGBB. A function has the same colour in every graph.
-uint32_t frame_color(const struct frame_tree *tree, uint32_t frame);
-uint32_t color_from_hsl(double hue, double saturation, double lightness);
+// As 0xRRGGBB. A function has the same colour in every graph, unless the graph compares.
+uint32_t frame_color(const struct flame_graph *graph, uint32_t frame);

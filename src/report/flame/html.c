@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "report/flame/frame_style.h"
 
+#include <math.h>
+
 EMBED_TEXT(page_markup, "src/report/flame/page.html");
 EMBED_TEXT(tree_script, "src/report/flame/tree.js");
 EMBED_TEXT(page_script, "src/report/flame/page.js");
@@ -44,9 +46,10 @@ static void write_frames(const struct flame_graph *graph, struct buffer *json, F
         append_number(json, frame->line);
         append_number(json, frame->kind == FRAME_KERNEL);
         append_number(json, frame->is_inlined);
-        append_number(json, frame_color(tree, id));
+        append_number(json, frame_color(graph, id));
         append_number(json, function_keys[id]);
         append_number(json, line_keys[id]);
+        append_number(json, graph->changes ? graph->changes->row_of_frame[id] : 0);
     }
     end_list(json, out);
     buffer_append_text(json, ",\n\"texts\":[\"\",");
@@ -57,6 +60,32 @@ static void write_frames(const struct flame_graph *graph, struct buffer *json, F
     end_list(json, out);
     free(function_keys);
     free(line_keys);
+}
+
+static void append_change(const struct flame_changes *changes, const struct function_change *change,
+                          struct buffer *json)
+{
+    SCOPED(buffer_deinit) struct buffer summary = {0};
+    flame_change_describe(changes, change, &summary);
+    buffer_append_char(json, '{');
+    append_field(json, "name", change->function ? change->function : "");
+    append_field(json, "dso", change->dso ? change->dso : "");
+    append_field(json, "verdict", change->verdict);
+    append_field(json, "summary", buffer_text(&summary));
+    if (!isnan(change->change_pct))
+        buffer_printf(json, "\"changePct\":%.1f,", change->change_pct);
+    buffer_printf(json, "\"direction\":%d,\"sharePct\":[%.2f,%.2f],\"period\":[%.0f,%.0f]},",
+                  change->direction, change->share_pct[SIDE_CHOSEN], change->share_pct[SIDE_BASE],
+                  change->period[SIDE_CHOSEN], change->period[SIDE_BASE]);
+}
+
+static void write_changes(const struct flame_changes *changes, struct buffer *json, FILE *out)
+{
+    buffer_append_text(json, ",\n\"changes\":[null,");
+    if (changes)
+        vector_each (change, &changes->rows)
+            append_change(changes, change, json);
+    end_list(json, out);
 }
 
 static void write_nodes(const struct flame_graph *graph, struct buffer *json, FILE *out)
@@ -87,6 +116,7 @@ void flame_write_html(const struct flame_graph *graph, FILE *out)
                   graph->is_inverted, graph->by_line, selection->counts[SIDE_CHOSEN],
                   selection->counts[SIDE_BASE]);
     write_frames(graph, &json, out);
+    write_changes(graph->changes, &json, out);
     write_nodes(graph, &json, out);
     fprintf(out, "}</script>\n<script>\n%s\n%s</script>\n", tree_script, page_script);
 }

@@ -67,9 +67,7 @@ const rowPosition = (depth) => (settings.inverted ? depth : rows.length - 1 - de
 function boxColor(box) {
   if (box.isSlice) return "#8c95a355";
   if (found && box.places.some(([frame]) => found[frame])) return "#c993f5";
-  if (!compares) return "#" + boxFrame(box).color.toString(16).padStart(6, "0");
-  const change = view.change(box), lightness = 88 - 26 * Math.sqrt(Math.abs(change));
-  return `hsl(${change > 0 ? 4 : 215} ${change ? 85 : 8}% ${lightness}%)`;
+  return "#" + boxFrame(box).color.toString(16).padStart(6, "0");
 }
 
 // Qualified names start alike, so they lose their start before their last part is cut.
@@ -150,6 +148,7 @@ function describe(box) {
   if (box.isSlice) return lines;
   if (compares) lines.push(["", `Base ${costText(box.total, 1)}`]);
   else if (box.self[0]) lines.push(["", `Self ${costText(box.self, 0)}`]);
+  if (frame.change) lines.push(["", data.changes[frame.change].summary]);
   if (frame.dso) lines.push(["faint", frame.dso + (frame.isKernel ? " (kernel)" : "")]);
   const places = box.places.filter(([index]) => frames[index].file);
   for (const [index, period] of places.slice(0, MAX_PLACES)) {

@@ -4,7 +4,6 @@
 #include "report/flame/layout.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 EMBED_TEXT(picture_script, "src/report/flame/picture.js");
 
@@ -55,34 +54,6 @@ static double share_of(const struct picture *picture, const struct flame_box *bo
     return whole ? (double)box->total[side].period / (double)whole : 0;
 }
 
-// From -1 to 1: how far cost and share agree on a change that sampling error does not explain.
-static double change_of(const struct picture *picture, const struct flame_box *box)
-{
-    double means[SIDE_COUNT], shares[SIDE_COUNT], grain = 0; // the cost that a sample stands for
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
-        struct cost whole = picture->layout.boxes.items[0].total[side];
-        double runs = (double)picture->graph->selection->counts[side];
-        means[side] = (double)box->total[side].period / runs;
-        shares[side] = share_of(picture, box, side);
-        grain += (double)whole.period / (double)MAX_OF(whole.samples, 1) / runs;
-    }
-    double larger = fmax(means[SIDE_CHOSEN], means[SIDE_BASE]);
-    double of_cost = (means[SIDE_CHOSEN] - means[SIDE_BASE]) / larger;
-    double of_share =
-        (shares[SIDE_CHOSEN] - shares[SIDE_BASE]) / fmax(shares[SIDE_CHOSEN], shares[SIDE_BASE]);
-    double change = fabs(of_cost) < fabs(of_share) ? of_cost : of_share;
-    return of_cost * of_share > 0 && fabs(change) * larger > 3 * sqrt(larger * grain) ? change : 0;
-}
-
-static uint32_t box_color(const struct picture *picture, const struct flame_box *box)
-{
-    if (!picture->graph->selection->request->compares)
-        return frame_color(picture->graph->tree, box->frame);
-    double change = change_of(picture, box);
-    return color_from_hsl(change > 0 ? 4 : 215, change == 0 ? 0.08 : 0.85,
-                          0.88 - 0.26 * sqrt(fabs(change)));
-}
-
 static void append_tooltip(struct picture *picture, const struct flame_box *box)
 {
     const struct frame_tree *tree = picture->graph->tree;
@@ -96,6 +67,12 @@ static void append_tooltip(struct picture *picture, const struct flame_box *box)
                       100 * share_of(picture, box, side), box->total[side].period, selection->unit,
                       box->total[side].samples);
         flush_text(picture, SIZE_MAX);
+    }
+    const struct flame_changes *changes = picture->graph->changes;
+    const struct function_change *change = changes ? flame_change_of(changes, box->frame) : NULL;
+    if (change) {
+        buffer_append_char(&picture->xml, '\n');
+        flame_change_describe(changes, change, &picture->xml);
     }
     if (frame->file)
         buffer_printf(&picture->text, "%s:%u ", interner_text(&tree->texts, frame->file),
@@ -124,7 +101,8 @@ static void append_box(struct picture *picture, const struct flame_box *box)
     buffer_printf(&picture->xml,
                   "</title><rect x=\"%.3f\" y=\"%u\" width=\"%.3f\" height=\"%d\" rx=\"2\""
                   " fill=\"#%06x\"/><text x=\"%.1f\" y=\"%u\">",
-                  x, y, width, ROW_HEIGHT - 1, box_color(picture, box), x + TEXT_INSET, y + 13);
+                  x, y, width, ROW_HEIGHT - 1, frame_color(graph, box->frame), x + TEXT_INSET,
+                  y + 13);
     double room = (width - TEXT_INSET) / character_width;
     if (room >= 3) {
         frame_tree_append_label(graph->tree, box->frame, graph->by_line, &picture->text);
@@ -160,10 +138,11 @@ void flame_write_svg(const struct flame_graph *graph, FILE *out)
                   WIDTH, height, WIDTH, height);
     append_caption(&picture, "title", 24, graph->title);
     append_caption(&picture, "subtitle", 42, graph->subtitle);
-    append_caption(&picture, "legend", height - 10,
-                   graph->selection->request->compares
-                       ? "Red: grew. Blue: shrank. Grey: no clear change. Italic: inlined."
-                       : "Warm: user code. Teal: kernel. Grey: unnamed. Pale italic: inlined.");
+    append_caption(
+        &picture, "legend", height - 10,
+        graph->selection->request->compares
+            ? "Red: regression. Blue: improvement. Grey: no clear change. Italic: inlined."
+            : "Warm: user code. Teal: kernel. Grey: unnamed. Pale italic: inlined.");
     buffer_printf(&picture.xml,
                   "<text id=\"search\" x=\"%d\" y=\"24\" text-anchor=\"end\"/>\n<g id=\"boxes\">\n",
                   WIDTH - MARGIN);

@@ -3,14 +3,16 @@
 //
 // data.frames has FRAME_FIELDS for each frame; its first three index data.texts. data.nodes has for
 // each node the distance back to its parent, its frame, and for each side its own samples and
-// period. A cost here is [samples, period, base samples, base period].
+// period. A cost here is [samples, period, base samples, base period]. A frame's `change` indexes
+// data.changes, which has a null and then the rows of the query diff: see changes.h.
 "use strict";
 const data = JSON.parse(document.getElementById("data").textContent);
 document.getElementById("data").remove();
 const compares = data.profileCounts[1] > 0;
 const COST_SIZE = compares ? 4 : 2;
 const FRAME_FIELDS =
-  ["name", "dso", "file", "line", "isKernel", "isInlined", "color", "functionKey", "lineKey"];
+  ["name", "dso", "file", "line", "isKernel", "isInlined", "color", "functionKey", "lineKey",
+   "change"];
 
 const frames = [];
 for (let at = 0; at < data.frames.length; ) {
@@ -112,18 +114,5 @@ class View {
 
   share(cost, side) {
     return cost[2 * side + 1] / this.root.total[2 * side + 1] || 0;
-  }
-
-  // From -1 to 1: how far cost and share agree on a change that sampling error does not explain.
-  change(box) {
-    const means = [0, 1].map((side) => box.total[2 * side + 1] / data.profileCounts[side]);
-    const shares = [0, 1].map((side) => this.share(box.total, side));
-    const whole = this.root.total, larger = Math.max(...means);
-    const grain = // the cost that a sample stands for
-      whole[1] / whole[0] / data.profileCounts[0] + whole[3] / whole[2] / data.profileCounts[1];
-    const [ofCost, ofShare] = [means, shares].map(([a, b]) => (a - b) / Math.max(a, b));
-    const change = Math.abs(ofCost) < Math.abs(ofShare) ? ofCost : ofShare;
-    const isClear = Math.abs(change) * larger > 3 * Math.sqrt(larger * grain);
-    return ofCost * ofShare > 0 && isClear ? change : 0;
   }
 }

@@ -1,5 +1,6 @@
 """Flame graphs, as files and in a real browser."""
 
+import random
 import re
 from xml.etree import ElementTree
 
@@ -7,7 +8,7 @@ import pytest
 
 from support.browser import open_browser
 from support.product import perf2db
-from support.toy_profiles import Library, Sample, add_up, names_of, random_samples
+from support.toy_profiles import Library, Sample, add_up, names_of, query, random_samples
 
 NAMES = ["main", "parse", "emit", "hash"]
 HOSTILE = "</script><img src=x onerror=alert(1)>&amp;]]>\uffff"
@@ -143,6 +144,44 @@ def test_differential_colours_only_what_changed(browser, library, tmp_path):
     assert "Base 33.33%" in page.tooltip(0.9, -3)
     page.find("#side :last-child").click()
     assert page.tooltip(0.6, -3).startswith("hash\n")
+
+
+@pytest.mark.parametrize(
+    "options, changed",
+    [
+        ([], {"parse": "regression"}),
+        (["--cost", "total"], {"parse": "regression"}),
+        (["--threshold", "5000"], {}),
+        (
+            ["--measure", "cost"],
+            {"emit": "improvement", "hash": "improvement", "parse": "regression"},
+        ),
+        (["--ignore", "parse"], {}),
+    ],
+)
+def test_page_picture_and_query_give_one_verdict(browser, target, tmp_path, options, changed):
+    """A long recording against a short one of another build, in which only parse is slower."""
+    chance = random.Random(3)
+    for version, count, weight in ((1, 12000, 1), (2, 3300, 12)):
+        leaves = chance.choices(["emit", "hash", "parse"], [200, 150, weight], k=count)
+        samples = [Sample(["main", leaf]) for leaf in leaves]
+        Library(tmp_path / f"libtoy-{version}.so", NAMES).store(target, samples)
+    rows = {row["function"]: row for row in query(target, "diff", *options)}
+    significant = {"regression": 1, "improvement": -1}
+    assert {f: r["verdict"] for f, r in rows.items() if r["verdict"] in significant} == changed
+
+    picture = draw(target, tmp_path / "diff.svg", "--diff", *options)
+    page = Page(browser, draw(target, tmp_path / "diff.html", "--diff", *options))
+    boxes, start = svg_boxes(picture), 0
+    for leaf in sorted(rows.keys() - {"main"}):
+        period, fill = boxes["main", leaf]
+        middle, start = (start + period / 2) / boxes[()][0], start + period
+        red, _, blue = color = list(bytes.fromhex(fill[1:]))
+        assert page.color(middle, -3) == color
+        assert (red > blue + 30) - (blue > red + 30) == significant.get(rows[leaf]["verdict"], 0)
+        summary = re.search(r".*% \(margin.*", page.tooltip(middle, -3))[0]
+        assert summary.startswith(rows[leaf]["verdict"]) and summary in picture.read_text()
+        assert f"{rows[leaf]['change_pct']:+.1f}%" in summary
 
 
 def test_names_stay_text(browser, library, tmp_path):
