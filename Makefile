@@ -2,19 +2,24 @@
 
 BUILD ?= build
 WITH_BFD ?= 1
+# Debian builds libipt only for x86, and there it is a dependency like the others.
+WITH_IPT ?= $(if $(filter x86_64-% i686-%,$(shell $(CC) -dumpmachine)),1,0)
 PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
 MAKEFLAGS += --no-print-directory
 
+HAS_IPT := $(filter 1,$(WITH_IPT))
 PACKAGES := sqlite3 libpq libdw libelf libzstd libdeflate liblzma zlib libxxhash libarchive
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 PROJECT_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DWITH_BFD=$(WITH_BFD) -Isrc -I$(BUILD) \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
-LIBS = $(shell pkg-config --libs $(PACKAGES)) $(if $(filter 1,$(WITH_BFD)),-lbfd) -liberty -lm
+LIBS = $(shell pkg-config --libs $(PACKAGES)) $(if $(filter 1,$(WITH_BFD)),-lbfd) \
+    $(if $(HAS_IPT),-lipt) -liberty -lm
 COMPILE = $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(SANITIZE) -pthread -MMD -MP
 LINK = $(CC) $(CFLAGS) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS)
 
-SOURCES := $(sort $(shell find src -name '*.c'))
+# The folders named pt need libipt, and one file stands in for them.
+SOURCES := $(sort $(shell find src -name '*.c' $(if $(HAS_IPT),! -name without_libipt.c,! -path '*/pt/*')))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 CLI_OBJECTS := $(filter $(BUILD)/src/cli/%,$(OBJECTS))
 LIBRARY := $(BUILD)/libperf2db.a

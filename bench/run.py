@@ -14,6 +14,7 @@ import answers
 import fleet
 import imports
 import scale
+import traces
 import stack_questions
 from session import Session, print_table
 from tools import ROOT, BenchError, run
@@ -22,6 +23,7 @@ GROUPS = {
     "imports": imports.CASES,
     "answers": {**answers.CASES, **stack_questions.CASES},
     "scale": scale.CASES,
+    "traces": traces.CASES,
     "fleet": fleet.CASES,
 }
 DEFAULT_GROUPS = ["imports", "answers"]

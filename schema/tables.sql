@@ -209,7 +209,7 @@ CREATE TABLE frames (
 CREATE TABLE stack_endings (
     id BIGINT PRIMARY KEY, -- Unique in the database.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
-    reason TEXT NOT NULL, -- root, dump_too_small, not_copied, depth_limit, no_cfi, no_mapping, bad_frame, stack_switch, possible_gap (it reaches the root, but may lack a caller), as_recorded (the recorded chain gives no reason) or no_callchain.
+    reason TEXT NOT NULL, -- root, dump_too_small, not_copied, depth_limit, no_cfi, no_mapping, bad_frame, stack_switch, possible_gap (it reaches the root, but may lack a caller), not_traced (the callers were entered before a trace or in a gap), as_recorded (the recorded chain gives no reason) or no_callchain.
     sample_count BIGINT NOT NULL, -- Samples whose stack ends so.
     remedy TEXT, -- How to get whole stacks.
     is_cut BOOLEAN SINCE 2 -- Whether callers are known to be missing beyond the outermost frame.
@@ -243,7 +243,7 @@ CREATE TABLE sample_cgroups (
     cgroup_id BIGINT NOT NULL REFERENCES cgroups -- Its control group.
 );
 
--- One row per sample of a tracepoint or probe.
+-- One row per sample of a tracepoint or probe, or of a ptwrite or power event in an Intel PT trace.
 CREATE TABLE sample_tracepoints (
     sample_id BIGINT PRIMARY KEY REFERENCES samples, -- The sample.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
@@ -261,6 +261,8 @@ CREATE TABLE sample_memory (
     weight BIGINT, -- Usually the access's latency in cycles.
     instruction_latency INTEGER, -- Cycles from dispatch to completion.
     retire_latency INTEGER, -- Cycles to retire (x86) or in the pipeline (POWER).
+    issue_latency INTEGER SINCE 2, -- Cycles from dispatch to issue (ARM SPE).
+    translation_latency INTEGER SINCE 2, -- Cycles to translate the address (ARM SPE).
     data_source BIGINT, -- perf's raw data_src, decoded in the columns that follow.
     operation TEXT, -- load, store, prefetch or execute.
     level TEXT, -- Such as L1, L3 or RAM.
@@ -307,6 +309,24 @@ CREATE TABLE off_cpu_intervals (
     end_ns BIGINT, -- When it ran again; NULL if the recording does not say.
     reason TEXT -- blocked or preempted; NULL if the kernel is too old to say.
 );
+
+-- One row per call in an Intel PT trace, in the order in which they ended. The view call_details is easier to read.
+CREATE TABLE calls (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    thread_id BIGINT REFERENCES threads, -- The thread, as it was named at the start.
+    stack_id BIGINT NOT NULL REFERENCES stacks, -- The first instruction that was seen of the call, with its callers.
+    cpu INTEGER, -- The processor on which it began, if the trace's buffers are by processor.
+    number BIGINT NOT NULL, -- Numbers the profile's calls in the order in which they were first seen.
+    parent_number BIGINT, -- The number of the call that made it, if the trace shows that.
+    depth INTEGER NOT NULL, -- How many of its callers the trace shows.
+    start_ns BIGINT, -- When it began; NULL if the trace does not show that, or has no times.
+    end_ns BIGINT, -- When it ended; likewise.
+    instructions BIGINT, -- The traced instructions of the call and its callees; NULL unless its start and end were seen.
+    started_by TEXT, -- call, tail call, system call, interrupt or signal; NULL if the start was not seen.
+    ended_by TEXT, -- return, unwind (by longjmp or an exception) or tail call; NULL if the end was not seen.
+    is_recursive BOOLEAN NOT NULL -- Whether it lies within another call of the same function.
+) SINCE 2;
 
 -- One row per kind of loss, filter or doubt.
 CREATE TABLE diagnostics (

@@ -275,6 +275,8 @@ CREATE VIEW memory_details AS SELECT
     m.data_page_size AS data_page_size, -- Size of the page that was accessed.
     m.weight AS weight, -- Usually the access's latency in cycles.
     m.instruction_latency AS instruction_latency, -- Cycles from dispatch to completion.
+    m.issue_latency AS issue_latency, -- Cycles from dispatch to issue (ARM SPE).
+    m.translation_latency AS translation_latency, -- Cycles to translate the address (ARM SPE).
     m.operation AS operation, -- load, store, prefetch or execute.
     m.level AS level, -- Such as L1, L3 or RAM.
     m.is_hit AS is_hit, -- Whether that level had the data.
@@ -303,6 +305,41 @@ FROM off_cpu_intervals o
 @by_profile(off_cpu_intervals, o)
 @thread_lookups(o)
 @code_lookups(o);
+
+-- One flat row per call in an Intel PT trace. Its times are those of the start.
+CREATE VIEW call_details AS SELECT
+    c.id AS call_id, -- The row of calls.
+@profile_columns()
+@time_columns(c.start_ns)
+    c.start_ns AS start_ns, -- The same as time_ns.
+    c.end_ns - c.start_ns AS duration_ns, -- How long it lasted, with callees and waits; NULL unless the trace shows both ends.
+    c.instructions AS instructions, -- The traced instructions of the call and its callees; likewise.
+    c.cpu AS cpu, -- The processor on which it began, if the trace's buffers are by processor.
+@thread_columns(c)
+    d.name AS dso, -- The binary of the function.
+    @symbol(k.location_id) AS function, -- The function that was called.
+    caller_d.name AS caller_dso, -- The binary of its caller.
+    @symbol(site.location_id) AS caller, -- The out-of-line function that called it; NULL if that is not known.
+    fi.path AS call_file, -- The source file of the call.
+    f.line AS call_line, -- The line of the call.
+    c.depth AS depth, -- How many of its callers the trace shows.
+    c.number AS number, -- Numbers the profile's calls in the order in which they were first seen.
+    c.parent_number AS parent_number, -- The number of the call that made it, if the trace shows that.
+    c.started_by AS started_by, -- call, tail call, system call, interrupt or signal; NULL if the start was not seen.
+    c.ended_by AS ended_by, -- return, unwind (by longjmp or an exception) or tail call; NULL if the end was not seen.
+    c.is_recursive AS is_recursive, -- Whether it lies within another call of the same function.
+    c.stack_id AS stack_id, -- Its first instruction with its callers; stack_frames has the frames.
+FROM calls c
+@by_profile(calls, c)
+@thread_lookups(c)
+LOOKUP stacks k ON k.id = c.stack_id
+LOOKUP locations l ON l.id = k.location_id
+LOOKUP dsos d ON d.id = l.dso_id
+LOOKUP stacks site ON site.id = k.parent_id
+LOOKUP locations caller_l ON caller_l.id = site.location_id
+LOOKUP dsos caller_d ON caller_d.id = caller_l.dso_id
+LOOKUP frames f ON f.location_id = site.location_id AND f.inline_depth = 0
+LOOKUP files fi ON fi.id = f.file_id;
 
 -- One flat row per memory mapping. Its times are those at which it was made: NULL if before the recording.
 CREATE VIEW mapping_details AS SELECT

@@ -9,7 +9,7 @@ LAYERS = [
     ["base"],
     ["elf"],
     ["perfdata", "search"],
-    ["machine", "unwind", "symbolize", "store"],
+    ["machine", "unwind", "symbolize", "store", "trace"],
     ["profile"],
     ["import", "report"],
     ["cli"],

@@ -37,8 +37,9 @@ test-plain:
 
 test-builds:
 	+@$(MAKE) BUILD=build/clang CC=clang WERROR=-Werror programs
-	+@$(MAKE) BUILD=build/no-bfd WITH_BFD=0 WERROR=-Werror all
-	! readelf -d build/no-bfd/perf2db | grep libbfd
+	+@$(MAKE) BUILD=build/no-bfd WITH_BFD=0 WITH_IPT=0 WERROR=-Werror all
+	! readelf -d build/no-bfd/perf2db | grep -E 'libbfd|libipt'
+	PERF2DB=build/no-bfd/perf2db $(PYTHON) -m pytest tests/builds
 
 test-asan:
 	+@$(MAKE) BUILD=build/asan CFLAGS='-O1 -g' SANITIZE='$(ADDRESS_SANITIZER)' check

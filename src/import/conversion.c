@@ -44,32 +44,25 @@ struct conversion *conversion_new(const struct conversion_options *options,
     return conversion;
 }
 
-static void store_sample(struct conversion *conversion, const struct record *record,
-                         struct thread *thread)
+int64_t conversion_store_sample(struct conversion *conversion, const struct record *record,
+                                struct thread *thread, uint32_t stack_id)
 {
     struct profile *profile = &conversion->profile;
     uint32_t thread_id = thread ? thread->id : 0, event_id = record->event->index + 1;
-    if (!conversion->record_stack_id) {
-        const struct stack *stack = stack_builder_build(&conversion->stack_builder, record,
-                                                        thread ? thread->process : NULL);
-        conversion->record_stack_id = call_tree_intern(&profile->tree, stack, thread_id);
-    }
     struct cost cost = {1, record->sample.period};
-    cost_table_add(&profile->stack_costs,
-                   (struct cost_owner){event_id, conversion->record_stack_id, 0}, cost);
+    cost_table_add(&profile->stack_costs, (struct cost_owner){event_id, stack_id, 0}, cost);
     cost_table_add(&profile->thread_costs, (struct cost_owner){event_id, 0, thread_id}, cost);
     while (UNLIKELY(conversion->period_squares.count < event_id))
         vector_push(&conversion->period_squares, 0);
     conversion->period_squares.items[event_id - 1] += (double)cost.period * (double)cost.period;
 
     struct load *load = conversion->load;
-    int64_t sample_id =
-        load_add(load, &(struct samples_row){.event_id = event_id,
-                                             .thread_id = thread_id,
-                                             .stack_id = conversion->record_stack_id,
-                                             .time_ns = null_if_zero(record->time),
-                                             .cpu = null_if_unknown(record->cpu),
-                                             .period = (int64_t)cost.period});
+    int64_t sample_id = load_add(load, &(struct samples_row){.event_id = event_id,
+                                                             .thread_id = thread_id,
+                                                             .stack_id = stack_id,
+                                                             .time_ns = null_if_zero(record->time),
+                                                             .cpu = null_if_unknown(record->cpu),
+                                                             .period = (int64_t)cost.period});
     if (UNLIKELY(record->sample.branch_count))
         stack_builder_write_branches(&conversion->stack_builder, record,
                                      thread ? thread->process : NULL, event_id, sample_id, load);
@@ -78,18 +71,26 @@ static void store_sample(struct conversion *conversion, const struct record *rec
     if (record->sample.fields & MEMORY_FIELDS)
         memory_access_write(&record->sample, sample_id, load);
     if (UNLIKELY(samples_switches(record->event)) && !record->sample.repeats_record)
-        off_cpu_note_stack(&conversion->off_cpu, record->tid, conversion->record_stack_id);
+        off_cpu_note_stack(&conversion->off_cpu, record->tid, stack_id);
     if (UNLIKELY(record->sample.fields & PERF_SAMPLE_CGROUP) && record->sample.cgroup)
         load_add(load,
                  &(struct sample_cgroups_row){
                      .sample_id = sample_id,
                      .cgroup_id = machine_cgroup(&conversion->machine, record->sample.cgroup)});
+    return sample_id;
+}
+
+bool conversion_admit_sample(struct conversion *conversion, const struct record *record,
+                             const struct thread *thread)
+{
+    conversion->samples_read++;
+    time_span_include(&conversion->span, record->time);
+    return !conversion->sample_filter.is_active ||
+           sample_filter_keeps_sample(&conversion->sample_filter, record, thread);
 }
 
 static void add_sample(struct conversion *conversion, const struct record *record)
 {
-    conversion->samples_read++;
-    time_span_include(&conversion->span, record->time);
     if (UNLIKELY(conversion->replaced_files.checked_count < conversion->machine.dsos.all.count))
         replaced_files_check(conversion, record->time);
     if (!record->sample.repeats_record)
@@ -99,9 +100,15 @@ static void add_sample(struct conversion *conversion, const struct record *recor
         thread->is_used = true;
         code_map_advance(&conversion->code, thread->process, record->time);
     }
-    if (!conversion->sample_filter.is_active ||
-        sample_filter_keeps_sample(&conversion->sample_filter, record, thread))
-        store_sample(conversion, record, thread);
+    if (!conversion_admit_sample(conversion, record, thread))
+        return;
+    if (!conversion->record_stack_id) {
+        const struct stack *stack = stack_builder_build(&conversion->stack_builder, record,
+                                                        thread ? thread->process : NULL);
+        conversion->record_stack_id =
+            call_tree_intern(&conversion->profile.tree, stack, thread ? thread->id : 0);
+    }
+    conversion_store_sample(conversion, record, thread, conversion->record_stack_id);
 }
 
 void conversion_add(struct conversion *conversion, const struct record *record)

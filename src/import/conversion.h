@@ -7,12 +7,14 @@
 #include "import/stacks/sample_stack.h"
 #include "import/tables/off_cpu.h"
 #include "import/tables/tracepoints.h"
+#include "trace/itrace.h"
 
 struct conversion_options {
     struct symbolizer *symbolizer;
     const struct search_options *search;
     struct filters filters;
     struct stack_options stacks;
+    struct itrace itrace;
     bool no_inline;
 };
 
@@ -59,6 +61,13 @@ static inline bool conversion_writes_for(const struct record *record)
 }
 
 void conversion_add(struct conversion *conversion, const struct record *record);
+
+// The two halves of adding a sample, for one whose thread and stack a trace has shown. The first
+// counts it and asks the filters. The second gives its id; a `stack_id` of 0 means no stack.
+bool conversion_admit_sample(struct conversion *conversion, const struct record *record,
+                             const struct thread *thread);
+int64_t conversion_store_sample(struct conversion *conversion, const struct record *record,
+                                struct thread *thread, uint32_t stack_id);
 
 // Completes the profile, and writes all remaining rows but its header.
 void conversion_finish(struct conversion *conversion, struct coverage *coverage);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "import/profile_fingerprint.h"
 #include "import/tables/profile_row.h"
+#include "import/traces/trace_stage.h"
 #include "import/wall_clock.h"
 
 #include <inttypes.h>
@@ -20,6 +21,8 @@ struct import {
     struct import_result *result;
 
     struct recording *recording;
+    struct trace_stage *trace; // NULL unless the recording has a hardware trace
+    uint64_t trace_gap_count;
     struct conversion *conversion;
     char *real_path;
     struct buffer filters;
@@ -65,6 +68,7 @@ void import_describe_filters(const struct conversion_options *options, struct bu
         buffer_append_text(text, " --branch-history");
     if (options->stacks.max_depth != SIZE_MAX)
         buffer_printf(text, " --max-stack %zu", options->stacks.max_depth);
+    itrace_describe(&options->itrace, text);
     filters_describe(&options->filters, text);
 }
 
@@ -93,7 +97,7 @@ static struct error *claim_duplicate(struct import *import, struct store *store)
 static struct error *begin_load(struct import *import)
 {
     const struct import_options *options = import->options;
-    const struct recording_info *info = recording_info(import->recording);
+    const struct recording_info *info = import->conversion->info;
     TRY(error_wrap(sample_filter_check(&import->conversion->sample_filter, info), "%s",
                    import->input->name));
     profile_fingerprint(import->recording, &options->conversion, import->fingerprint);
@@ -144,6 +148,30 @@ static struct error *refuse_stub(const struct import *import, const struct linea
                      "perf record has finished");
 }
 
+// A trace gives rows before any record does, and any number of them between two records.
+static struct error *convert_with_trace(struct import *import)
+{
+    struct conversion *conversion = import->conversion;
+    TRY(begin_load(import));
+    if (!conversion->load)
+        return NULL;
+    trace_stage_begin(import->trace, conversion);
+    for (const struct record *record;; conversion_add(conversion, record)) {
+        record = recording_next(import->recording);
+        while (trace_stage_run_until(import->trace, record)) {
+            if (load_has_failed(conversion->load))
+                return NULL;
+            import->observer->progress(import->observer->context,
+                                       trace_stage_progress(import->trace),
+                                       conversion->samples_read);
+        }
+        if (!record)
+            break;
+    }
+    import->trace_gap_count = trace_stage_finish(import->trace);
+    return NULL;
+}
+
 static struct error *check_strictly(const struct import *import)
 {
     const struct import_result *result = import->result;
@@ -152,6 +180,9 @@ static struct error *check_strictly(const struct import *import)
         return NULL;
     if (!result->is_complete)
         return error_new("--strict: the recording is damaged or cut short; nothing was stored");
+    if (import->trace_gap_count && limit < 100)
+        return error_new("--strict: an unknown share of its hardware trace is lost or cannot be"
+                         " decoded; nothing was stored");
     uint64_t lost = recording_lost_count(import->recording);
     uint64_t unnamed = result->coverage.sample_count - result->coverage.named_samples;
     double bad = (double)unnamed + (double)lost,
@@ -191,8 +222,11 @@ static struct error *run(struct import *import)
     struct import_result *result = import->result;
     const struct conversion_options *options = &import->options->conversion;
     TRY(open_recording(import->input, import->file, &import->recording));
-    const struct recording_info *info = recording_info(import->recording);
-    wall_clock_prepare(info);
+    wall_clock_prepare(recording_info(import->recording));
+    TRY(error_wrap(trace_stage_open(import->recording, &options->itrace, &import->trace), "%s",
+                   import->input->name));
+    const struct recording_info *info =
+        import->trace ? trace_stage_info(import->trace) : recording_info(import->recording);
     if (!info->is_live && strcmp(import->input->path, "-") != 0)
         import->real_path = realpath(import->input->path, NULL);
     struct conversion *conversion = import->conversion =
@@ -203,10 +237,12 @@ static struct error *run(struct import *import)
             return error_new("%s: --time in percent needs a file, not a pipe", import->input->name);
         struct survey survey;
         TRY(survey_recording(import->input, &survey));
+        if (import->trace)
+            trace_stage_survey(import->trace, &survey.span);
         conversion->sample_filter.span = survey.span;
     }
 
-    TRY(convert_records(import));
+    TRY(import->trace ? convert_with_trace(import) : convert_records(import));
     if (!conversion->load)
         return NULL;
     struct lineage lineage = {0};
@@ -227,6 +263,7 @@ static void import_deinit(struct import *import)
     if (import->conversion)
         load_abort(import->conversion->load);
     conversion_free(import->conversion);
+    trace_stage_free(import->trace);
     recording_close(import->recording);
     free(import->real_path);
     buffer_deinit(&import->filters);

@@ -28,6 +28,7 @@ static void encode_options(const struct conversion_options *options, struct buff
         buffer_append_text(code, " --branch-history");
     if (options->stacks.max_depth != SIZE_MAX)
         buffer_printf(code, " --max-stack %zu", options->stacks.max_depth);
+    itrace_describe(&options->itrace, code);
     for (size_t i = 0; i < COUNT_OF(filters); i++) {
         const struct filter *filter = &options->filters.of[filters[i].kind];
         if (!filter->is_set)

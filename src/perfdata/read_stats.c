@@ -72,7 +72,7 @@ void read_stats_report(const struct read_stats *stats, struct diagnostics *diagn
                     "records came too late to be put in order of time, and were applied as they"
                     " came");
     diagnostics_add(diagnostics, SEVERITY_WARNING, "aux_trace_bytes", stats->aux_bytes,
-                    "bytes of hardware trace (Intel PT, ARM SPE, CoreSight) were not decoded: run"
+                    "bytes of hardware trace (CoreSight, BTS or --aux-sample) were not decoded: run"
                     " `perf inject --itrace -i INPUT -o OUTPUT` and import its output");
     diagnostics_add(diagnostics, SEVERITY_WARNING, "unjoined_callchains",
                     stats->unjoined_callchains,

@@ -63,6 +63,7 @@ struct sample {
     uint64_t data_address, physical_address, data_page_size, code_page_size, data_source;
     uint64_t weight;
     uint16_t instruction_latency, retire_latency;
+    uint16_t issue_latency, translation_latency; // only from ARM SPE
 };
 
 // MMAP and MMAP2. The record's mode tells a kernel's from a process's.

@@ -141,7 +141,7 @@ struct error *recording_take_trace(struct recording *recording, const struct aux
         ;
     if (!scan->aux.chunks.count || recording->merger.error)
         return NULL;
-    TRY(error_wrap(aux_data_finish(&scan->aux), "%s", recording->name));
+    TRY(aux_data_finish(&scan->aux));
     scan->stats.aux_bytes -= scan->aux.promised_size;
     *data = &scan->aux;
     return NULL;

@@ -101,6 +101,28 @@ void call_nodes_walk(const struct call_node *nodes, size_t count, node_visitor *
     free(links);
 }
 
+static struct path_step add_step(struct call_tree *tree, struct path_step caller,
+                                 uint32_t location_id, enum stack_ending ending)
+{
+    if (UNLIKELY(is_crowded(tree->nodes.count + 1, tree->slot_count)))
+        make_room(tree, tree->nodes.count + 1);
+    uint32_t hash = extend_hash(caller.hash, location_id);
+    struct call_node node = {caller.node_id, location_id};
+    return (struct path_step){location_id, intern_node(tree, node, hash, ending), hash};
+}
+
+struct path_step call_tree_add_root(struct call_tree *tree, enum stack_ending ending,
+                                    uint32_t location_id)
+{
+    return add_step(tree, (struct path_step){.hash = ending}, location_id, ending);
+}
+
+struct path_step call_tree_add_callee(struct call_tree *tree, struct path_step caller,
+                                      uint32_t location_id)
+{
+    return add_step(tree, caller, location_id, tree->endings.items[caller.node_id - 1]);
+}
+
 void call_tree_freeze(struct call_tree *tree)
 {
     free(tree->slots);

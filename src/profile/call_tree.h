@@ -52,6 +52,12 @@ struct call_tree {
 // the same `affinity`, such as a thread's id, share their outer frames.
 uint32_t call_tree_intern(struct call_tree *tree, const struct stack *stack, uint32_t affinity);
 
+// These intern a stack one frame at a time, from its root.
+struct path_step call_tree_add_root(struct call_tree *tree, enum stack_ending ending,
+                                    uint32_t location_id);
+struct path_step call_tree_add_callee(struct call_tree *tree, struct path_step caller,
+                                      uint32_t location_id);
+
 // 0 for stack 0.
 static inline uint32_t call_tree_location_id(const struct call_tree *tree, uint32_t stack_id)
 {

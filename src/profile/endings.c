@@ -14,6 +14,7 @@ const char *ending_reason(enum stack_ending ending)
         [ENDING_BAD_FRAME] = "bad_frame",
         [ENDING_AS_RECORDED] = "as_recorded",
         [ENDING_NO_CALLCHAIN] = "no_callchain",
+        [ENDING_NOT_TRACED] = "not_traced",
         [ENDING_STACK_SWITCH] = "stack_switch",
         [ENDING_POSSIBLE_GAP] = "possible_gap",
     };

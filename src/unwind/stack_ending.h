@@ -17,5 +17,6 @@ enum stack_ending {
     ENDING_NO_CALLCHAIN,
     ENDING_STACK_SWITCH,
     ENDING_POSSIBLE_GAP, // it is the root, but a step by frame pointer may have skipped a caller
+    ENDING_NOT_TRACED,   // its callers were entered before a hardware trace, or in a gap
     ENDING_COUNT,
 };

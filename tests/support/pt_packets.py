@@ -72,9 +72,12 @@ class PacketWriter:
         del self.returns[:-RETURN_STACK_SIZE]
 
     def ret(self, target, tick):
+        """After a return that goes elsewhere, none to an earlier call is compressed. The manual
+        leaves that open, but libipt relies on it."""
         if self.returns and self.returns.pop() == target:
             self.bit(True, tick)
         else:
+            self.returns.clear()
             self.ip(TIP, target, tick)
 
     def stamp(self, tick):

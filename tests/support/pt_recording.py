@@ -18,11 +18,10 @@ from support import stepping as s
 
 PMU_TYPE = 8
 CONFIG_BITS = {"cyc": 1 << 1, "mtc": 1 << 9, "tsc": 1 << 10}
-PT_PTWRITE_AND_BRANCHES = 1 | 1 << 12 | 1 << 13
+CONFIG = 1 | 1 << 4 | 1 << 12 | 1 << 13  # with power events, ptwrite and branches
 FIRST_TICK = (3 << 56) + 10**9  # a trace has only the low 56 bits
 TIME_SHIFT, TIME_MULT, TIME_ZERO = 10, 512, -(3 << 55)
 TICKS_IN_KERNEL = 2000
-PSB_DISTANCE = 2048
 AUX_TRUNCATED = 1
 
 
@@ -61,6 +60,7 @@ class PtRecording:
         self.writers = defaultdict(lambda: p.PacketWriter(timing))
         self.saved = defaultdict(int)  # how much of each buffer is in the file
         self.tick = FIRST_TICK
+        self.psb_distance = 2048
         self.pid = self.tid = 100
         self.cpu = 0
         self.next_address = 0  # 0 while nothing is traced
@@ -71,7 +71,7 @@ class PtRecording:
         recording = self.recording
         fields = w.IP | w.TID | w.IDENTIFIER | (w.CPU if self.is_by_cpu else 0)
         fields |= 0 if buffers == "thread" else w.TIME
-        config = PT_PTWRITE_AND_BRANCHES | sum(CONFIG_BITS[name] for name in timing)
+        config = CONFIG | sum(CONFIG_BITS[name] for name in timing)
         config |= p.MTC_PERIOD << 14 if "mtc" in timing else 0
         flags = {"period": 1, "exclude_kernel": not self.kernel, "exclude_hv": True}
         name = "intel_pt//" if self.kernel else "intel_pt//u"
@@ -187,7 +187,7 @@ class PtRecording:
             if step.kind != s.PLAIN:
                 writer.pass_time(self.tick)
                 self._branch(writer, step)
-                if self.next_address and len(writer.data) - writer.psb_offset > PSB_DISTANCE:
+                if self.next_address and len(writer.data) - writer.psb_offset > self.psb_distance:
                     writer.synchronize(self.next_address, self.tick)
 
     def skip(self, steps):

@@ -24,6 +24,7 @@ static const struct option_spec import_option_specs[] = {
     {"max-stack", 0, "N", "keep the innermost N addresses of each stack (default: all)"},
     {"no-inline", 0, NULL, "leave out inlined functions"},
     {"branch-history", 0, NULL, "put the branches of perf record -b at the leaf end of the stack"},
+    {"itrace", 0, "SPEC", "what to store of Intel PT or ARM SPE, in perf's letters (default: cr)"},
     {0},
 };
 
@@ -77,6 +78,8 @@ static struct error *read_options(struct import_setup *setup, const struct argum
     TRY(import_run_init(&setup->run, arguments));
     TRY(read_filters(&options->conversion.filters, arguments));
     TRY(read_percent(arguments_value(arguments, "strict"), &options->strict_percent));
+    if (arguments_has(arguments, "itrace"))
+        TRY(itrace_parse(&options->conversion.itrace, arguments_value(arguments, "itrace")));
     int64_t max_stack = 0, job_count = (int64_t)options->job_count;
     TRY(arguments_integer(arguments, "max-stack", 1, INT64_MAX, &max_stack));
     TRY(arguments_integer(arguments, "jobs", 1, MAX_JOBS, &job_count));

@@ -56,6 +56,9 @@ static const struct {
     [ENDING_BAD_FRAME] = {"stacks_bad_frame", "end at a frame that makes no sense",
                           "unless the outermost function starts a coroutine or switches stacks, "
                           "check its unwind tables"},
+    [ENDING_NOT_TRACED] = {"stacks_not_traced",
+                           "lack the callers that were entered before the trace or in a gap",
+                           "trace the program from its start, and without losses"},
     [ENDING_NO_CALLCHAIN] = {.remedy = "record with --call-graph dwarf, or -g"},
     [ENDING_STACK_SWITCH] = {"stacks_stack_switch",
                              "end where the program switches stacks, and a dump holds only one",

@@ -96,6 +96,8 @@ void memory_access_write(const struct sample *sample, int64_t sample_id, struct 
                        .weight = null_if_zero(sample->weight),
                        .instruction_latency = null_if_zero(sample->instruction_latency),
                        .retire_latency = null_if_zero(sample->retire_latency),
+                       .issue_latency = null_if_zero(sample->issue_latency),
+                       .translation_latency = null_if_zero(sample->translation_latency),
                        .data_source = null_if_zero(has_source ? sample->data_source : 0),
                        .operation = ADD_WORDS(operation, operations, source.operation),
                        .level = level_name,

@@ -32,6 +32,9 @@ static bool renumber(const struct copier *copier, const struct column *column, i
         return !*id || copier->selected->is_event_taken[*id - 1];
     if (column->target == TABLE_STACKS) {
         uint32_t stack_id = copier->selected->stack_ids[*id];
+        // A call of a hidden function would pass for a call of its caller.
+        if (copier->table == TABLE_CALLS && stack_id != *id)
+            return false;
         // --focus and --ignore are not about a second stack, such as a waker's.
         if (stack_id != STACK_DROPPED)
             *id = stack_id;

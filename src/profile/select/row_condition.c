@@ -7,6 +7,7 @@ const struct timed_table *timed_table_of(enum table table)
     static const struct timed_table tables[] = {
         {TABLE_SAMPLES, "time_ns", "sample_details", "sample_id"},
         {TABLE_OFF_CPU_INTERVALS, "start_ns", "off_cpu_details", "interval_id"},
+        {TABLE_CALLS, "start_ns", "call_details", "call_id"},
     };
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         if (tables[i].table == table)

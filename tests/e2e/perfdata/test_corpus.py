@@ -54,12 +54,6 @@ def test_counts_match(row):
     assert not doubts & set(db.diagnostics())
 
 
-def test_hardware_trace_is_reported_with_its_remedy():
-    db = convert(CORPUS / "quipper/perf.data.intel_pt-4.14")
-    detail = db.value("select detail from diagnostics where kind = 'aux_trace_bytes'")
-    assert "perf inject --itrace" in detail
-
-
 def test_hybrid_events_name_their_pmu():
     db = convert(CORPUS / "quipper/perf.data.hybrid_topology")
     assert db.rows("select name, pmu, unit from events order by id limit 2") == [

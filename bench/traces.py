@@ -1,0 +1,98 @@
+"""Intel PT beside perf's exporter, and LBR beside `perf script`, on traces that are generated."""
+
+import importlib
+import os
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Callable
+
+import imports
+import peers
+import workloads
+from session import Session, print_timings
+from targets import Sqlite, new_sqlite, value
+from timing import Job
+from tools import ROOT, expect, run
+
+ROUNDS = 30
+
+
+def generate(folder: Path, rounds: int) -> None:
+    """Single-steps a program, and writes what Intel PT would record of so many of its rounds."""
+    sys.path.append(os.fspath(ROOT / "tests"))
+    stepping = importlib.import_module("support.stepping")
+    trace = importlib.import_module("support.pt_recording").PtRecording()
+    program = workloads.compiled(folder, "traced.cpp", "g++", "-std=c++17", "-O2", "-g")
+    stepped = stepping.single_step(folder, program, from_breakpoint=True)
+    (folder / "steps").unlink()
+    steps = stepped.steps
+    calls = [index for index, step in enumerate(steps) if step.kind == stepping.SYSCALL]
+    _, start, end = [i + 1 for i in calls if steps[i].address == steps[calls[0]].address]
+    trace.start(stepped)
+    trace.switch_in()
+    parts = [steps[:start], *[steps[start:end]] * rounds, steps[end:]]
+    for part in parts:
+        trace.run(part)
+        trace.times.clear()
+    trace.exit()
+    trace.save(piece_size=4 << 20)
+    trace.write(folder / "perf.data")
+    (folder / "instructions").write_text(str(sum(map(len, parts))))
+
+
+def inject_lbr(folder: Path) -> None:
+    trace = workloads.recording(folder.parent, "trace").path
+    run("perf", "inject", "--itrace=i200il32", "--strip", "-i", trace, "-o", folder / "perf.data")
+
+
+workloads.RECORDERS.update(
+    {
+        "trace": partial(generate, rounds=ROUNDS),
+        "trace-tenth": partial(generate, rounds=ROUNDS // 10),
+        "lbr": inject_lbr,
+    }
+)
+
+
+def import_job(session: Session, name: str) -> Job:
+    recording, target = session.recording(name), new_sqlite(session)
+
+    def check(_: Path) -> str:
+        stored = value(target, "select total_period from events where unit = 'instructions'")
+        expect("instructions", stored, int((recording.folder / "instructions").read_text()))
+        return f"{value(target, 'select count(*) from calls'):,} calls, {stored:,} instructions"
+
+    command = [session.perf2db, recording.path, "--itrace=cr", "-o", target.name]
+    return Job(f"perf2db, {name}", list(map(str, command)), check, target.empty, target.size)
+
+
+def exporter_job(session: Session, our_count: int) -> Job:
+    target = Sqlite(session.scratch / "exported.db")
+
+    def check(_: Path) -> str:
+        count = value(target, "select count(*) from calls where id > 0")
+        # With --itrace=cr it sees no tail calls, and it counts each system call.
+        expect("within 1% of our calls", abs(count - our_count) < our_count / 100, True)
+        return f"{count:,} calls; no lines or inlined functions"
+
+    script = ["-s", str(peers.EXPORTERS / "export-to-sqlite.py"), target.name, "branches", "calls"]
+    command = ["perf", "script", "--itrace=cr", "-i", str(session.recording("trace").path), *script]
+    return Job("export-to-sqlite.py", command, check, target.empty, target.size)
+
+
+def intel_pt(session: Session) -> None:
+    tenth = session.measure(import_job(session, "trace-tenth"))
+    ours = session.measure(import_job(session, "trace"))
+    count = value(new_sqlite(session), "select count(*) from calls where started_by = 'call'")
+    exporter = session.beside("exporter", exporter_job(session, count))
+    print_timings("intel-pt", [ours, tenth, exporter])
+    session.goal_faster("intel-pt", ours, exporter, 50)
+    subject = "intel-pt, memory against a tenth of the trace"
+    session.goal_at_most(subject, ours.peak_mib, tenth.peak_mib * 1.2, " MiB")
+
+
+CASES: dict[str, Callable[[Session], None]] = {
+    "intel-pt": intel_pt,
+    "lbr": partial(imports.against_perf_script, name="lbr"),
+}

@@ -1,0 +1,40 @@
+-- How often each function was called, and how long its calls took.
+-- Needs an Intel PT trace. Durations include callees and waits. A call whose start or end is not in
+-- the trace counts as open, and adds to no duration. A recursive call is not added to totals twice.
+-- No rows: calls need perf record -e intel_pt//u.
+WITH
+params AS (SELECT
+    20 AS row_limit, -- The most rows.
+    CAST(NULL AS TEXT) AS function_name, -- Only this function, with a row for each caller.
+    CAST(NULL AS TEXT) AS dso_name -- Only this binary.
+),
+-- The profiles to report on.
+chosen_profiles AS (SELECT * FROM profiles ORDER BY id DESC LIMIT 1),
+subjects AS (SELECT function_name AS name FROM params),
+-- Added up first, so that names are looked up once a stack.
+by_stack AS MATERIALIZED (
+    SELECT min(c.id) AS call_id, count(*) AS calls, count(*) - count(instructions) AS open_calls,
+        count(c.end_ns - c.start_ns) AS timed, sum(c.end_ns - c.start_ns) AS time_ns,
+        max(c.end_ns - c.start_ns) AS longest_ns,
+        sum(CASE WHEN NOT is_recursive THEN c.end_ns - c.start_ns END) AS outermost_ns,
+        sum(CASE WHEN NOT is_recursive THEN instructions END) AS instructions
+    FROM chosen_profiles p CROSS JOIN id_ranges r CROSS JOIN calls c
+    WHERE r.profile_id = p.id AND r.table_name = 'calls' AND c.id BETWEEN r.first_id AND r.last_id
+    GROUP BY stack_id
+),
+named AS (
+    SELECT b.*, d.function, d.dso,
+        CASE WHEN function_name IS NOT NULL THEN d.caller END AS caller
+    FROM params CROSS JOIN by_stack b CROSS JOIN call_details d
+    WHERE d.call_id = b.call_id AND (dso_name IS NULL OR d.dso = dso_name)
+        AND (function_name IS NULL OR d.function IN (SELECT name FROM subjects))
+)
+SELECT round(sum(outermost_ns) / 1000000.0, 3) AS total_ms, sum(calls) AS calls, function, caller,
+    round(sum(time_ns) / 1000.0 / nullif(sum(timed), 0), 3) AS mean_us,
+    round(max(longest_ns) / 1000.0, 3) AS longest_us, sum(instructions) AS instructions,
+    sum(open_calls) AS open_calls, dso
+FROM named
+GROUP BY function, dso, caller
+ORDER BY sum(outermost_ns) DESC NULLS LAST, sum(instructions) DESC NULLS LAST, sum(calls) DESC,
+    function NULLS LAST, dso NULLS LAST, caller NULLS LAST
+LIMIT (SELECT row_limit FROM params);

@@ -1,0 +1,40 @@
+-- The single calls that took longest.
+-- Needs an Intel PT trace. Calls whose start or end is not in the trace are left out. A trace
+-- without times is ranked by instructions.
+-- No rows: calls need perf record -e intel_pt//u.
+WITH
+params AS (SELECT
+    20 AS row_limit, -- The most rows.
+    CAST(NULL AS TEXT) AS function_name, -- Only calls of this function.
+    CAST(NULL AS TEXT) AS dso_name -- Only this binary.
+),
+-- The profiles to report on.
+chosen_profiles AS (SELECT * FROM profiles ORDER BY id DESC LIMIT 1),
+subjects AS (SELECT function_name AS name FROM params),
+wanted_stacks AS MATERIALIZED (
+    SELECT k.id
+    FROM params CROSS JOIN chosen_profiles p CROSS JOIN id_ranges r CROSS JOIN stacks k
+    JOIN locations l ON l.id = k.location_id
+    LEFT JOIN dsos d ON d.id = l.dso_id
+    LEFT JOIN frames f ON f.location_id = l.id AND NOT f.is_inlined
+    LEFT JOIN functions fn ON fn.id = f.function_id
+    WHERE r.profile_id = p.id AND r.table_name = 'stacks' AND k.id BETWEEN r.first_id AND r.last_id
+        AND coalesce(function_name, dso_name) IS NOT NULL
+        AND (dso_name IS NULL OR d.name = dso_name)
+        AND (function_name IS NULL OR fn.name IN (SELECT name FROM subjects))
+),
+-- Picked first, so that names are looked up only for these.
+slowest AS MATERIALIZED (
+    SELECT c.id
+    FROM params CROSS JOIN chosen_profiles p CROSS JOIN id_ranges r CROSS JOIN calls c
+    WHERE r.profile_id = p.id AND r.table_name = 'calls' AND c.id BETWEEN r.first_id AND r.last_id
+        AND instructions IS NOT NULL
+        AND (coalesce(function_name, dso_name) IS NULL OR stack_id IN (SELECT id FROM wanted_stacks))
+    ORDER BY c.end_ns - c.start_ns DESC NULLS LAST, instructions DESC, c.id
+    LIMIT (SELECT row_limit FROM params)
+)
+SELECT round(duration_ns / 1000.0, 3) AS duration_us, function, caller, instructions, depth,
+    round(CAST(seconds AS NUMERIC), 9) AS seconds, comm, tid, dso, call_id
+FROM slowest CROSS JOIN call_details d
+WHERE d.call_id = slowest.id
+ORDER BY duration_ns DESC NULLS LAST, instructions DESC, call_id;
