@@ -53,9 +53,9 @@ static struct error *start_names(const struct scope *scope, const char *kind, co
                                  const char *parameter, struct query **query)
 {
     SCOPED(buffer_deinit) struct buffer sql = {0};
-    buffer_printf(
-        &sql, "SELECT name FROM (SELECT %s AS name, total_period FROM %s_costs WHERE event_id IN ",
-        kind, kind);
+    buffer_printf(&sql,
+                  "SELECT name FROM (SELECT %s AS name, total_period FROM %s_costs WHERE %s_id IN ",
+                  kind, kind, scope->selection.request->ignores_events ? "profile" : "event");
     selection_append_all_ids(&scope->selection, &sql);
     buffer_printf(&sql, ") costs WHERE %s GROUP BY name ORDER BY sum(total_period) DESC, name",
                   condition);
