@@ -5,6 +5,7 @@
 enum {
     MAX_SKIPPED_FRAMES = 16,
     FIRST_CODE_ADDRESS = 4096,
+    NEIGHBOURHOOD_SIZE = 128,
     REGION_SIZE = 64 << 10,
     ENTRY_ALIGNMENT = 32, // of the functions of HotSpot and V8, whose frames hold pointers to them
     LARGE_FUNCTION_SIZE = 4096,
@@ -15,6 +16,7 @@ struct findings {
     bool has_skipped_caller; // a return address from which the CFI leads to the record's caller
     bool has_nearer_call;    // one whose call leads closer to the pc than the record's call does
     bool has_other_code;     // what may be a return address into code without CFI
+    bool has_fitting_frame;  // such an address, above which its function's frame would fit exactly
     uint64_t top;            // such an address at the very top of an interrupted frame, or 0
 };
 
@@ -52,7 +54,7 @@ static uint64_t distance_from_target(const struct unwind_place *site, uint64_t r
     return pc - (return_address + (uint64_t)call.displacement);
 }
 
-static struct findings search_frame(const struct fp_step *step)
+static struct findings search_frame(const struct gap_finder *gaps, const struct fp_step *step)
 {
     struct unwind_frame *frame = step->frame;
     const struct architecture *arch = frame->arch;
@@ -78,6 +80,9 @@ static struct findings search_frame(const struct fp_step *step)
         }
         if (slot == sp && frame->is_interrupted && arch->link == NO_REGISTER)
             found.top = word;
+        uint32_t rest = (uint32_t)(step->record - slot - arch->word_size);
+        found.has_fitting_frame |=
+            hash_map_get(&gaps->nearby_sizes, word / NEIGHBOURHOOD_SIZE, rest) != 0;
         found.has_other_code |= site == SITE_PLAUSIBLE || word % ENTRY_ALIGNMENT;
     }
     return found;
@@ -107,7 +112,7 @@ static enum frame_gap judge(struct gap_finder *gaps, const struct fp_step *step)
     if (rule_cache_place(step->rules, step->finder, pc, &place) && place.is_in_vdso)
         return GAP_NONE;
 
-    struct findings found = search_frame(step);
+    struct findings found = search_frame(gaps, step);
     if (found.has_skipped_caller && rule_cache_has_cfi(step->rules, step->caller_place))
         return GAP_LIKELY;
     // If the rest of the frame has the size that it has at that call, the address is not left over.
@@ -115,13 +120,14 @@ static enum frame_gap judge(struct gap_finder *gaps, const struct fp_step *step)
         return GAP_BEFORE_PROLOGUE;
     if (found.has_nearer_call)
         return GAP_LIKELY;
-    if (found.top || has_other_caller_in_link_register(step))
+    if (found.top || found.has_fitting_frame || has_other_caller_in_link_register(step))
         return GAP_POSSIBLE;
     if (found.has_skipped_caller || found.has_other_code) {
         if (place.is_in_file || !hash_map_get(&gaps->proven_regions, pc / REGION_SIZE, 0))
             return GAP_POSSIBLE;
     } else if (!place.is_in_file) {
         *hash_map_at(&gaps->proven_regions, pc / REGION_SIZE, 0) = true;
+        *hash_map_at(&gaps->nearby_sizes, pc / NEIGHBOURHOOD_SIZE, (uint32_t)size) = true;
     }
     if (!frame->is_interrupted)
         *hash_map_at(&gaps->frame_sizes, pc, 0) = (uint32_t)size + 1;
@@ -143,5 +149,6 @@ void gap_finder_deinit(struct gap_finder *gaps)
 {
     vector_deinit(&gaps->has_no_gap);
     hash_map_deinit(&gaps->proven_regions);
+    hash_map_deinit(&gaps->nearby_sizes);
     hash_map_deinit(&gaps->frame_sizes);
 }

@@ -22,7 +22,8 @@ struct gap_finder {
     // A JIT compiles all its code alike, so one proof counts for the region around it. These are
     // keyed by run-time address.
     struct hash_map proven_regions;
-    struct hash_map frame_sizes; // from stack pointer to record, plus 1, by return address
+    struct hash_map nearby_sizes; // each size of a proven frame, in a function's neighbourhood
+    struct hash_map frame_sizes;  // from stack pointer to record, plus 1, by return address
 };
 
 // One step: `record` is the address of the frame record, and `caller` the frame that it gives.

@@ -89,8 +89,13 @@ def test_generated_caller_that_may_be_skipped_is_marked(unwind):
 
 
 def test_old_return_address_is_harmless_near_code_that_keeps_frame_pointers(unwind):
-    stacks, _ = unwind((OUTER, [1]), (INNER, [1, OUTER, 3]), (ELSEWHERE, [1, OUTER, 3]))
+    stacks, _ = unwind((OUTER, [1, 2]), (INNER, [1, OUTER, 3]), (ELSEWHERE, [1, OUTER, 3]))
     assert [ending for _, ending in stacks] == ["root", "root", "possible_gap"]
+
+
+def test_frameless_callee_of_code_that_keeps_frame_pointers(unwind):
+    stacks, _ = unwind((OUTER - 2, [2, 3]), (INNER, [1, OUTER, 2, 3]))
+    assert [ending for _, ending in stacks] == ["root", "possible_gap"]
 
 
 def test_caller_of_a_function_in_its_prologue(unwind):
