@@ -151,7 +151,7 @@ def test_differential_colours_only_what_changed(browser, library, tmp_path):
     [
         ([], {"parse": "regression"}),
         (["--cost", "total"], {"parse": "regression"}),
-        (["--threshold", "5000"], {}),
+        (["--threshold", "50000"], {}),
         (
             ["--measure", "cost"],
             {"emit": "improvement", "hash": "improvement", "parse": "regression"},
@@ -162,8 +162,8 @@ def test_differential_colours_only_what_changed(browser, library, tmp_path):
 def test_page_picture_and_query_give_one_verdict(browser, target, tmp_path, options, changed):
     """A long recording against a short one of another build, in which only parse is slower."""
     chance = random.Random(3)
-    for version, count, weight in ((1, 12000, 1), (2, 3300, 12)):
-        leaves = chance.choices(["emit", "hash", "parse"], [200, 150, weight], k=count)
+    for version, count, weight in ((1, 12000, 1), (2, 3300, 45)):
+        leaves = chance.choices(["emit", "hash", "parse"], [2000, 1500, weight], k=count)
         samples = [Sample(["main", leaf]) for leaf in leaves]
         Library(tmp_path / f"libtoy-{version}.so", NAMES).store(target, samples)
     rows = {row["function"]: row for row in query(target, "diff", *options)}
