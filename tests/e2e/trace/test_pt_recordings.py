@@ -8,8 +8,10 @@ from pathlib import Path
 import pytest
 from support import perf_writer as w
 from support import stepping as s
+from support.jit_dump import JitDump
 from support.product import convert, perf2db
 from support.programs import build
+from support.programs import run as run_tool
 from support.pt_recording import PtRecording
 from support.traced_programs import (
     assert_calls_are_true,
@@ -373,3 +375,46 @@ def test_real_traces_without_their_binaries_say_what_is_missing(name):
     assert "trace_undecodable" not in gaps and "aux_trace_bytes" not in db.diagnostics()
     assert db.value("select count(*) from calls") == 0
     assert db.value("select sample_count from events where name = 'cycles'") > 0
+
+
+def test_the_remedy_for_jit_code_works(traced, tmp_path):
+    stepped, address = traced.run("plain"), 0x7F0000001000
+    code = bytes.fromhex("e801000000c3" + "90c3")  # outer calls inner
+    dump = JitDump(counts_cycles=True)
+    trace = PtRecording()
+    trace.recording.features[7] = trace.recording.pack("II", 2, 2)
+    trace.start(stepped)
+    trace.map(address, 4096, "//anon", 0, None)
+    for start, end, name in (0, 6, "outer"), (6, 8, "inner"):
+        dump.load(trace.tick, address + start, end - start, name)
+        dump.data = dump.data[: start - end] + code[start:end]
+    trace.map(0x7F0000000000, 4096, str(dump.write(tmp_path)), 0, None)
+    # An indirect call of the real program goes there instead.
+    call = next(
+        c
+        for c in s.true_calls(stepped.steps)
+        if stepped.steps[c.first].kind == s.INDIRECT_CALL
+        and c.address == traced.symbols.address_of("middle")
+    )
+    site = stepped.steps[call.first]
+    inside = [
+        site._replace(target=address),
+        s.Step(s.CALL, address, address + 6, value=address + 5),
+        s.Step(s.PLAIN, address + 6, address + 7),
+        s.Step(s.RETURN, address + 7, address + 5),
+        s.Step(s.RETURN, address + 5, site.value),
+    ]
+    trace.switch_in()
+    trace.run(stepped.steps[: call.first] + inside + stepped.steps[call.last + 1 :])
+    trace.exit()
+    path = trace.write(tmp_path / "data")
+    assert "perf inject --jit" in convert(path).value(
+        "select detail from diagnostics where kind = 'trace_jit_missing'"
+    )
+    run_tool("perf", "inject", "--jit", "-i", path, "-o", tmp_path / "injected")
+    db = convert(tmp_path / "injected", "--symfs", "/")
+    assert gaps_of(db) == {}
+    assert db.rows(
+        "select function, caller, instructions from call_details"
+        " where function in ('outer', 'inner') order by number"
+    ) == [("outer", "plain", 4), ("inner", "outer", 2)]
