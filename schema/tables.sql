@@ -43,6 +43,7 @@ CREATE TABLE profiles (
     recorder_version TEXT, -- Version of perf or simpleperf.
     input_path TEXT, -- Where the recording was read from; NULL for standard input.
     filters TEXT, -- The import options that left out samples or frames.
+    disorder_ns BIGINT SINCE 2, -- The most by which a sample is earlier than one with a lower id; NULL if unknown. It lets a time be found by binary search.
     no_inline BOOLEAN SINCE 2, -- True if it was imported with --no-inline, which `perf2db symbolize` then keeps to.
     perf2db_version TEXT NOT NULL, -- The version that converted the recording.
     lineage TEXT NOT NULL -- Digests by which perf2db recognises a part of this recording. Not for queries.
@@ -255,6 +256,7 @@ CREATE TABLE sample_memory (
     sample_id BIGINT PRIMARY KEY REFERENCES samples, -- The sample.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
     data_address BIGINT, -- The virtual address that was accessed.
+    mapping_id BIGINT REFERENCES mappings SINCE 2, -- What was mapped there at that time; NULL for the kernel's memory.
     physical_address BIGINT, -- Its physical address.
     data_page_size BIGINT, -- Size of the page that was accessed.
     code_page_size BIGINT, -- Size of the page that held the instruction.
@@ -474,6 +476,7 @@ CREATE TABLE function_bitmaps (
 -- Besides the primary keys. Every load pays for these, so each must earn its place.
 CREATE INDEX labels_by_profile ON labels (profile_id);
 CREATE INDEX profiles_without_samples ON profiles (id) WHERE sample_count = 0 SINCE 2;
+CREATE INDEX profiles_by_recording ON profiles (substr(lineage, 1, 40)) SINCE 2;
 CREATE INDEX events_by_profile ON events (profile_id);
 CREATE UNIQUE INDEX id_ranges_by_profile ON id_ranges (profile_id, table_name);
 CREATE UNIQUE INDEX frames_by_location ON frames (location_id, inline_depth);

@@ -54,7 +54,7 @@ CREATE VIEW default_events AS SELECT
     e.total_period AS total_period, -- The sum of their periods.
     e.weighted_period AS weighted_period, -- Their mean period, with each weighted by itself.
 FROM events e
-WHERE e.is_default AND e.profile_id = (SELECT id FROM profiles WHERE sample_count > 0 ORDER BY id DESC LIMIT 1);
+WHERE e.is_default AND e.profile_id = (SELECT p.id FROM profiles p WHERE p.sample_count > 0 ORDER BY p.id DESC LIMIT 1);
 
 -- One row per sampled stack and distinct function in it, inlined ones included. Functions go by name and binary name, as in function_costs.
 CREATE VIEW stack_functions AS SELECT
@@ -127,7 +127,7 @@ CREATE VIEW function_costs AS SELECT
 FROM @rollups(function_rollups)
 @function_lookups();
 
--- One row per row of function_costs and label of its profile. Filter it by key.
+-- One row per row of function_costs and label of its profile. Filter it by key. Of several imports of one recording that share a label, only the one that holds most has rows.
 CREATE VIEW label_costs AS SELECT
     la.key AS key, -- The label's key, such as commit.
     la.value AS value, -- Its value.
@@ -135,7 +135,11 @@ CREATE VIEW label_costs AS SELECT
 @function_columns()
 @cost_columns(the function)
 FROM @rollups(function_rollups)
-JOIN labels la ON la.profile_id = r.profile_id
+JOIN labels la ON la.profile_id = r.profile_id AND (p.filters IS NULL OR NOT EXISTS (
+    SELECT 1 FROM profiles other CROSS JOIN labels same
+    WHERE substr(other.lineage, 1, 40) = substr(p.lineage, 1, 40)
+        AND same.profile_id = other.id AND same.key = la.key AND same.value = la.value
+        AND (other.filters IS NULL OR (other.sample_count, p.id) > (p.sample_count, other.id))))
 @function_lookups();
 
 -- One row per event, function and source line.
@@ -272,6 +276,8 @@ CREATE VIEW memory_details AS SELECT
     m.data_address AS data_address, -- The virtual address that was accessed.
     @hex(m.data_address) AS data_address_hex, -- The same in hex.
     @hex(m.physical_address) AS physical_address_hex, -- Its physical address in hex.
+    m.mapping_id AS mapping_id, -- The mapping that held the data; NULL for the kernel's memory.
+    md.path AS mapping, -- Its file, or such as [heap], [stack] or //anon.
     m.data_page_size AS data_page_size, -- Size of the page that was accessed.
     m.weight AS weight, -- Usually the access's latency in cycles.
     m.instruction_latency AS instruction_latency, -- Cycles from dispatch to completion.
@@ -287,6 +293,8 @@ CREATE VIEW memory_details AS SELECT
 FROM samples s
 @by_event(samples, s)
 JOIN sample_memory m ON m.sample_id = s.id
+LOOKUP mappings mp ON mp.id = m.mapping_id
+LOOKUP dsos md ON md.id = mp.dso_id
 @thread_lookups(s)
 @code_lookups(s);
 

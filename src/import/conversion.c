@@ -69,7 +69,7 @@ int64_t conversion_store_sample(struct conversion *conversion, const struct reco
     if (record->sample.raw.size)
         tracepoint_writer_add(&conversion->tracepoints, conversion->info, record, sample_id, load);
     if (record->sample.fields & MEMORY_FIELDS)
-        memory_access_write(&record->sample, sample_id, load);
+        memory_access_write(&record->sample, thread ? thread->process : NULL, sample_id, load);
     if (UNLIKELY(samples_switches(record->event)) && !record->sample.repeats_record)
         off_cpu_note_stack(&conversion->off_cpu, record->tid, stack_id);
     if (UNLIKELY(record->sample.fields & PERF_SAMPLE_CGROUP) && record->sample.cgroup)

@@ -9,6 +9,7 @@ struct process;
 
 // One MMAP record. Trimming does not change it, so its offsets hold for whatever remains of it.
 struct mapping {
+    uint32_t id; // from 1, in order of appearance
     uint64_t start, size, file_offset;
     struct dso *dso;
     const struct process *owner;      // NULL for the kernel's

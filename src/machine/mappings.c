@@ -18,6 +18,7 @@ static struct mapping *add_mapping(struct machine *machine, struct mapping mappi
 {
     struct mapping *kept = arena_copy(&machine->arena, &mapping, sizeof mapping);
     vector_push(&machine->mappings, kept);
+    kept->id = (uint32_t)machine->mappings.count;
     return kept;
 }
 

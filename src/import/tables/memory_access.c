@@ -71,7 +71,8 @@ static const char *add_words(char phrase[PHRASE_SIZE], const char *const *words,
 
 #define ADD_WORDS(phrase, words, bits) add_words(phrase, words, COUNT_OF(words), bits)
 
-void memory_access_write(const struct sample *sample, int64_t sample_id, struct load *load)
+void memory_access_write(const struct sample *sample, const struct process *process,
+                         int64_t sample_id, struct load *load)
 {
     struct data_source source = split(sample->data_source);
     bool has_source =
@@ -80,6 +81,10 @@ void memory_access_write(const struct sample *sample, int64_t sample_id, struct 
                          sample->code_page_size | sample->weight | sample->instruction_latency |
                          sample->retire_latency))
         return;
+    const struct mapping *mapping =
+        process && sample->data_address
+            ? address_space_find(&process->mappings, sample->data_address)
+            : NULL;
     char operation[PHRASE_SIZE] = "", level[PHRASE_SIZE] = "", snoop[PHRASE_SIZE] = "",
          tlb[PHRASE_SIZE] = "";
     // Newer processors give the level's number, which the older bits cannot always express.
@@ -90,6 +95,7 @@ void memory_access_write(const struct sample *sample, int64_t sample_id, struct 
     load_add(load, &(struct sample_memory_row){
                        .sample_id = sample_id,
                        .data_address = null_if_zero(sample->data_address),
+                       .mapping_id = mapping ? mapping->id : 0,
                        .physical_address = null_if_zero(sample->physical_address),
                        .data_page_size = null_if_zero(sample->data_page_size),
                        .code_page_size = null_if_zero(sample->code_page_size),

@@ -1,7 +1,7 @@
 // Stores what a sample says about a memory access, with perf's data_src put into words.
 #pragma once
 
-#include "perfdata/record.h"
+#include "machine/machine.h"
 #include "store/load/load.h"
 
 enum {
@@ -10,4 +10,6 @@ enum {
 };
 
 // Adds no row where all those fields are blank, as perf's DWARF mode has them in every sample.
-void memory_access_write(const struct sample *sample, int64_t sample_id, struct load *load);
+// `process` may be NULL.
+void memory_access_write(const struct sample *sample, const struct process *process,
+                         int64_t sample_id, struct load *load);

@@ -40,42 +40,72 @@ static void append_threads(struct buffer *sql, const struct narrowing *narrowing
     buffer_append_text(sql, count ? ")" : " AND FALSE");
 }
 
-static void append_range(struct buffer *sql, const char *column, struct filter_range range,
-                         uint64_t origin)
+typedef VECTOR(struct filter_range) range_list;
+
+static void range_list_deinit(range_list *ranges)
 {
-    uint64_t most = INT64_MAX - MIN_OF(origin, (uint64_t)INT64_MAX);
-    buffer_printf(sql, " OR %s BETWEEN %" PRIu64 " AND %" PRIu64, column,
-                  MIN_OF(range.first, most) + origin, MIN_OF(range.last, most) + origin);
+    vector_deinit(ranges);
 }
 
-static void append_filter(struct buffer *sql, const char *column, const struct filter *filter,
-                          struct time_span span)
+// The two lists of times, of which a row must be in both, on the recording's clock. A list is empty
+// if its option was not given.
+static void resolve_times(const struct narrowing *narrowing, const struct profile *profile,
+                          range_list *times, range_list *seconds)
 {
-    if (!filter->is_set)
-        return;
-    buffer_append_text(sql, " AND (FALSE");
-    vector_each (range, &filter->ranges)
-        append_range(sql, column, filter_range_within(*range, span), 0);
-    buffer_append_char(sql, ')');
+    uint64_t start_ns = MIN_OF(zero_if_null(profile->header.start_ns), (uint64_t)INT64_MAX);
+    struct time_span span = {start_ns, start_ns + zero_if_null(profile->header.duration_ns)};
+    vector_each (range, &narrowing->filters.of[FILTER_TIME].ranges)
+        vector_push(times, filter_range_within(*range, span));
+    vector_each (range, &narrowing->seconds)
+        vector_push(seconds, (struct filter_range){
+                                 start_ns + MIN_OF(range->first, (uint64_t)INT64_MAX),
+                                 start_ns + MIN_OF(range->last, (uint64_t)INT64_MAX), false});
+}
+
+static struct filter_range bounds_of(const range_list *ranges)
+{
+    struct filter_range bounds = {ranges->count ? UINT64_MAX : 0, ranges->count ? 0 : UINT64_MAX,
+                                  false};
+    vector_each (range, ranges) {
+        bounds.first = MIN_OF(bounds.first, range->first);
+        bounds.last = MAX_OF(bounds.last, range->last);
+    }
+    return bounds;
+}
+
+struct filter_range narrowing_time_bounds(const struct narrowing *narrowing,
+                                          const struct profile *profile)
+{
+    SCOPED(range_list_deinit) range_list times = {0};
+    SCOPED(range_list_deinit) range_list seconds = {0};
+    resolve_times(narrowing, profile, &times, &seconds);
+    struct filter_range a = bounds_of(&times), b = bounds_of(&seconds);
+    return (struct filter_range){MAX_OF(a.first, b.first), MIN_OF(a.last, b.last), false};
+}
+
+static void append_ranges(struct buffer *sql, const char *column, const struct filter_range *ranges,
+                          size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        buffer_printf(sql, "%s %s BETWEEN %" PRIu64 " AND %" PRIu64 "%s", i ? " OR" : " AND (",
+                      column, MIN_OF(ranges[i].first, (uint64_t)INT64_MAX),
+                      MIN_OF(ranges[i].last, (uint64_t)INT64_MAX), i + 1 == count ? ")" : "");
 }
 
 void row_condition_append(struct buffer *sql, const struct narrowing *narrowing,
                           const struct timed_table *table, const struct profile *profile,
                           const struct stored_profile *stored)
 {
-    uint64_t start_ns = zero_if_null(profile->header.start_ns);
-    struct time_span span = {start_ns, start_ns + zero_if_null(profile->header.duration_ns)};
+    const struct filter *cpus = &narrowing->filters.of[FILTER_CPU];
     if (narrowing_needs_threads(narrowing))
         append_threads(sql, narrowing, profile, stored);
     if (table_column(table->table, "cpu"))
-        append_filter(sql, "cpu", &narrowing->filters.of[FILTER_CPU], span);
-    append_filter(sql, table->time, &narrowing->filters.of[FILTER_TIME], span);
-    if (!narrowing->seconds.count)
-        return;
-    buffer_append_text(sql, " AND (FALSE");
-    vector_each (range, &narrowing->seconds)
-        append_range(sql, table->time, *range, start_ns);
-    buffer_append_char(sql, ')');
+        append_ranges(sql, "cpu", cpus->ranges.items, cpus->ranges.count);
+    SCOPED(range_list_deinit) range_list times = {0};
+    SCOPED(range_list_deinit) range_list seconds = {0};
+    resolve_times(narrowing, profile, &times, &seconds);
+    append_ranges(sql, table->time, times.items, times.count);
+    append_ranges(sql, table->time, seconds.items, seconds.count);
 }
 
 void row_condition_append_where(struct buffer *sql, const struct narrowing *narrowing)

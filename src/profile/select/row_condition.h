@@ -26,4 +26,8 @@ void row_condition_append(struct buffer *sql, const struct narrowing *narrowing,
 // Appends " AND ..." for --where, which holds on the table's view.
 void row_condition_append_where(struct buffer *sql, const struct narrowing *narrowing);
 
+// From the first time that --time and --seconds allow in the profile to the last.
+struct filter_range narrowing_time_bounds(const struct narrowing *narrowing,
+                                          const struct profile *profile);
+
 bool narrowing_keeps_thread(const struct narrowing *narrowing, const struct threads_row *thread);

@@ -2,17 +2,18 @@
 
 #include "profile/event_match.h"
 #include "profile/select/row_condition.h"
+#include "profile/select/sample_window.h"
 #include "profile/select/stack_filter.h"
 
 #include <inttypes.h>
 
-// The rows of `samples` that are the profile's, or the same rows of sample_details.
-static void append_own_samples(struct buffer *sql, const struct stored_profile *stored,
-                               const char *id)
+static struct error *append_window(struct buffer *sql, const struct selected_profile *selected,
+                                   const char *id)
 {
-    int64_t offset = stored->ranges.offset[TABLE_SAMPLES];
-    buffer_printf(sql, "%s BETWEEN %" PRId64 " AND %" PRId64, id, offset + 1,
-                  offset + stored->ranges.count[TABLE_SAMPLES]);
+    struct sample_window window;
+    TRY(sample_window_find(&window, selected));
+    buffer_printf(sql, "%s BETWEEN %" PRId64 " AND %" PRId64, id, window.first_id, window.last_id);
+    return NULL;
 }
 
 static struct error *read_sample_costs(struct selected_profile *selected)
@@ -21,10 +22,10 @@ static struct error *read_sample_costs(struct selected_profile *selected)
     const struct timed_table *samples = timed_table_of(TABLE_SAMPLES);
     bool uses_view = narrowing->conditions.count;
     SCOPED(buffer_deinit) struct buffer sql = {0};
+    TRY(append_window(&sql, selected, uses_view ? samples->view_id : "id"));
     if (uses_view)
-        buffer_printf(&sql, "profile_id = %" PRId64, id_ranges_profile(&selected->stored.ranges));
-    else
-        append_own_samples(&sql, &selected->stored, "id");
+        buffer_printf(&sql, " AND profile_id = %" PRId64,
+                      id_ranges_profile(&selected->stored.ranges));
     row_condition_append(&sql, narrowing, samples, &selected->profile, &selected->stored);
     row_condition_append_where(&sql, narrowing);
     struct error *error =
@@ -46,7 +47,7 @@ static struct error *find_lack(struct selected_profile *selected)
         return NULL;
     SCOPED(buffer_deinit) struct buffer sql = {0};
     buffer_append_text(&sql, "SELECT 1 FROM samples WHERE cpu IS NOT NULL AND ");
-    append_own_samples(&sql, &selected->stored, "id");
+    TRY(append_window(&sql, selected, "id"));
     buffer_append_text(&sql, " LIMIT 1");
     struct query *query;
     TRY(query_start(selected->stored.store, buffer_text(&sql), NULL, 0, &query));

@@ -65,8 +65,20 @@ void load_flush_table(struct load *load, enum table table)
     }
 }
 
+static void measure_disorder(struct load *load, int64_t time_ns)
+{
+    if (UNLIKELY(time_ns < 0)) // SQL_NULL too
+        load->disorder_ns = SQL_NULL;
+    else if (LIKELY(time_ns >= load->latest_sample_ns))
+        load->latest_sample_ns = time_ns;
+    else if (load->disorder_ns != SQL_NULL)
+        load->disorder_ns = MAX_OF(load->disorder_ns, load->latest_sample_ns - time_ns);
+}
+
 int64_t load_add_row(struct load *load, enum table table, const void *row)
 {
+    if (table == TABLE_SAMPLES)
+        measure_disorder(load, ((const struct samples_row *)row)->time_ns);
     struct row_encoder *encoder = &load->encoders[table];
     row_encode(encoder, table, row);
     // A small load never fills a batch, and so holds no lock until it commits.
@@ -130,6 +142,7 @@ static struct error *write_profile(struct load *load, struct profiles_row profil
                           "UPDATE profiles SET fingerprint = 'replaced ' || id WHERE id = $1",
                           PARAMETERS(integer_value(*id)), NULL));
     profile.fingerprint = verdict->fingerprint;
+    profile.disorder_ns = load->disorder_ns;
     load_add(load, &profile);
     TRY(load_write_rest(load));
     int64_t profile_id = id_ranges_profile(&load->ranges);

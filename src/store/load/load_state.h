@@ -24,6 +24,7 @@ struct load {
     // These belong to the thread that adds rows.
     struct row_encoder encoders[TABLE_COUNT];
     int64_t row_counts[TABLE_COUNT], dso_count, location_count;
+    int64_t latest_sample_ns, disorder_ns; // see profiles.disorder_ns
     bool has_full_batch, has_thread, has_spool_failed;
     pthread_t thread;
     struct error *spool_error;

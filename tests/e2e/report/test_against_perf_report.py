@@ -61,3 +61,22 @@ def test_inlined_cost_is_its_hosts_self_cost_in_perf(recording):
     assert [(row["caller"], row["line"]) for row in rows] == [("parse", 23), ("ping", 39)]
     for row in rows:
         assert row["self_period"] + own[row["caller"]] == theirs[row["caller"]]
+
+
+def test_selections_keep_the_samples_that_perf_does(recording):
+    database = convert(recording)
+    start_ns, length_ns = database.rows("SELECT start_ns, duration_ns FROM profiles")[0]
+    seconds = [f"{(start_ns + length_ns * n // 4) / 1e9:.6f}" for n in (1, 3)]
+    for ours, perfs in (
+        (["--time", ",".join(seconds)],) * 2,
+        (["--time", "20%-70%"],) * 2,
+        (["--comms", "work"],) * 2,
+        (["--focus", "^descend$"], ["--parent", "^descend$", "--exclude-other"]),
+    ):
+        options = "--no-children", "--no-inline", "--sort", "dso,sym", "--show-total-period"
+        theirs = Counter()
+        for _, period, dso, symbol, *_ in report(recording, *options, *perfs):
+            theirs[symbol.removeprefix("[.] ")] += int(period) * (dso == "work")
+        rows = query(database, "top-functions", "--dso", "work", "--no-inline", *ours)
+        assert +Counter({row["function"]: row["self_period"] for row in rows}) == +theirs, ours
+        assert +theirs

@@ -148,3 +148,22 @@ def test_unnamed_code_goes_by_its_binary(tmp_path, library):
     library.path.unlink()
     perf2db(recording, "-o", tmp_path / "perf.db")
     assert folded(tmp_path / "perf.db") == {("[libtoy.so]", "[libtoy.so]"): 7}
+
+
+def test_focus_ignore_and_hide_agree_with_pprof(library, tmp_path, pprof):
+    samples = [s._replace(stack=["main", *s.stack]) for s in random_samples(4, NAMES[1:], 200)]
+    database, exported = tmp_path / "perf.db", tmp_path / "cpu.pb.gz"
+    library.store(database, samples)
+    perf2db("export", database, "--format", "pprof", "-o", exported)
+    for options in (
+        ["--focus=emit"],
+        ["--ignore=^ha"],
+        ["--hide=parse|emit"],
+        ["--focus=parse", "--ignore=hash", "--hide=parse"],
+    ):
+        text = run(pprof, "-top", "-unit=ns", "-nodefraction=0", *options, exported)
+        rows = re.findall(r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)ns +\S+% +(\w+)$", text, re.M)
+        ours = query(database, "top-functions", *options)
+        assert {r["function"]: (r["self_period"], r["total_period"]) for r in ours} == {
+            name: (int(flat), int(total)) for flat, total, name in rows
+        }

@@ -79,7 +79,13 @@ def test_files_run_as_they_are_and_agree_with_the_command(target, library):
             lines = target.run(sql).splitlines()
         rows = query(target, name, *["--limit", "20"] * ("row_limit" in sql))
         assert len(rows) == len(lines), name
-        assert rows or name in ("branches", "inlined", "memory", "off-cpu"), name
+        assert rows or name in (
+            "branches",
+            "inlined",
+            "memory",
+            "memory-by-mapping",
+            "off-cpu",
+        ), name
         for row, line in zip(rows, lines):
             for value, text in zip(row.values(), line.split("|"), strict=True):
                 text = text.removesuffix("+00")  # psql's time zone
