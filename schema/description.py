@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-TRAITS = ["LATE", "NAMED", "KEEPS_IDS", "DERIVED"]
+TRAITS = ["LATE", "NAMED", "KEEPS_IDS", "DERIVED", "SUMMED"]
 
 TABLE = re.compile(r"^-- ([^\n]+)\nCREATE TABLE (\w+) \(\n(.*?)\n\)([\w ]*);", re.M | re.S)
 TABLE_COLUMN = re.compile(r"    (\w+) ([A-Z]+)((?: \w+)*),? -- (.+)")

@@ -17,8 +17,9 @@
 --   NAMED      It depends on symbols, so `perf2db symbolize` writes it anew.
 --   KEEPS_IDS  Its rows keep their ids then, because tables that stay refer to them.
 --   DERIVED    What version 2 added to it is worked out for each older profile by the upgrade.
+--   SUMMED     A merged profile keeps its rows, and adds up those that differ only in their BIGINTs.
 
--- One row per recording.
+-- One row per recording, or per set of recordings that were merged.
 CREATE TABLE profiles (
     id BIGINT PRIMARY KEY, -- Never reused in one database.
     fingerprint TEXT NOT NULL UNIQUE, -- Identifies the recording and the filters it was imported with.
@@ -29,9 +30,9 @@ CREATE TABLE profiles (
     started_at_is_exact BOOLEAN NOT NULL, -- False if wall times are guessed from the file's time: the recording has no wall clock (no `-k`), and was not shown to be from the importing machine's boot.
     imported_at TIMESTAMP NOT NULL, -- When the profile was stored.
     is_complete BOOLEAN NOT NULL, -- False if the recording was damaged or cut short; diagnostics says where.
-    sample_count BIGINT NOT NULL, -- Rows of this profile in samples, over all events.
+    sample_count BIGINT NOT NULL, -- Rows of this profile in samples, over all events. A merged profile has none there, and counts those of its recordings.
     start_ns BIGINT, -- Time of the recording's first sample.
-    duration_ns BIGINT, -- From the recording's first sample to its last.
+    duration_ns BIGINT, -- From the recording's first sample to its last. For a merged profile, the sum over its recordings.
     wall_offset_ns BIGINT, -- Add to a recorded time to get nanoseconds since 1970.
     file_time_ns BIGINT NOT NULL, -- When the recording was last written, in nanoseconds since 1970. A file without a build id that changed later is not trusted.
     clock TEXT, -- The clock chosen with `perf record -k`.
@@ -45,6 +46,8 @@ CREATE TABLE profiles (
     filters TEXT, -- The import options that left out samples or frames.
     disorder_ns BIGINT SINCE 2, -- The most by which a sample is earlier than one with a lower id; NULL if unknown. It lets a time be found by binary search.
     no_inline BOOLEAN SINCE 2, -- True if it was imported with --no-inline, which `perf2db symbolize` then keeps to.
+    recording_count INTEGER SINCE 2, -- How many recordings were merged into it. NULL unless it is merged. A fact in which they differ, such as hostname, is NULL.
+    last_replaced_id BIGINT SINCE 2, -- If `perf2db compact` made it, the id of the newest import in it. It takes that place in the order of profiles.
     perf2db_version TEXT NOT NULL, -- The version that converted the recording.
     lineage TEXT NOT NULL -- Digests by which perf2db recognises a part of this recording. Not for queries.
 ) LATE;
@@ -64,6 +67,27 @@ CREATE TABLE id_ranges (
     last_id BIGINT NOT NULL -- Its highest.
 ) LATE;
 
+-- One row per recording in a merged profile.
+CREATE TABLE merged_recordings (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The merged profile.
+    fingerprint TEXT NOT NULL, -- Identifies the recording and the filters it was imported with.
+    name TEXT NOT NULL, -- The name that it had as a profile.
+    hostname TEXT, -- The machine that was recorded.
+    arch TEXT, -- Its architecture.
+    kernel_release TEXT, -- As `uname -r` gives it.
+    kernel_build_id TEXT, -- In hex, as recorded.
+    started_at TIMESTAMP, -- Wall-clock time of its first sample.
+    started_at_is_exact BOOLEAN NOT NULL, -- False if that is guessed from the file's time.
+    duration_ns BIGINT, -- From its first sample to its last.
+    wall_offset_ns BIGINT, -- What its clock was behind the wall clock, which tells one boot from another.
+    file_time_ns BIGINT NOT NULL, -- When it was last written, in nanoseconds since 1970.
+    is_complete BOOLEAN NOT NULL, -- False if it was damaged or cut short.
+    sample_count BIGINT NOT NULL, -- Its samples, over all events.
+    input_path TEXT, -- Where it was read from; NULL for standard input.
+    lineage TEXT NOT NULL -- Digests by which perf2db recognises a part of this recording. Not for queries.
+) SINCE 2 LATE;
+
 -- One row per recorded event.
 CREATE TABLE events (
     id BIGINT PRIMARY KEY, -- Unique in the database.
@@ -77,6 +101,7 @@ CREATE TABLE events (
     group_leader_id BIGINT REFERENCES events, -- The leader of its group, which may be itself.
     sample_frequency BIGINT, -- Samples a second that were asked for (`-F`).
     sample_period BIGINT, -- The fixed period that was asked for (`-c`).
+    recording_count INTEGER SINCE 2, -- In a merged profile, how many of its recordings had an event of this quantity; else NULL, which counts as 1.
     quantity TEXT SINCE 2, -- What it counts, under one name: cycles for cycles:P and cpu_core/cycles/, and cpu-clock for task-clock.
     is_default BOOLEAN SINCE 2 -- Whether reports on its profile take it unless told otherwise. A hybrid processor has one for each kind of core.
 ) DERIVED;
@@ -149,6 +174,7 @@ CREATE TABLE dsos (
     anchor_symbol TEXT, -- For a kernel, the symbol that file offsets count from.
     anchor_address BIGINT, -- For kernel code, the run-time address of file offset 0.
     pid INTEGER, -- The first process that mapped it.
+    recording_id BIGINT REFERENCES merged_recordings SINCE 2, -- In a merged profile, the earliest recording that had it.
     process_ended_at_ns BIGINT SINCE 2, -- For a perf map or jitdump, a time since 1970 by which that process and its forked children had ended. A newer file is another process's.
     process_start_ns BIGINT -- For a perf map, when that process began. An older file is another process's.
 ) LATE NAMED KEEPS_IDS;
@@ -359,6 +385,17 @@ CREATE TABLE thread_rollups (
     period BIGINT NOT NULL -- The sum of their periods.
 ) LATE;
 
+-- One row per event, thread and sampled stack of a merged profile, in place of its samples.
+CREATE TABLE thread_stack_rollups (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    event_id BIGINT NOT NULL REFERENCES events, -- What was counted.
+    thread_id BIGINT REFERENCES threads, -- All threads with that name and process name.
+    stack_id BIGINT REFERENCES stacks, -- The innermost node of the stack.
+    samples BIGINT NOT NULL, -- Their samples with exactly this stack.
+    period BIGINT NOT NULL -- The sum of their periods.
+) SINCE 2 LATE;
+
 -- One row per event, branch instruction, target and type. The view branch_costs is easier to read.
 CREATE TABLE branch_rollups (
     id BIGINT PRIMARY KEY, -- Unique in the database.
@@ -374,7 +411,7 @@ CREATE TABLE branch_rollups (
     aborts BIGINT NOT NULL, -- Those that aborted a transaction.
     timed BIGINT NOT NULL, -- Those with a count of cycles.
     cycles BIGINT NOT NULL -- The sum of these counts.
-) LATE;
+) LATE SUMMED;
 
 -- One row per event and binary name. The view dso_costs is easier to read.
 CREATE TABLE dso_rollups (
@@ -477,6 +514,8 @@ CREATE TABLE function_bitmaps (
 CREATE INDEX labels_by_profile ON labels (profile_id);
 CREATE INDEX profiles_without_samples ON profiles (id) WHERE sample_count = 0 SINCE 2;
 CREATE INDEX profiles_by_recording ON profiles (substr(lineage, 1, 40)) SINCE 2;
+CREATE INDEX merged_recordings_by_fingerprint ON merged_recordings (fingerprint);
+CREATE INDEX merged_recordings_by_profile ON merged_recordings (profile_id);
 CREATE INDEX events_by_profile ON events (profile_id);
 CREATE UNIQUE INDEX id_ranges_by_profile ON id_ranges (profile_id, table_name);
 CREATE UNIQUE INDEX frames_by_location ON frames (location_id, inline_depth);

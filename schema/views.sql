@@ -53,8 +53,9 @@ CREATE VIEW default_events AS SELECT
     e.sample_count AS sample_count, -- Its samples.
     e.total_period AS total_period, -- The sum of their periods.
     e.weighted_period AS weighted_period, -- Their mean period, with each weighted by itself.
+    e.recording_count AS recording_count, -- In a merged profile, how many recordings had it; else NULL.
 FROM events e
-WHERE e.is_default AND e.profile_id = (SELECT p.id FROM profiles p WHERE p.sample_count > 0 ORDER BY p.id DESC LIMIT 1);
+WHERE e.is_default AND e.profile_id = (SELECT p.id FROM profiles p WHERE p.sample_count > 0 ORDER BY coalesce(p.last_replaced_id, p.id) DESC LIMIT 1);
 
 -- One row per sampled stack and distinct function in it, inlined ones included. Functions go by name and binary name, as in function_costs.
 CREATE VIEW stack_functions AS SELECT

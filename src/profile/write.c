@@ -92,8 +92,11 @@ void profile_write(const struct profile *profile, table_set tables, struct load 
 {
     const struct writer writer = {profile, tables, load};
     if (tables & ~table_set_with(TRAIT_NAMED)) {
-        vector_each (event, &profile->events)
-            WRITE(&writer, event);
+        vector_each (event, &profile->events) {
+            struct events_row row = *event;
+            row.recording_count = null_if_zero((uint64_t)row.recording_count);
+            WRITE(&writer, &row);
+        }
         vector_each (process, &profile->processes)
             WRITE(&writer, process);
         vector_each (thread, &profile->threads)

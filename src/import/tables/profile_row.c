@@ -39,6 +39,7 @@ void profile_row_describe(struct profiles_row *row, const struct conversion *con
     row->recorder_version = info->recorder_version;
     row->input_path = conversion->origin.recording_path;
     row->no_inline = conversion->options->no_inline;
+    row->recording_count = row->last_replaced_id = SQL_NULL;
     row->perf2db_version = PERF2DB_VERSION;
     describe_time(row, conversion);
 }

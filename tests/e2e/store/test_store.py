@@ -51,7 +51,11 @@ def test_both_databases_hold_and_show_the_same(tmp_path, write, postgres):
     ours, theirs = read(sqlite, TABLES + VIEWS), read(postgres, TABLES + VIEWS)
     for name, rows in ours.items():
         assert in_order(rows) == in_order(theirs[name]), name
-    assert {name for name, rows in ours.items() if not rows} <= {"branch_loops"}
+    assert {name for name, rows in ours.items() if not rows} <= {
+        "merged_recordings",
+        "thread_stack_rollups",
+        "branch_loops",
+    }
     assert sqlite.rows("pragma foreign_key_check") == []
     assert LONG_NAME in postgres.column("select path from dsos")
     assert "it's \\xff\\\té" in postgres.column("select comm from threads")
