@@ -13,6 +13,7 @@ from pathlib import Path
 import answers
 import fleet
 import imports
+import narrowing
 import scale
 import traces
 import stack_questions
@@ -21,7 +22,7 @@ from tools import ROOT, BenchError, run
 
 GROUPS = {
     "imports": imports.CASES,
-    "answers": {**answers.CASES, **stack_questions.CASES},
+    "answers": {**answers.CASES, **narrowing.CASES, **stack_questions.CASES},
     "scale": scale.CASES,
     "traces": traces.CASES,
     "fleet": fleet.CASES,

@@ -19,6 +19,7 @@ INSERT INTO sqlite_stat1 VALUES ('profiles', 'sqlite_autoindex_profiles_1', '10 
 # of profiles that has no statistics would make it forget that profiles are few.
 SQLITE_STATISTICS_2 = """INSERT INTO sqlite_stat1 VALUES
 ('profiles', 'profiles_without_samples', '1 1'),
+('profiles', 'profiles_by_recording', '10 1'),
 ('path_functions', 'path_functions_by_name', '1000000 500000 1'),
 ('function_bitmaps', 'function_bitmaps', '1000000 150 1');"""
 
