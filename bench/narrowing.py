@@ -31,7 +31,8 @@ def narrowing(session: Session) -> None:
     for title, (ours, theirs) in filters.items():
         report = peers.perf_report(recording)
         report.command = [*report.command, *theirs]
-        counted = run(*report.command, "--no-children", "--sort", "dso", "-n")
+        # perf filters its rows, so they must be sorted by what the filters ask about.
+        counted = run(*report.command, "--no-children", "--sort", "pid,comm", "-n")
         samples = sum(map(int, re.findall(r"^ +[\d.]+% +(\d+) ", counted, re.M)))
 
         def check(output: Path, samples: int = samples) -> str:

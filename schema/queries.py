@@ -97,7 +97,8 @@ def read_queries() -> list[Query]:
 def needs(query: Query) -> tuple[list[str], int]:
     """The tables that a query reads, and the oldest format version that it runs on."""
     tables = {table.name for table in read_tables()}
-    read, version = set(), 1
+    read: set[str | None] = set()
+    version = 1
 
     def note(
         action: int, name: str | None, column: str | None, _: str | None, view: str | None
@@ -128,7 +129,7 @@ def needs(query: Query) -> tuple[list[str], int]:
             )
         except sqlite3.Error as error:
             sys.exit(f"sql/{query.name}.sql: {error}")
-    return sorted(read & tables), version
+    return sorted(tables & read), version
 
 
 def c_query(query: Query) -> str:
