@@ -140,3 +140,28 @@ struct error *detail_rows_copy(const struct selected_profile *selected, table_se
     *row_count += copier.timed_count;
     return NULL;
 }
+
+struct sample_reader {
+    const struct selected_profile *selected;
+    sample_visitor *visit;
+    void *context;
+};
+
+static void read_sample(void *context, const void *row)
+{
+    const struct sample_reader *reader = context;
+    struct samples_row sample = *(const struct samples_row *)row;
+    sample.stack_id = reader->selected->stack_ids[sample.stack_id];
+    if (sample.stack_id != STACK_DROPPED && reader->selected->is_event_taken[sample.event_id - 1])
+        reader->visit(reader->context, &sample);
+}
+
+struct error *detail_rows_read_samples(const struct selected_profile *selected,
+                                       sample_visitor *visit, void *context)
+{
+    SCOPED(buffer_deinit) struct buffer condition = {0};
+    write_condition(selected, timed_table_of(TABLE_SAMPLES), &condition);
+    return stored_profile_read_where(&selected->stored, TABLE_SAMPLES, buffer_text(&condition),
+                                     read_sample,
+                                     &(struct sample_reader){selected, visit, context});
+}

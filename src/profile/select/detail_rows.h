@@ -9,3 +9,10 @@
 // those that tell of a thread at a time.
 MUST_CHECK struct error *detail_rows_copy(const struct selected_profile *selected, table_set tables,
                                           struct load *load, uint64_t *row_count);
+
+typedef void sample_visitor(void *context, const struct samples_row *sample);
+
+// Calls `visit` with each kept sample, whose ids are those of the selected profile. A merged
+// profile has none.
+MUST_CHECK struct error *detail_rows_read_samples(const struct selected_profile *selected,
+                                                  sample_visitor *visit, void *context);

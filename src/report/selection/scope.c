@@ -114,8 +114,8 @@ struct error *scope_visit(struct scope *scope, bool by_thread, scope_visitor *vi
         if (!is_selected(candidate))
             continue;
         SCOPED(selected_profile_deinit) struct selected_profile selected;
-        TRY(read_candidate(scope, candidate, scope->narrowing, by_thread ? PART_THREAD_COSTS : 0,
-                           &selected));
+        TRY(read_candidate(scope, candidate, scope->narrowing,
+                           PART_THREADS | (by_thread ? PART_THREAD_COSTS : 0), &selected));
         const struct profile *profile = &selected.profile;
         struct scoped_profile scoped = {
             &selected, profile, by_thread ? &profile->thread_stack_costs : &profile->stack_costs,

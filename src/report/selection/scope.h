@@ -16,7 +16,8 @@ struct scope {
     struct store *scratch;
 };
 
-// One profile of a visit. Its costs are those of the taken events that the narrowing keeps.
+// One profile of a visit, with its threads. Its costs are those of the taken events that the
+// narrowing keeps.
 struct scoped_profile {
     const struct selected_profile *selected;
     const struct profile *profile;
