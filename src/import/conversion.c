@@ -85,14 +85,14 @@ bool conversion_admit_sample(struct conversion *conversion, const struct record 
 {
     conversion->samples_read++;
     time_span_include(&conversion->span, record->time);
+    if (UNLIKELY(conversion->replaced_files.checked_count < conversion->machine.dsos.all.count))
+        replaced_files_check(conversion, record->time);
     return !conversion->sample_filter.is_active ||
            sample_filter_keeps_sample(&conversion->sample_filter, record, thread);
 }
 
 static void add_sample(struct conversion *conversion, const struct record *record)
 {
-    if (UNLIKELY(conversion->replaced_files.checked_count < conversion->machine.dsos.all.count))
-        replaced_files_check(conversion, record->time);
     if (!record->sample.repeats_record)
         conversion->record_stack_id = 0;
     struct thread *thread = machine_thread_of(&conversion->machine, record);

@@ -6,5 +6,6 @@
 #include "import/conversion.h"
 
 // Checks the dsos that were added since the last call, all of which had been mapped by `time_ns`.
+// That time must be in the conversion's span already.
 // Sets `replaced_at_ns` in their identities, and drops a build id that is another file's.
 void replaced_files_check(struct conversion *conversion, uint64_t time_ns);

@@ -34,7 +34,8 @@ def hottest(database):
 
 @pytest.mark.parametrize("how", ["copied", "piped"])
 def test_a_recording_copied_after_its_program_was_overwritten(tmp_path, how):
-    original = record(tmp_path / "perf.data", "-z", "./app")
+    # Without kernel samples, the very first sample comes after the mapping.
+    original = record(tmp_path / "perf.data", "-z -e cpu-clock:u", "./app")
 
     def imported():
         if how == "piped":
