@@ -1,6 +1,7 @@
 #include "jit_checks.h"
 #include "symbolize/jit/code_index.h"
 #include "symbolize/jit/code_layout.h"
+#include "unwind/jit_rule.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -32,6 +33,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             continue;
         code_layout_apply(&timed, &loads, &dump, &record, true);
         look_up(&index, &timed, record.address + record.code_size - 1);
+        struct frame_rule rule;
+        for (size_t at = 0; record.code_offset && at < MIN_OF(record.code_size, 64U); at++)
+            dotnet_rule_read((struct span){data + record.code_offset, record.code_size},
+                             &architecture_x86_64, at, &rule);
         look_up(&index, &timed, record.old_address);
         look_up(&index, &untimed, record.address);
     }

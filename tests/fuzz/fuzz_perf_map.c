@@ -7,6 +7,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct perf_map map;
     perf_map_init(&map, (struct span){data, size});
+    SCOPED(interner_deinit) struct interner symbols = {0};
     for (struct text_range rest = map.text; rest.next < rest.end;) {
         struct text_range line = take_line(&rest);
         uint64_t start, length;
@@ -18,8 +19,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         assert(name.next < name.end || start + length <= start);
         char *symbol = xstrndup(name.next, text_range_length(name));
         check_symbol(symbol);
+        intern_text(&symbols, symbol);
         free(symbol);
     }
+    check_namesakes(&symbols);
     perf_map_deinit(&map);
     return 0;
 }

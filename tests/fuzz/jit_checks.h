@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbolize/jit/jit_name.h"
+#include "symbolize/jit_namesakes.h"
 
 #include <assert.h>
 
@@ -17,4 +18,15 @@ static inline void check_symbol(const char *symbol)
     for (const struct text_range *part = all; part < all + COUNT_OF(all); part++)
         assert(!part->next || (symbol <= part->next && part->next <= part->end &&
                                part->end <= symbol + strlen(symbol)));
+}
+
+static inline void check_namesakes(const struct interner *symbols)
+{
+    SCOPED(jit_namesakes_deinit) struct jit_namesakes namesakes = {0};
+    vector_each (symbol, &symbols->strings)
+        jit_namesakes_add_frame(&namesakes, &(struct source_frame){.linkage_name = symbol->bytes});
+    vector_each (symbol, &symbols->strings) {
+        struct source_frame frame = {.name = symbol->bytes, .linkage_name = symbol->bytes};
+        assert(jit_namesakes_rename(&namesakes, &frame)->name);
+    }
 }

@@ -58,6 +58,17 @@ def test_lines_of_llvms_own_listener(tmp_path, monkeypatch, ids):
     assert hottest_place(convert(data)) == hottest_place(convert(inject(data))) == ("main", 4)
 
 
+def test_injected_files_without_program_headers(tmp_path):
+    """perf wrote none before 6.0."""
+    program = build(tmp_path / "tiny_jit", "tiny_jit.c", "-O1", "-fno-stack-protector")
+    injected = inject(record(tmp_path / "perf.data", "-N -k mono", program, cwd=tmp_path))
+    for path in tmp_path.glob("jitted-*.so"):
+        content = bytearray(path.read_bytes())
+        content[0x20:0x28], content[0x38:0x3A] = bytes(8), bytes(2)  # e_phoff and e_phnum
+        path.write_bytes(content)
+    assert {"first", "second"} <= set(names(convert(injected, "--symfs", "/")))
+
+
 def test_injected_file_is_not_mistaken_for_one_with_the_same_code(tmp_path):
     program = build(tmp_path / "tiny_jit", "tiny_jit.c", "-O1", "-fno-stack-protector")
     injected = inject(record(tmp_path / "perf.data", "-N -k mono", program, cwd=tmp_path))
