@@ -33,27 +33,6 @@ static void add_dso(struct profile *profile, const struct dso *dso,
                 });
 }
 
-struct dso_identity dso_identity_of_row(const struct dsos_row *row)
-{
-    return (struct dso_identity){
-        .kind = dso_kind_from_name(row->kind),
-        .path = row->path,
-        .build_id = build_id_from_text(row->build_id),
-        .device = zero_if_null(row->device),
-        .inode = zero_if_null(row->inode),
-        .inode_generation = zero_if_null(row->inode_generation),
-        .map_offset = zero_if_null(row->map_offset),
-        .map_size = zero_if_null(row->map_size),
-        .map_address = zero_if_null(row->map_address),
-        .replaced_at_ns = (int64_t)zero_if_null(row->replaced_at_ns),
-        .reference_symbol = row->anchor_symbol,
-        .reference_address = zero_if_null(row->anchor_address),
-        .pid = (int32_t)zero_if_null(row->pid),
-        .process_start_ns = zero_if_null(row->process_start_ns),
-        .process_ended_at_ns = (int64_t)zero_if_null(row->process_ended_at_ns),
-    };
-}
-
 void naming_finish(const struct locations *locations, const struct resolved *resolved,
                    struct coverage *coverage, struct load *load)
 {

@@ -9,6 +9,3 @@
 // NAMED tables to the load. The text of `resolved` may be that of the profile's present frames.
 void naming_finish(const struct locations *locations, const struct resolved *resolved,
                    struct coverage *coverage, struct load *load);
-
-// What a stored row says of its dso. The text stays the row's.
-struct dso_identity dso_identity_of_row(const struct dsos_row *row);

@@ -2,31 +2,8 @@
 
 #include "base/text.h"
 #include "import/naming.h"
-#include "import/tables/profile_row.h"
 #include "profile/read.h"
-
-// The stored text with the bytes that were not UTF-8 put back, as the file system spells it.
-static const char *restore_path(struct profile *profile, const char *stored)
-{
-    char *path = arena_strdup(&profile->text, stored);
-    if (path)
-        text_restore_bytes(path);
-    return path;
-}
-
-// What the recording told of its machine and binaries.
-static void restore_dsos(struct profile *profile, struct dso_origin *origin, struct dso_table *dsos)
-{
-    *origin = dso_origin_of_row(&profile->header);
-    origin->recording_path = restore_path(profile, origin->recording_path);
-    vector_each (row, &profile->dsos) {
-        struct dso_identity identity = dso_identity_of_row(row);
-        identity.path = restore_path(profile, identity.path);
-        dso_table_add(dsos, &identity);
-        if (identity.kind == DSO_KERNEL)
-            origin->kernel_build_id = identity.build_id;
-    }
-}
+#include "profile/stored_code.h"
 
 static struct resolution stored_resolution(struct profile *profile, uint32_t location_id)
 {
@@ -127,9 +104,12 @@ static struct error *name_again(struct store *store, int64_t profile_id,
     TRY(stored_profile_find(&stored, store, profile_id));
     SCOPED(profile_deinit) struct profile profile;
     TRY(profile_read(&profile, &stored, PART_DIAGNOSTICS));
-    struct dso_origin origin;
+    struct dso_origin origin = stored_origin(&profile, &profile.text);
     SCOPED(dso_table_deinit) struct dso_table dsos = {0};
-    restore_dsos(&profile, &origin, &dsos);
+    vector_each (row, &profile.dsos) {
+        struct dso_identity identity = stored_identity(row, &profile.text);
+        dso_table_add(&dsos, &identity);
+    }
     SCOPED(locations_deinit) struct locations locations;
     locations_init(&locations, &profile, symbolizer, &origin, &dsos);
     SCOPED(resolved_deinit)

@@ -15,6 +15,7 @@ static struct {
     __typeof__(debuginfod_begin) *begin;
     __typeof__(debuginfod_find_debuginfo) *find_debuginfo;
     __typeof__(debuginfod_find_executable) *find_executable;
+    __typeof__(debuginfod_find_source) *find_source;
     __typeof__(debuginfod_set_progressfn) *set_progressfn;
     __typeof__(debuginfod_get_url) *get_url;
     __typeof__(debuginfod_end) *end;
@@ -28,6 +29,7 @@ static void load_library(void)
     library.begin = dlsym(handle, "debuginfod_begin");
     library.find_debuginfo = dlsym(handle, "debuginfod_find_debuginfo");
     library.find_executable = dlsym(handle, "debuginfod_find_executable");
+    library.find_source = dlsym(handle, "debuginfod_find_source");
     library.set_progressfn = dlsym(handle, "debuginfod_set_progressfn");
     library.get_url = dlsym(handle, "debuginfod_get_url");
     library.end = dlsym(handle, "debuginfod_end");
@@ -89,7 +91,8 @@ static void forget_miss(const struct build_id *id, bool wants_executable)
     }
 }
 
-int debuginfod_download(const struct build_id *id, bool wants_executable, char **path)
+static int download(const struct build_id *id, bool wants_executable, const char *source,
+                    char **path)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_library);
@@ -97,15 +100,27 @@ int debuginfod_download(const struct build_id *id, bool wants_executable, char *
     if (!client)
         return ELIBACC;
     limit_wait_for_answer(client);
-    int result = (wants_executable ? library.find_executable
-                                   : library.find_debuginfo)(client, id->bytes, id->size, path);
+    int result = source ? library.find_source(client, id->bytes, id->size, source, path)
+                        : (wants_executable ? library.find_executable : library.find_debuginfo)(
+                              client, id->bytes, id->size, path);
     library.end(client);
     if (result < 0 && has_given_up) {
-        forget_miss(id, wants_executable);
+        if (!source)
+            forget_miss(id, wants_executable);
         return ETIME;
     }
     if (result < 0)
         return -result;
     close(result);
     return 0;
+}
+
+int debuginfod_download(const struct build_id *id, bool wants_executable, char **path)
+{
+    return download(id, wants_executable, NULL, path);
+}
+
+int debuginfod_download_source(const struct build_id *id, const char *source, char **path)
+{
+    return download(id, false, source, path);
 }

@@ -14,3 +14,5 @@ bool debuginfod_is_configured(void);
 // value: ENOENT if no server has the file, ETIME if they were too slow, ELIBACC without the
 // library.
 int debuginfod_download(const struct build_id *id, bool wants_executable, char **path);
+// The same for a source file of that build, by its absolute path in the debug info.
+int debuginfod_download_source(const struct build_id *id, const char *source, char **path);

@@ -204,7 +204,9 @@ struct shared_provider *shared_provider_new(const struct provider_setting *setti
     copy_query(provider, origin, identity);
     for (unsigned i = 0; i < count; i++)
         provider->workspaces[i].workspace =
-            (struct workspace){.index = i, .no_inline = setting->options->no_inline};
+            (struct workspace){.index = i,
+                               .no_inline = setting->options->no_inline,
+                               .describes_sources = setting->options->describes_sources};
     pthread_mutex_init(&provider->lock, NULL);
     pthread_cond_init(&provider->progressed, NULL);
     submit_task(provider);

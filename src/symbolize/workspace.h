@@ -14,7 +14,7 @@ struct source_frames {
 
 struct workspace {
     unsigned index; // below the thread count, for a provider's own state of each workspace
-    bool no_inline;
+    bool no_inline, describes_sources;
 
     // The answer for one offset, which the provider fills in. It starts empty.
     struct source_frames frames; // innermost first

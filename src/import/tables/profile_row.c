@@ -43,12 +43,3 @@ void profile_row_describe(struct profiles_row *row, const struct conversion *con
     row->perf2db_version = PERF2DB_VERSION;
     describe_time(row, conversion);
 }
-
-struct dso_origin dso_origin_of_row(const struct profiles_row *row)
-{
-    return (struct dso_origin){.hostname = row->hostname,
-                               .arch = row->arch,
-                               .kernel_release = row->kernel_release,
-                               .ended_at_ns = row->file_time_ns,
-                               .recording_path = row->input_path};
-}

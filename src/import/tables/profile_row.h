@@ -5,6 +5,3 @@
 
 // Fills in what the recording and its conversion tell. Text stays theirs.
 void profile_row_describe(struct profiles_row *row, const struct conversion *conversion);
-
-// Where a stored profile came from. The text stays the row's.
-struct dso_origin dso_origin_of_row(const struct profiles_row *row);

@@ -9,6 +9,7 @@ struct printer {
     enum result_format format;
     FILE *out;
     struct query *query;
+    const char *const *names; // of the columns, if there is no query
     size_t column_count, row_count;
     struct buffer line;
     struct text_table table;
@@ -90,6 +91,11 @@ static void write_line(struct printer *printer, const char *ending)
     printer->line.size = 0;
 }
 
+static const char *column_name(const struct printer *printer, size_t column)
+{
+    return printer->query ? query_column_name(printer->query, column) : printer->names[column];
+}
+
 static void print_head(struct printer *printer)
 {
     if (printer->format == RESULT_JSON) {
@@ -97,7 +103,7 @@ static void print_head(struct printer *printer)
         return;
     }
     for (size_t i = 0; i < printer->column_count; i++) {
-        const char *name = query_column_name(printer->query, i);
+        const char *name = column_name(printer, i);
         if (printer->format == RESULT_TABLE) {
             text_table_add_column(&printer->table, name, false);
         } else {
@@ -124,7 +130,7 @@ static void print_row(struct printer *printer, const struct value *row)
         if (i)
             buffer_append_char(&printer->line, ',');
         if (is_json) {
-            append_text(printer, query_column_name(printer->query, i));
+            append_text(printer, column_name(printer, i));
             buffer_append_char(&printer->line, ':');
         }
         append_value(printer, &row[i]);
@@ -165,4 +171,17 @@ struct error *result_print(struct query *query, struct result_style style, FILE 
     text_table_deinit(&printer.table);
     buffer_deinit(&printer.line);
     return error;
+}
+
+void result_print_values(const char *const *names, size_t column_count, const struct value *values,
+                         size_t row_count, enum result_format format, FILE *out)
+{
+    struct printer printer = {
+        .format = format, .out = out, .names = names, .column_count = column_count};
+    print_head(&printer);
+    for (; printer.row_count < row_count; printer.row_count++)
+        print_row(&printer, &values[printer.row_count * column_count]);
+    if (format == RESULT_JSON)
+        write_line(&printer, "\n]\n");
+    buffer_deinit(&printer.line);
 }

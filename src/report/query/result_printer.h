@@ -28,3 +28,7 @@ struct result_style {
 // Prints the rows, finishes the query and gives its failure. `row_count` may be NULL.
 MUST_CHECK struct error *result_print(struct query *query, struct result_style style, FILE *out,
                                       size_t *row_count);
+
+// Prints rows that are in memory, one after the other in `values`, as CSV or JSON.
+void result_print_values(const char *const *names, size_t column_count, const struct value *values,
+                         size_t row_count, enum result_format format, FILE *out);

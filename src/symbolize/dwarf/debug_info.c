@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "search/debug_search.h"
 #include "symbolize/dwarf/definitions.h"
 #include "symbolize/dwarf/internal_symbols.h"
@@ -173,6 +174,26 @@ const struct interner *debug_info_definitions_near(struct debug_info *info,
     return scratch;
 }
 
+// The frame of a scope, which may be NULL, at a line of one of the unit's files.
+static struct source_frame frame_at_line(struct reader *reader, struct unit *unit,
+                                         const struct scope *scope, uint32_t file, uint32_t line)
+{
+    struct source_frame frame = scope ? frame_of(reader, unit, scope) : (struct source_frame){0};
+    frame.file = unit_file_path(reader, unit, file);
+    frame.line = frame.file ? line : 0;
+    if (!frame.file || !reader->workspace->describes_sources)
+        return frame;
+    frame.file_md5 = unit_lines(reader, unit)->header.files.items[file].md5;
+    Dwarf_Die die;
+    if (!scope || !reader_scope_die(reader, unit, scope, &die))
+        return frame;
+    // libdw does not name file 0, which in DWARF 5 is the unit's own.
+    const char *declared_in = dwarf_decl_file(&die);
+    if (declared_in ? text_equal(path_last_part(declared_in), path_last_part(frame.file)) : !file)
+        frame.declared_line = (uint32_t)die_number(&die, DW_AT_decl_line);
+    return frame;
+}
+
 void debug_info_resolve(struct debug_info *info, struct workspace *workspace, uint64_t address)
 {
     struct reader *reader;
@@ -181,19 +202,17 @@ void debug_info_resolve(struct debug_info *info, struct workspace *workspace, ui
         return;
     // The functions that contain an inlined call are at the line of that call.
     struct scope *scope = scope_child_at(reader, unit, &unit->root, address);
-    struct source_frame frame = scope ? frame_of(reader, unit, scope) : (struct source_frame){0};
-    while (scope && workspace->frames.count < MAX_INLINE_DEPTH &&
-           (scope = scope_child_at(reader, unit, scope, address))) {
-        frame.file = unit_file_path(reader, unit, scope->call_file);
-        frame.line = frame.file ? scope->call_line : 0;
-        vector_push(&workspace->frames, frame);
+    for (struct scope *call; scope && workspace->frames.count < MAX_INLINE_DEPTH &&
+                             (call = scope_child_at(reader, unit, scope, address));
+         scope = call) {
+        vector_push(&workspace->frames,
+                    frame_at_line(reader, unit, scope, call->call_file, call->call_line));
         if (workspace->no_inline)
             return;
-        frame = frame_of(reader, unit, scope);
     }
     const struct line_row *row = line_table_find(unit_lines(reader, unit), address);
-    frame.file = row ? unit_file_path(reader, unit, row->file) : NULL;
-    frame.line = frame.file ? row->line : 0;
+    struct source_frame frame =
+        frame_at_line(reader, unit, scope, row ? row->file : UINT32_MAX, row ? row->line : 0);
     if (frame.name || frame.file || workspace->frames.count) {
         vector_push(&workspace->frames, frame);
         reverse_frames(workspace);

@@ -12,6 +12,7 @@ struct header_reader {
 struct field {
     uint64_t number;
     const char *text;
+    const uint8_t *digest;
 };
 
 static uint64_t read_offset(struct header_reader *reader)
@@ -46,8 +47,7 @@ static struct field read_field(struct header_reader *reader, uint64_t form)
     case DW_FORM_data8:
         return (struct field){.number = cursor_u64(cursor)};
     case DW_FORM_data16:
-        cursor_take(cursor, 16);
-        break;
+        return (struct field){.digest = cursor_take(cursor, 16)};
     default: // an unknown form overruns
         cursor_take(cursor, form == DW_FORM_block ? cursor_leb128(cursor, false) : UINT64_MAX);
     }
@@ -55,11 +55,13 @@ static struct field read_field(struct header_reader *reader, uint64_t form)
 }
 
 static void add_file(struct line_header *header, const struct header_reader *reader,
-                     const char *name, uint64_t directory)
+                     struct field entry)
 {
+    uint64_t directory = entry.number;
     struct line_file file = {0};
     if (directory < reader->directories.count)
-        file = (struct line_file){name, directory ? reader->directories.items[directory] : NULL};
+        file = (struct line_file){
+            entry.text, directory ? reader->directories.items[directory] : NULL, entry.digest};
     vector_push(&header->files, file);
 }
 
@@ -83,9 +85,11 @@ static void read_described_table(struct line_header *header, struct header_reade
                 entry.text = field.text;
             if (meanings[i] == DW_LNCT_directory_index)
                 entry.number = field.number;
+            if (meanings[i] == DW_LNCT_MD5)
+                entry.digest = field.digest;
         }
         if (has_files)
-            add_file(header, reader, entry.text, entry.number);
+            add_file(header, reader, entry);
         else
             vector_push(&reader->directories, entry.text);
     }
@@ -98,9 +102,10 @@ static void read_plain_tables(struct line_header *header, struct header_reader *
     vector_push(&reader->directories, NULL);
     for (const char *name; *(name = cursor_string(cursor));)
         vector_push(&reader->directories, name);
-    add_file(header, reader, NULL, 0);
+    add_file(header, reader, (struct field){0});
     for (const char *name; *(name = cursor_string(cursor));) {
-        add_file(header, reader, name, cursor_leb128(cursor, false));
+        add_file(header, reader,
+                 (struct field){.number = cursor_leb128(cursor, false), .text = name});
         cursor_leb128(cursor, false); // time
         cursor_leb128(cursor, false); // size
     }

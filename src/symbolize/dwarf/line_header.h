@@ -7,6 +7,7 @@
 struct line_file {
     const char *name;      // NULL if unknown
     const char *directory; // NULL if it is the one of the compilation
+    const uint8_t *md5;    // 16 bytes, or NULL
 };
 
 // Its strings point into the debug image.
