@@ -15,30 +15,31 @@ from targets import Sqlite, new_sqlite, value
 from timing import Job
 from tools import ROOT, expect, run
 
-ROUNDS = 30
+# The rounds of work in each file of the workload.
+ROUNDS = {"perf.data": 10, "tenth.data": 1}
 
 
-def generate(folder: Path, rounds: int) -> None:
-    """Single-steps a program, and writes what Intel PT would record of so many of its rounds."""
+def generate(folder: Path) -> None:
+    """Single-steps a program, and writes what Intel PT would record of many of its rounds."""
     sys.path.append(os.fspath(ROOT / "tests"))
     stepping = importlib.import_module("support.stepping")
-    trace = importlib.import_module("support.pt_recording").PtRecording()
     program = workloads.compiled(folder, "traced.cpp", "g++", "-std=c++17", "-O2", "-g")
     stepped = stepping.single_step(folder, program, from_breakpoint=True)
     (folder / "steps").unlink()
     steps = stepped.steps
-    calls = [index for index, step in enumerate(steps) if step.kind == stepping.SYSCALL]
-    _, start, end = [i + 1 for i in calls if steps[i].address == steps[calls[0]].address]
-    trace.start(stepped)
-    trace.switch_in()
-    parts = [steps[:start], *[steps[start:end]] * rounds, steps[end:]]
-    for part in parts:
-        trace.run(part)
-        trace.times.clear()
-    trace.exit()
-    trace.save(piece_size=4 << 20)
-    trace.write(folder / "perf.data")
-    (folder / "instructions").write_text(str(sum(map(len, parts))))
+    start, end = [i + 1 for i, step in enumerate(steps) if step.kind == stepping.SYSCALL][:2]
+    for name, rounds in ROUNDS.items():
+        trace = importlib.import_module("support.pt_recording").PtRecording()
+        trace.start(stepped)
+        trace.switch_in()
+        parts = [steps[:start], *[steps[start:end]] * rounds, steps[end:]]
+        for part in parts:
+            trace.run(part)
+            trace.times.clear()
+        trace.exit()
+        trace.save(piece_size=4 << 20)
+        trace.write(folder / name)
+        (folder / f"instructions-{name}").write_text(str(sum(map(len, parts))))
 
 
 def inject_lbr(folder: Path) -> None:
@@ -46,24 +47,18 @@ def inject_lbr(folder: Path) -> None:
     run("perf", "inject", "--itrace=i200il32", "--strip", "-i", trace, "-o", folder / "perf.data")
 
 
-workloads.RECORDERS.update(
-    {
-        "trace": partial(generate, rounds=ROUNDS),
-        "trace-tenth": partial(generate, rounds=ROUNDS // 10),
-        "lbr": inject_lbr,
-    }
-)
+workloads.RECORDERS.update(trace=generate, lbr=inject_lbr)
 
 
 def import_job(session: Session, name: str) -> Job:
-    recording, target = session.recording(name), new_sqlite(session)
+    folder, target = session.recording("trace").folder, new_sqlite(session)
 
     def check(_: Path) -> str:
         stored = value(target, "select total_period from events where unit = 'instructions'")
-        expect("instructions", stored, int((recording.folder / "instructions").read_text()))
+        expect("instructions", stored, int((folder / f"instructions-{name}").read_text()))
         return f"{value(target, 'select count(*) from calls'):,} calls, {stored:,} instructions"
 
-    command = [session.perf2db, recording.path, "--itrace=cr", "-o", target.name]
+    command = [session.perf2db, folder / name, "--itrace=cr", "-o", target.name]
     return Job(f"perf2db, {name}", list(map(str, command)), check, target.empty, target.size)
 
 
@@ -82,8 +77,8 @@ def exporter_job(session: Session, our_count: int) -> Job:
 
 
 def intel_pt(session: Session) -> None:
-    tenth = session.measure(import_job(session, "trace-tenth"))
-    ours = session.measure(import_job(session, "trace"))
+    tenth = session.measure(import_job(session, "tenth.data"))
+    ours = session.measure(import_job(session, "perf.data"))
     count = value(new_sqlite(session), "select count(*) from calls where started_by = 'call'")
     exporter = session.beside("exporter", exporter_job(session, count))
     print_timings("intel-pt", [ours, tenth, exporter])

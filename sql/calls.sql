@@ -29,9 +29,9 @@ named AS (
     WHERE d.call_id = b.call_id AND (dso_name IS NULL OR d.dso = dso_name)
         AND (function_name IS NULL OR d.function IN (SELECT name FROM subjects))
 )
-SELECT round(sum(outermost_ns) / 1000000.0, 3) AS total_ms, sum(calls) AS calls, function, caller,
-    round(sum(time_ns) / 1000.0 / nullif(sum(timed), 0), 3) AS mean_us,
-    round(max(longest_ns) / 1000.0, 3) AS longest_us, sum(instructions) AS instructions,
+SELECT sum(outermost_ns) AS total_ns, sum(calls) AS calls, function, caller,
+    round(1.0 * sum(time_ns) / nullif(sum(timed), 0), 1) AS mean_ns,
+    max(longest_ns) AS longest_ns, sum(instructions) AS instructions,
     sum(open_calls) AS open_calls, dso
 FROM named
 GROUP BY function, dso, caller

@@ -33,7 +33,7 @@ slowest AS MATERIALIZED (
     ORDER BY c.end_ns - c.start_ns DESC NULLS LAST, instructions DESC, c.id
     LIMIT (SELECT row_limit FROM params)
 )
-SELECT round(duration_ns / 1000.0, 3) AS duration_us, function, caller, instructions, depth,
+SELECT duration_ns, function, caller, instructions, depth,
     round(CAST(seconds AS NUMERIC), 9) AS seconds, comm, tid, dso, call_id
 FROM slowest CROSS JOIN call_details d
 WHERE d.call_id = slowest.id

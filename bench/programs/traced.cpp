@@ -29,9 +29,10 @@ __attribute__((noinline)) static size_t work()
 
 int main()
 {
-    size_t total = work();
+    // These bring the allocator to a steady state, and bind the library's functions.
+    size_t total = work() + work() + static_cast<size_t>(getppid());
     __asm__ volatile("int3");
-    for (volatile int round = 0; round < 3; round = round + 1)
-        total += static_cast<size_t>(getppid() > 0) + (round < 2 ? work() : 0);
+    for (volatile int round = 0; round < 2; round = round + 1)
+        total += static_cast<size_t>(getppid() > 0) + (round < 1 ? work() : 0);
     return total == 0;
 }

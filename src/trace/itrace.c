@@ -15,33 +15,33 @@ static const uint64_t longest_period = 1000000000000;
 
 static const struct {
     char letter;
-    const char *meaning;
     bool is_supported;
+    const char *meaning;
 } options[] = {
-    {'b', "single branches", true},
-    {'c', "calls", true},
-    {'r', "returns", true},
-    {'w', "ptwrite", true},
-    {'p', "power events", true},
-    {'e', "errors", true},
-    {'f', "first-level cache events", true},
-    {'m', "last-level cache events", true},
-    {'t', "TLB events", true},
-    {'a', "remote accesses", true},
-    {'M', "memory events", true},
-    {'i', "instruction samples", true},
-    {'g', "call chains", true},
-    {'l', "last branches", true},
-    {'x', "transactions", false},
-    {'o', "aux-output samples", false},
-    {'I', "interrupt events", false},
-    {'d', "a debug log", false},
-    {'G', "call chains for other events", false},
-    {'L', "last branches for other events", false},
-    {'s', "skipping the first events", false},
-    {'q', "quicker decoding", false},
-    {'A', "approximate IPC", false},
-    {'Z', "ignoring timestamps", false},
+    {'b', true, "single branches"},
+    {'c', true, "calls"},
+    {'r', true, "returns"},
+    {'w', true, "ptwrite"},
+    {'p', true, "power events"},
+    {'e', true, "errors"},
+    {'f', true, "first-level cache events"},
+    {'m', true, "last-level cache events"},
+    {'t', true, "TLB events"},
+    {'a', true, "remote accesses"},
+    {'M', true, "memory events"},
+    {'i', true, "instruction samples"},
+    {'g', true, "call chains"},
+    {'l', true, "last branches"},
+    {'x', false, "transactions"},
+    {'o', false, "aux-output samples"},
+    {'I', false, "interrupt events"},
+    {'d', false, "a debug log"},
+    {'G', false, "call chains for other events"},
+    {'L', false, "last branches for other events"},
+    {'s', false, "skipping the first events"},
+    {'q', false, "quicker decoding"},
+    {'A', false, "approximate IPC"},
+    {'Z', false, "ignoring timestamps"},
 };
 
 // The count of options if there is no such letter.

@@ -102,6 +102,8 @@ def true_calls(steps):
                 call, before = stack.pop()
                 call.last, call.instructions = index, executed - before
         elif step.kind in (CALL, INDIRECT_CALL, SIGNAL):
-            calls.append(TrueCall(step.target, step.address, step.stack_pointer, index))
+            first = steps[min(index + 1, len(steps) - 1)]
+            address = first.target if first.kind == INDIRECT_JUMP else step.target  # past the PLT
+            calls.append(TrueCall(address, step.address, step.stack_pointer, index))
             stack.append((calls[-1], executed))
     return calls

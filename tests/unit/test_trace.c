@@ -43,6 +43,8 @@ static void began(void *context, struct call_frame *frame, uint64_t address)
 {
     (void)address;
     struct open_calls *open = context;
+    if (open->numbers.count && open->numbers.items[open->numbers.count - 1] == frame->number)
+        return; // a stub has passed the call on
     if (frame->parent_number)
         assert_int_equal(frame->parent_number, open->numbers.items[open->numbers.count - 1]);
     vector_push(&open->numbers, frame->number);

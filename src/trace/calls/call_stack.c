@@ -1,6 +1,6 @@
 #include "trace/calls/call_stack.h"
 
-#include <string.h>
+#include "base/text.h"
 
 void call_tracker_init(struct call_tracker *tracker, struct call_observer observer)
 {
@@ -38,7 +38,7 @@ static void find_recursion(const struct call_stack *stack, const struct call_fra
 {
     struct call_path *path = &stack->tracker->paths.items[frame->path];
     path->knows_recursion = true;
-    for (size_t i = stack->frames.count; i-- && !path->is_recursive;) {
+    for (size_t i = (size_t)(frame - stack->frames.items); i-- && !path->is_recursive;) {
         const struct call_frame *outer = &stack->frames.items[i];
         path->is_recursive = frame->callee.function
                                  ? outer->callee.function == frame->callee.function
@@ -46,6 +46,26 @@ static void find_recursion(const struct call_stack *stack, const struct call_fra
         if (outer->start == START_ADRIFT)
             break;
     }
+}
+
+static void announce(struct call_stack *stack, struct call_frame *frame, uint64_t address)
+{
+    struct call_tracker *tracker = stack->tracker;
+    frame->path = call_tracker_path(tracker, frame->callers, frame->entry);
+    if (UNLIKELY(!tracker->paths.items[frame->path].knows_recursion))
+        find_recursion(stack, frame);
+    tracker->observer.began(tracker->observer.context, frame, address);
+}
+
+struct call_frame *call_stack_redirect(struct call_stack *stack, uint64_t address, uint32_t place)
+{
+    const struct call_observer *observer = &stack->tracker->observer;
+    struct call_frame *frame = call_stack_top(stack);
+    frame->entry = place;
+    frame->callee = observer->facts(observer->context, place);
+    if (is_reported(frame->start))
+        announce(stack, frame, address);
+    return frame;
 }
 
 struct call_frame *call_stack_push(struct call_stack *stack, enum call_start start,
@@ -78,10 +98,7 @@ struct call_frame *call_stack_push(struct call_stack *stack, enum call_start sta
     stack->has_run |= !frame->is_kernel;
     if (LIKELY(is_reported(start))) {
         frame->number = ++tracker->call_count;
-        frame->path = call_tracker_path(tracker, frame->callers, place);
-        if (UNLIKELY(!tracker->paths.items[frame->path].knows_recursion))
-            find_recursion(stack, frame);
-        observer->began(observer->context, frame, address);
+        announce(stack, frame, address);
     }
     stack->frames.count++;
     return frame;
@@ -135,7 +152,9 @@ enum function_role function_role_of(const char *symbol)
     static const char internal_alias[] = "__GI_";
     if (strcmp(symbol, "__switch_to") == 0)
         return ROLE_SWITCH_THREAD;
-    if (strncmp(symbol, internal_alias, strlen(internal_alias)) == 0)
+    if (text_ends_with(symbol, "@plt") || text_starts_with(symbol, "_dl_runtime_resolve"))
+        return ROLE_STUB;
+    if (text_starts_with(symbol, internal_alias))
         symbol += strlen(internal_alias);
     symbol += strspn(symbol, "_");
     size_t length = strcspn(symbol, "@");

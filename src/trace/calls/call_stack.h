@@ -14,6 +14,7 @@
 // What some functions do to the stack, which their branches alone do not show.
 enum function_role {
     ROLE_NONE,
+    ROLE_STUB, // stands in for the function to which it jumps, as in the PLT
     ROLE_SETJMP,
     ROLE_LONGJMP,
     ROLE_THROW,
@@ -84,6 +85,7 @@ struct call_observer {
     struct place_facts (*facts)(void *context, uint32_t place);
     // Whether a thread with no open calls has just been created, if it is at this address.
     bool (*is_origin)(void *context, uint64_t address);
+    // Also when a stub has shown which function its call is of.
     void (*began)(void *context, struct call_frame *frame, uint64_t address);
     void (*ended)(void *context, const struct call_stack *stack, const struct call_frame *frame,
                   enum call_end end);
@@ -134,6 +136,8 @@ static inline uint32_t call_stack_callers(const struct call_stack *stack)
 // Opens a call from the site of the stack's transfer, which is to return to its next address.
 struct call_frame *call_stack_push(struct call_stack *stack, enum call_start start,
                                    uint64_t address, uint32_t place);
+// The top frame is a stub's, and becomes that of the function at this place.
+struct call_frame *call_stack_redirect(struct call_stack *stack, uint64_t address, uint32_t place);
 // Ends all frames but the `count` outermost. Those that a frame is adrift among end as unseen.
 void call_stack_pop_to(struct call_stack *stack, size_t count, enum call_end end);
 // Ends all calls as unseen, as at a gap in the trace.

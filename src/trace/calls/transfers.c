@@ -82,14 +82,26 @@ static void call(struct call_stack *stack, struct target to)
         frame[-1].setjmp_address = frame->return_address;
 }
 
+// A PLT without names is known by its stubs, which jump at once.
+static bool is_in_stub(const struct call_stack *stack)
+{
+    const struct call_frame *top = call_stack_top(stack);
+    return top->callee.role == ROLE_STUB ||
+           (!top->callee.function && stack->transfer.site == top->entry &&
+            stack->transfer.kind == BRANCH_INDIRECT_JUMP);
+}
+
 static void tail_call(struct call_stack *stack, struct target to)
 {
-    if (call_stack_top(stack)->tail_calls == MAX_TAIL_CALLS) {
+    bool is_stub = is_in_stub(stack);
+    if (!is_stub && call_stack_top(stack)->tail_calls == MAX_TAIL_CALLS) {
         stack->transfer.site = call_stack_top(stack)->site;
         call_stack_pop_to(stack, stack->frames.count - 1, END_TAIL_CALL);
     }
     size_t base = top_base(stack);
-    if (push(stack, START_TAIL_CALL, to)->callee.role == ROLE_SETJMP && base)
+    const struct call_frame *frame = is_stub ? call_stack_redirect(stack, to.address, to.place)
+                                             : push(stack, START_TAIL_CALL, to);
+    if (frame->callee.role == ROLE_SETJMP && base)
         stack->frames.items[base - 1].setjmp_address = stack->frames.items[base].return_address;
 }
 
@@ -176,10 +188,9 @@ static void jump_to_unnamed_code(struct call_stack *stack, struct target to, boo
     enum function_role role = unwinding_role(stack);
     struct landings landings =
         role == ROLE_LONGJMP ? landings_after_setjmp(stack, to.address) : (struct landings){0};
-    bool is_from_plt = stack->transfer.site == call_stack_top(stack)->entry;
     if (landings.count) {
         land(stack, landings, to);
-    } else if (leaves_binary && role && !is_from_plt) {
+    } else if (leaves_binary && role && !is_in_stub(stack)) {
         stack->tracker->adrift_count++;
         drift(stack, to);
     } else if (leaves_binary) {

@@ -148,6 +148,7 @@ def test_exceptions_in_a_program_that_was_running_already(tmp_path, is_stripped)
     assert db.column("select reason from stack_endings") == ["not_traced"]
     if is_stripped:
         return
+    assert db.rows(CALLS_OF, "__cxa_throw") == 2 * [("thrower", "call", "unwind")]  # by the PLT
     assert db.rows(CALLS_OF, "main") == [(None, None, None)]
     assert db.rows(CALLS_OF, "both") == [("main", "call", "return")]
     assert db.rows(CALLS_OF, "catcher") == [("both", "call", "return")]

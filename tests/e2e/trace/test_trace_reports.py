@@ -39,10 +39,10 @@ def test_calls_and_slowest_calls(traced, tmp_path, target):
     assert int(rows["leaf"]["calls"]) == len(leaves) == 162
     assert int(rows["leaf"]["instructions"]) == sum(call.instructions for call in leaves)
     mean_ns = sum(call.instructions for call in leaves) / len(leaves)
-    assert float(rows["leaf"]["mean_us"]) * 1000 == pytest.approx(mean_ns, rel=0.15)
+    assert float(rows["leaf"]["mean_ns"]) == pytest.approx(mean_ns, rel=0.15)
     outermost = traced.call_of(run.steps, "recurse").instructions
     assert (rows["recurse"]["calls"], int(rows["recurse"]["instructions"])) == ("81", outermost)
-    assert (rows["_exit"]["open_calls"], rows["_exit"]["total_ms"]) == ("1", "")
+    assert (rows["_exit"]["open_calls"], rows["_exit"]["total_ns"]) == ("1", "")
 
     by_caller = {row["caller"]: row["calls"] for row in query(db, "calls", "--function", "middle")}
     assert by_caller == {"plain": "40", "tail_caller": "40", "main": "1"}
@@ -138,3 +138,15 @@ def test_other_letters_make_another_profile(traced, tmp_path):
         "--itrace bi1000000ns",
         "--itrace w",
     ]
+
+
+def test_costs_are_spread_over_the_time_in_which_they_arose(traced, tmp_path):
+    run, trace = traced.run("threads"), PtRecording()
+    trace.start(run)
+    trace.switch_in()
+    for _ in range(10):
+        trace.run(run.steps)
+    db = convert(trace.write(tmp_path / "data"))
+    first, last = trace.times[100][0], trace.times[100][-1]
+    early = "select sum(period) from sample_details where unit = 'instructions' and time_ns < ?"
+    assert db.value(early, (first + last) / 2) == pytest.approx(5 * len(run.steps), rel=0.15)

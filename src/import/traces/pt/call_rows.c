@@ -20,7 +20,6 @@ void call_rows_begin(struct call_rows *rows, struct call_frame *frame,
         return;
     struct trace_moment start = {moment->thread, moment->cpu, frame->start_ns};
     frame->is_dropped = !is_kept(rows, &start, address);
-    rows->dropped_count += frame->is_dropped;
 }
 
 static uint32_t stack_id_of(struct call_rows *rows, const struct call_frame *frame)
@@ -44,6 +43,7 @@ void call_rows_end(struct call_rows *rows, const struct call_stack *stack,
                                          [START_SIGNAL] = "signal"};
     static const char *const ends[] = {
         [END_RETURN] = "return", [END_TAIL_CALL] = "tail call", [END_UNWIND] = "unwind"};
+    rows->dropped_count += frame->is_dropped;
     if (frame->is_dropped)
         return;
     bool has_start = frame->start != START_UNSEEN, has_end = end != END_UNSEEN;

@@ -19,10 +19,20 @@ void exact_costs_begin_block(struct exact_costs *costs, const struct trace_momen
     vector_push(&costs->slice, (struct block_cost){.callers = callers,
                                                    .block_id = block->id,
                                                    .address = block->address,
-                                                   .first_run = *moment});
+                                                   .next_pick = 1});
+    time_span_include(&costs->conversion->span, moment->time_ns);
     costs->slice_rows += block->block.count;
     if (costs->slice.count == MOST_BLOCKS_A_SLICE)
         costs->slice_end_ns = 0;
+}
+
+// Reservoir sampling: run n takes the place with a chance of 1 in n. The numbers only look random.
+void exact_costs_pick(struct exact_costs *costs, struct block_cost *cost,
+                      const struct trace_moment *moment)
+{
+    const uint64_t scale = 1 << 20;
+    cost->picked = *moment;
+    cost->next_pick = cost->runs * scale / (1 + hash_pair(++costs->pick_count, 0) % scale) + 1;
 }
 
 void exact_costs_spend_time(struct exact_costs *costs, struct untimed_runs *runs)
@@ -50,9 +60,9 @@ static bool store(struct exact_costs *costs, const struct block_cost *cost,
                   uint64_t period)
 {
     struct conversion *conversion = costs->conversion;
-    struct thread *thread = cost->first_run.thread;
+    struct thread *thread = cost->picked.thread;
     struct record record =
-        trace_moment_sample(&cost->first_run, event, cost->address + instruction.offset, period);
+        trace_moment_sample(&cost->picked, event, cost->address + instruction.offset, period);
     if (!conversion_admit_sample(conversion, &record, thread))
         return false;
     conversion_store_sample(conversion, &record, thread,

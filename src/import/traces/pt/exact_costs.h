@@ -13,8 +13,10 @@
 struct block_cost {
     uint32_t callers, block_id;
     uint64_t address;
-    struct trace_moment first_run;
     uint64_t runs, time_ns;
+    // One of the runs, picked at random, so that costs are not pulled to the start of the slice.
+    struct trace_moment picked;
+    uint64_t next_pick;
 };
 
 struct block_run {
@@ -38,7 +40,7 @@ struct exact_costs {
     struct hash_map runner_ids, numbers;
     VECTOR(struct block_cost) slice;
     uint64_t slice_number, slice_rows, slice_instructions, slice_end_ns;
-    uint64_t stored_instructions;
+    uint64_t stored_instructions, pick_count;
 };
 
 enum {
@@ -55,6 +57,8 @@ uint32_t exact_costs_runner(struct exact_costs *costs, const struct trace_moment
 void exact_costs_flush(struct exact_costs *costs);
 void exact_costs_begin_block(struct exact_costs *costs, const struct trace_moment *moment,
                              uint32_t callers, const struct block_cache_entry *block);
+void exact_costs_pick(struct exact_costs *costs, struct block_cost *cost,
+                      const struct trace_moment *moment);
 
 static inline void exact_costs_add(struct exact_costs *costs, uint32_t runner,
                                    const struct trace_moment *moment, uint32_t callers,
@@ -68,7 +72,9 @@ static inline void exact_costs_add(struct exact_costs *costs, uint32_t runner,
     uint32_t number = hash_map_number(&costs->numbers, (uint64_t)runner << 32 | callers, block->id);
     if (UNLIKELY(number > costs->slice.count))
         exact_costs_begin_block(costs, moment, callers, block);
-    costs->slice.items[number - 1].runs++;
+    struct block_cost *cost = &costs->slice.items[number - 1];
+    if (UNLIKELY(++cost->runs == cost->next_pick))
+        exact_costs_pick(costs, cost, moment);
     costs->slice_instructions += block->block.count;
     if (!costs->time_event)
         return;
