@@ -2,11 +2,16 @@
 
 #include "base/text.h"
 #include "profile/endings.h"
+#include "profile/select/detail_rows.h"
 
 // What is known while one profile is added.
 struct grafting {
     struct frame_tree *tree;
+    const struct tree_listener *listener;
+    const struct scoped_profile *scoped;
     const struct profile *profile;
+    uint32_t *thread_names;  // by thread id, an id of the tree's texts; 0 until it is needed
+    bool *has_samples;       // by event id: whether the listener has heard of single ones
     uint32_t *first_frames;  // by location id, an index of `frames` plus one; 0 until it is needed
     VECTOR(uint32_t) frames; // of the tree: each location's outermost first, then a 0
     uint32_t *node_of_stack; // 0 until it is needed, and where threads are told apart
@@ -44,6 +49,18 @@ static uint32_t group_of(struct frame_tree *tree, uint32_t parent, uint32_t name
     return child_of(tree, parent, intern_frame(tree, frame));
 }
 
+static enum frame_kind kind_of(enum cpu_mode mode, const struct dsos_row *dso,
+                               const struct frame *frame)
+{
+    if (mode == MODE_KERNEL || mode == MODE_GUEST_KERNEL)
+        return FRAME_KERNEL;
+    if (!frame->function_id)
+        return FRAME_UNNAMED;
+    bool is_jit = dso && (text_equal(dso->kind, "perf_map") || text_equal(dso->kind, "jitdump") ||
+                          text_equal(dso->name, "[jit]"));
+    return is_jit ? FRAME_JIT : FRAME_USER;
+}
+
 static void name_frames(struct grafting *grafting, uint32_t location_id)
 {
     const struct profile *profile = grafting->profile;
@@ -55,16 +72,13 @@ static void name_frames(struct grafting *grafting, uint32_t location_id)
     const struct frame *frames = frames_at(&profile->frames, location_id, &count);
     for (size_t depth = count; depth-- > 0;) {
         const struct frame *frame = &frames[depth];
-        enum frame_kind kind = mode == MODE_KERNEL || mode == MODE_GUEST_KERNEL ? FRAME_KERNEL
-                               : frame->function_id                             ? FRAME_USER
-                                                                                : FRAME_UNNAMED;
         struct tree_frame named = {
             .name = intern_text(
                 texts, profile_frame_name(profile, location_id, frame, &grafting->scratch)),
             .dso = intern_text(texts, dso ? dso->name : NULL),
             .file = intern_text(texts, interner_text(&profile->frames.files, frame->file_id)),
             .line = frame->line,
-            .kind = (uint16_t)kind,
+            .kind = (uint16_t)kind_of(mode, dso, frame),
             .is_inlined = depth + 1 < count,
         };
         vector_push(&grafting->frames, intern_frame(grafting->tree, named));
@@ -124,31 +138,96 @@ static uint32_t node_of(struct grafting *grafting, uint32_t stack, uint32_t thre
     return node;
 }
 
-static struct error *add_profile(void *context, const struct scoped_profile *stacks)
+static uint32_t node_of_owner(struct grafting *grafting, struct cost_owner owner)
 {
-    const struct profile *profile = stacks->profile;
-    struct grafting grafting = {
-        .tree = context,
-        .profile = profile,
-        .first_frames = xcalloc(profile->locations.count + 1, sizeof(uint32_t)),
-        .node_of_stack = xcalloc(profile->tree.nodes.count + 1, sizeof(uint32_t)),
+    uint32_t *name = &grafting->thread_names[owner.thread_id];
+    if (grafting->scoped->by_thread && !*name)
+        *name =
+            intern_text(&grafting->tree->texts,
+                        scoped_thread_name(grafting->scoped, &(struct cost_entry){.key = owner}));
+    return node_of(grafting, owner.stack_id, *name);
+}
+
+static void tell_listener(struct grafting *grafting, struct cost_owner owner, int64_t time_ns,
+                          struct cost cost)
+{
+    const struct profile *profile = grafting->profile;
+    bool has_time = time_ns != SQL_NULL && profile->header.start_ns != SQL_NULL &&
+                    time_ns >= profile->header.start_ns;
+    struct tree_sample sample = {
+        .scoped = grafting->scoped,
+        .thread = owner.thread_id ? &profile->threads.items[owner.thread_id - 1] : NULL,
+        .time_ns = has_time ? time_ns - profile->header.start_ns : SQL_NULL,
+        .node = node_of_owner(grafting, owner),
+        .cost = cost,
     };
-    vector_each (entry, &stacks->costs->entries) {
-        uint32_t thread = intern_text(&grafting.tree->texts, scoped_thread_name(stacks, entry));
-        uint32_t node = node_of(&grafting, entry->key.stack_id, thread);
-        cost_add(&grafting.tree->nodes.items[node].self[stacks->side], entry->cost);
-    }
-    free(grafting.first_frames);
-    free(grafting.node_of_stack);
-    vector_deinit(&grafting.frames);
-    hash_map_deinit(&grafting.node_of_thread_stack);
-    vector_deinit(&grafting.path);
-    buffer_deinit(&grafting.scratch);
+    grafting->listener->add_sample(grafting->listener->context, &sample);
+}
+
+static void tell_of_sample(void *context, const struct samples_row *sample)
+{
+    struct grafting *grafting = context;
+    struct cost_owner owner = {(uint32_t)sample->event_id, (uint32_t)sample->stack_id,
+                               (uint32_t)sample->thread_id};
+    grafting->has_samples[owner.event_id] = true;
+    tell_listener(grafting, owner, sample->time_ns, (struct cost){1, (uint64_t)sample->period});
+}
+
+static struct error *tell_of_costs(struct grafting *grafting)
+{
+    const struct tree_listener *listener = grafting->listener;
+    if (listener->begin_profile)
+        listener->begin_profile(listener->context, grafting->scoped);
+    if (listener->reads_samples)
+        TRY(detail_rows_read_samples(grafting->scoped->selected, tell_of_sample, grafting));
+    vector_each (entry, &grafting->scoped->costs->entries)
+        if (!grafting->has_samples[entry->key.event_id])
+            tell_listener(grafting, entry->key, SQL_NULL, entry->cost);
     return NULL;
 }
 
+static void grafting_deinit(struct grafting *grafting)
+{
+    free(grafting->thread_names);
+    free(grafting->has_samples);
+    free(grafting->first_frames);
+    free(grafting->node_of_stack);
+    vector_deinit(&grafting->frames);
+    hash_map_deinit(&grafting->node_of_thread_stack);
+    vector_deinit(&grafting->path);
+    buffer_deinit(&grafting->scratch);
+}
+
+struct building {
+    struct frame_tree *tree;
+    const struct tree_listener *listener;
+};
+
+static struct error *add_profile(void *context, const struct scoped_profile *scoped)
+{
+    const struct building *building = context;
+    const struct profile *profile = scoped->profile;
+    SCOPED(grafting_deinit)
+    struct grafting grafting = {
+        .tree = building->tree,
+        .listener = building->listener,
+        .scoped = scoped,
+        .profile = profile,
+        .thread_names = xcalloc(profile->threads.count + 1, sizeof(uint32_t)),
+        .has_samples = xcalloc(profile->events.count + 1, sizeof(bool)),
+        .first_frames = xcalloc(profile->locations.count + 1, sizeof(uint32_t)),
+        .node_of_stack = xcalloc(profile->tree.nodes.count + 1, sizeof(uint32_t)),
+    };
+    vector_each (entry, &scoped->costs->entries) {
+        uint32_t node = node_of_owner(&grafting, entry->key);
+        cost_add(&grafting.tree->nodes.items[node].self[scoped->side], entry->cost);
+    }
+    return grafting.listener ? tell_of_costs(&grafting) : NULL;
+}
+
 struct error *frame_tree_build(struct frame_tree *tree, struct scope *scope,
-                               enum frame_detail detail, bool by_thread)
+                               enum frame_detail detail, bool by_thread,
+                               const struct tree_listener *listener)
 {
     *tree = (struct frame_tree){
         .detail = detail,
@@ -156,7 +235,8 @@ struct error *frame_tree_build(struct frame_tree *tree, struct scope *scope,
     vector_push(&tree->nodes, (struct tree_node){0});
     vector_push(&tree->frames,
                 (struct tree_frame){.name = intern_text(&tree->texts, "all"), .kind = FRAME_GROUP});
-    struct error *error = scope_visit(scope, by_thread, add_profile, tree);
+    struct error *error =
+        scope_visit(scope, by_thread, add_profile, &(struct building){tree, listener});
     hash_map_deinit(&tree->node_ids);
     interner_deinit(&tree->frame_ids);
     return error;

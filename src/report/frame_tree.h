@@ -12,6 +12,7 @@ enum frame_detail {
 enum frame_kind {
     FRAME_USER,
     FRAME_KERNEL,
+    FRAME_JIT,
     FRAME_UNNAMED,
     FRAME_GROUP, // no code: the root, a thread, or the mark on a cut stack
 };
@@ -37,9 +38,27 @@ struct frame_tree {
     struct interner frame_ids;
 };
 
-// Deinitialise the tree in any case.
+// A single sample, or the whole cost of a stack where the samples are not there or not read.
+struct tree_sample {
+    const struct scoped_profile *scoped;
+    const struct threads_row *thread; // NULL if unknown
+    int64_t time_ns;                  // since the profile's first sample, or SQL_NULL
+    uint32_t node;
+    struct cost cost;
+};
+
+// Hears of each cost that goes into a tree, exactly once.
+struct tree_listener {
+    void (*begin_profile)(void *context, const struct scoped_profile *scoped); // may be NULL
+    void (*add_sample)(void *context, const struct tree_sample *sample);
+    void *context;
+    bool reads_samples;
+};
+
+// Deinitialise the tree in any case. `listener` may be NULL.
 MUST_CHECK struct error *frame_tree_build(struct frame_tree *tree, struct scope *scope,
-                                          enum frame_detail detail, bool by_thread);
+                                          enum frame_detail detail, bool by_thread,
+                                          const struct tree_listener *listener);
 // "name", or with `by_line` "name (file.c:12)".
 void frame_tree_append_label(const struct frame_tree *tree, uint32_t frame, bool by_line,
                              struct buffer *out);

@@ -10,13 +10,14 @@
 #include <unistd.h>
 
 static const struct option_spec export_options[] = {
-    {"format", 'f', "folded|pprof", "folded stacks weighted by period, or a gzipped pprof profile"},
+    {"format", 'f', "folded|pprof|firefox",
+     "folded stacks weighted by period, or a gzipped profile for pprof or the Firefox Profiler"},
     {0},
 };
 
 struct export
 {
-    bool is_folded;
+    bool is_folded, is_firefox;
     struct stack_output output;
 };
 
@@ -25,7 +26,9 @@ static struct error *write_stacks(const struct export *export, struct scope *sco
     if (export->is_folded)
         return export_folded(scope, export->output.by_line, export->output.by_thread, out);
     if (isatty(fileno(out)))
-        return error_new("a pprof profile is not for a terminal: give -o FILE");
+        return error_new("a gzipped profile is not for a terminal: give -o FILE");
+    if (export->is_firefox)
+        return export_firefox(scope, out);
     return export_pprof(scope, export->output.by_thread, out);
 }
 
@@ -42,9 +45,10 @@ static struct error *write_export(struct report_run *run, void *export)
 static enum exit_status run_export(const struct arguments *arguments)
 {
     const char *format = arguments_value(arguments, "format");
-    struct export export = {.is_folded = text_equal(format, "folded")};
-    if (!export.is_folded && !text_equal(format, "pprof"))
-        return exit_with_usage(arguments, error_new("give --format folded or --format pprof"));
+    struct export export = {.is_folded = text_equal(format, "folded"),
+                            .is_firefox = text_equal(format, "firefox")};
+    if (!export.is_folded && !export.is_firefox && !text_equal(format, "pprof"))
+        return exit_with_usage(arguments, error_new("give --format folded, pprof or firefox"));
     SCOPED(report_run_deinit) struct report_run run;
     struct error *error = report_run_init(&run, arguments);
     if (error || (error = stack_options_parse(arguments, &export.output)))
@@ -54,7 +58,7 @@ static enum exit_status run_export(const struct arguments *arguments)
 
 const struct command export_command = {
     .name = "export",
-    .usage = "SOURCE --format folded|pprof [OPTION]... [-o FILE]",
+    .usage = "SOURCE --format folded|pprof|firefox [OPTION]... [-o FILE]",
     .summary = "Write stacks for other tools",
     .details = SOURCE_HELP,
     .options = {export_options, stack_option_specs, selection_option_specs, target_option_specs,

@@ -54,7 +54,7 @@ static struct error *write_graph(struct report_run *run, void *context)
     const struct stack_output *output = &job->output;
     TRY(report_run_select(run));
     SCOPED(frame_tree_deinit) struct frame_tree tree;
-    TRY(frame_tree_build(&tree, &run->scope, DETAIL_EVERYTHING, output->by_thread));
+    TRY(frame_tree_build(&tree, &run->scope, DETAIL_EVERYTHING, output->by_thread, NULL));
     SCOPED(flame_changes_deinit) struct flame_changes changes = {0};
     if (run->request.compares)
         TRY(flame_changes_init(&changes, &tree, &run->scope, job->diff.items, job->diff.count));

@@ -10,3 +10,5 @@ MUST_CHECK struct error *export_folded(struct scope *scope, bool by_line, bool b
                                        FILE *out);
 // A gzipped profile.proto with lines and inlined frames.
 MUST_CHECK struct error *export_pprof(struct scope *scope, bool by_thread, FILE *out);
+// The Firefox Profiler's gzipped JSON, with every sample's thread and time.
+MUST_CHECK struct error *export_firefox(struct scope *scope, FILE *out);

@@ -20,7 +20,7 @@ static const char *fold_label(const struct frame_tree *tree, uint32_t frame, str
 struct error *export_folded(struct scope *scope, bool by_line, bool by_thread, FILE *out)
 {
     SCOPED(frame_tree_deinit) struct frame_tree tree;
-    TRY(frame_tree_build(&tree, scope, by_line ? DETAIL_NAME_LINE : DETAIL_NAME, by_thread));
+    TRY(frame_tree_build(&tree, scope, by_line ? DETAIL_NAME_LINE : DETAIL_NAME, by_thread, NULL));
     SCOPED(arena_deinit) struct arena arena = {0};
     const char **labels = arena_allocate(&arena, tree.frames.count * sizeof *labels);
     for (uint32_t frame = 0; frame < tree.frames.count; frame++)

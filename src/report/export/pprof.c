@@ -2,8 +2,7 @@
 #include "report/export/exports.h"
 
 #include "base/text.h"
-
-#include <libdeflate.h>
+#include "report/gzip.h"
 
 enum profile_field {
     PROFILE_SAMPLE_TYPE = 1,
@@ -12,8 +11,11 @@ enum profile_field {
     PROFILE_LOCATION = 4,
     PROFILE_FUNCTION = 5,
     PROFILE_STRING = 6,
+    PROFILE_TIME = 9,
     PROFILE_DURATION = 10,
     PROFILE_PERIOD_TYPE = 11,
+    PROFILE_PERIOD = 12,
+    PROFILE_COMMENT = 13,
 };
 
 enum {
@@ -45,6 +47,8 @@ struct pprof {
     struct hash_map mapping_ids, function_ids;
     uint32_t location_count;
     uint64_t duration_ns;
+    uint64_t start_ns; // the earliest since 1970, or 0
+    bool is_start_guessed;
     struct buffer profile, sample, location, entry, part;
 };
 
@@ -167,11 +171,17 @@ static void add_sample(struct pprof *pprof, const struct scoped_profile *stacks,
     put_message(&pprof->profile, PROFILE_SAMPLE, &pprof->sample);
 }
 
+static bool is_program(const struct dsos_row *dso)
+{
+    return text_equal(dso->kind, "file") && dso->name[0] != '[' &&
+           !text_ends_with(dso->name, ".so") && !strstr(dso->name, ".so.");
+}
+
 // pprof takes the first mapping for the program. The first file that was mapped is the best guess.
 static void add_main_mapping(struct pprof *pprof, const struct profile *profile)
 {
     vector_each (dso, &profile->dsos)
-        if (dso->name[0] != '[' && !strstr(dso->name, ".so") && !strstr(dso->name, ".ko")) {
+        if (is_program(dso)) {
             mapping_of(pprof, dso);
             return;
         }
@@ -182,6 +192,11 @@ static struct error *add_profile(void *context, const struct scoped_profile *sta
     struct pprof *pprof = context;
     uint32_t *location_ids = xcalloc(stacks->profile->locations.count + 1, sizeof *location_ids);
     pprof->duration_ns += zero_if_null(stacks->profile->header.duration_ns);
+    uint64_t start_ns = zero_if_null(stacks->profile->header.started_at);
+    if (start_ns && (!pprof->start_ns || start_ns < pprof->start_ns)) {
+        pprof->start_ns = start_ns;
+        pprof->is_start_guessed = !stacks->profile->header.started_at_is_exact;
+    }
     add_main_mapping(pprof, stacks->profile);
     vector_each (entry, &stacks->costs->entries)
         add_sample(pprof, stacks, entry, location_ids);
@@ -195,22 +210,6 @@ static void add_value_type(struct pprof *pprof, enum profile_field field, const 
     put_number(&pprof->entry, VALUE_TYPE_NAME, string_of(pprof, name));
     put_number(&pprof->entry, VALUE_TYPE_UNIT, string_of(pprof, unit));
     put_message(&pprof->profile, field, &pprof->entry);
-}
-
-static void write_gzipped(const struct buffer *content, FILE *out)
-{
-    enum {
-        LEVEL = 4
-    };
-    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(LEVEL);
-    if (!compressor)
-        memory_exhausted();
-    size_t room = libdeflate_gzip_compress_bound(compressor, content->size);
-    char *bytes = xmalloc(room);
-    fwrite(bytes, 1,
-           libdeflate_gzip_compress(compressor, content->bytes, content->size, bytes, room), out);
-    free(bytes);
-    libdeflate_free_compressor(compressor);
 }
 
 static void pprof_deinit(struct pprof *pprof)
@@ -236,6 +235,13 @@ struct error *export_pprof(struct scope *scope, bool by_thread, FILE *out)
     add_value_type(&pprof, PROFILE_PERIOD_TYPE, selection->event, unit);
     TRY(scope_visit(scope, by_thread, add_profile, &pprof));
     put_number(&pprof.profile, PROFILE_DURATION, pprof.duration_ns);
-    write_gzipped(&pprof.profile, out);
+    put_number(&pprof.profile, PROFILE_TIME, pprof.start_ns);
+    if (pprof.is_start_guessed)
+        put_number(&pprof.profile, PROFILE_COMMENT,
+                   string_of(&pprof, "The time is guessed from the recording's file."));
+    // The mean, since perf varies the period to hold a frequency.
+    struct cost kept = scope->kept[SIDE_CHOSEN];
+    put_number(&pprof.profile, PROFILE_PERIOD, kept.period / kept.samples);
+    gzip_write(&pprof.profile, out);
     return NULL;
 }

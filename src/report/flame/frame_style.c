@@ -84,8 +84,10 @@ uint32_t frame_color(const struct flame_graph *graph, uint32_t frame)
     double lightness = (styled->is_inlined ? 0.83 : 0.63) + 0.05 * glow;
     if (styled->kind == FRAME_USER)
         return color_from_hsl(12 + 34 * shade, 0.9, lightness);
+    if (styled->kind == FRAME_JIT)
+        return color_from_hsl(75 + 35 * shade, 0.55, lightness);
     if (styled->kind == FRAME_KERNEL)
-        return color_from_hsl(165 + 35 * shade, 0.5, lightness);
+        return color_from_hsl(175 + 25 * shade, 0.5, lightness);
     return styled->kind == FRAME_UNNAMED ? color_from_hsl(30, 0.08, 0.74 + 0.06 * glow)
                                          : color_from_hsl(225, 0.22, 0.86);
 }

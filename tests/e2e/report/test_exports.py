@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from support.perf_writer import BASIC, CALLCHAIN
 from support.product import perf2db
 from support.programs import build, record, run
 from support.toy_profiles import Library, Sample, add_up, folded, names_of, query, random_samples
@@ -77,6 +78,22 @@ def test_pprof_shows_the_same_costs_lines_and_inlines(target, tmp_path, pprof):
     assert "mix (inline)" in functions
     row = query(target, "top-lines", "--function", "descend")[0]
     assert top("-lines")[f"descend {row['file']}:{row['line']}"][0] == row["self_period"]
+
+
+def test_pprof_has_the_time_the_period_and_the_program(tmp_path, pprof):
+    program = Library(tmp_path / "api.socket", NAMES)
+    recording = program.recording()
+    recording.event("cpu-clock", BASIC | CALLCHAIN)
+    recording.mmap(1 << 30, 4096, "/lib/ld-linux.so.2")
+    recording.mmap(1 << 31, 4096, "/lib/libplugin.so")
+    program.start(recording)
+    for period in (1000, 3000):
+        recording.sample(callchain=program.chain(["main"]), period=period)
+    output = tmp_path / "cpu.pb.gz"
+    perf2db("export", recording.write(tmp_path / "perf.data"), "-f", "pprof", "-o", output)
+    raw = run(pprof, "-raw", output, env={**os.environ, "TZ": "UTC"})
+    assert "Period: 2000\n" in raw and "Time: 2023-11-14 22:15:0" in raw
+    assert "File: api.socket" in run(pprof, "-top", output)
 
 
 @pytest.fixture
