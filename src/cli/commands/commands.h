@@ -12,4 +12,5 @@ extern const struct command symbolize_command;
 extern const struct command query_command;
 extern const struct command flamegraph_command;
 extern const struct command export_command;
+extern const struct command annotate_command;
 extern const struct command resolve_command;

@@ -1,0 +1,396 @@
+#include "report/annotate/counting.h"
+
+#include "base/text.h"
+#include "profile/stored_code.h"
+#include "report/annotate/hottest.h"
+#include "report/annotate/machine_code.h"
+#include "report/selection/subjects.h"
+#include "search/host.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+enum mark_kind {
+    MARK_BUILD,
+    MARK_FUNCTION,
+    MARK_SITE,
+    MARK_INSTRUCTION,
+};
+
+// A tally that a location counts towards. It is named by ids, since tallies move as more are added.
+struct mark {
+    enum mark_kind kind;
+    uint32_t build_id, id;
+    bool takes_self;
+};
+
+// The counting of one profile.
+struct counter {
+    struct annotation *annotation;
+    const struct profile *profile;
+    int64_t profile_id;
+    bool *is_name_covered;           // by name id
+    VECTOR(struct mark) marks;       // by location
+    size_t *first_marks, *mark_ends; // by location id
+    struct cost *self, *total;       // by stack id
+};
+
+struct visit {
+    struct annotation *annotation;
+    struct hottest hottest;
+    bool chooses_at_once; // there is one profile, which need not be read twice
+};
+
+// Code without a build id cannot be shown to be the same in two profiles.
+static struct build *find_build(struct counter *counter, uint32_t dso_id)
+{
+    struct annotation *annotation = counter->annotation;
+    const struct dsos_row *row = &counter->profile->dsos.items[dso_id - 1];
+    SCOPED(arena_deinit) struct arena text = {0};
+    struct dso_origin origin = stored_origin(counter->profile, &text);
+    struct dso_identity identity = stored_identity(row, &text);
+    SCOPED(buffer_deinit) struct buffer key = {0};
+    if (identity.build_id.size && (identity.kind != DSO_KERNEL || identity.reference_address))
+        buffer_printf(&key, "%s %s", row->kind, row->build_id);
+    else
+        buffer_printf(&key, "%" PRId64 " %" PRIu32, counter->profile_id, dso_id);
+    uint32_t id = intern_text(&annotation->build_keys, buffer_text(&key));
+    if (id > annotation->builds.count)
+        vector_push(&annotation->builds, (struct build){.kind = identity.kind,
+                                                        .arch = cpu_arch_from_name(origin.arch),
+                                                        .build_id = identity.build_id,
+                                                        .recorded_at_ns = origin.ended_at_ns});
+    struct build *build = &annotation->builds.items[id - 1];
+    build->name = interner_keep(&build->text, row->name);
+    build->build_id_text = interner_keep(&build->text, row->build_id);
+    if (row->problem) {
+        build->problem = interner_keep(&build->text, row->problem);
+        build->remedy = interner_keep(&build->text, row->remedy);
+    }
+    build->recorded_at_ns = MIN_OF(build->recorded_at_ns, origin.ended_at_ns);
+    build->is_from_this_machine |= origin_is_this_machine(&origin);
+    if (!build->profiles.count ||
+        build->profiles.items[build->profiles.count - 1] != counter->profile_id)
+        vector_push(&build->profiles, counter->profile_id);
+    // Another profile may have run the same build from a path that exists here.
+    if (!build->report.source) {
+        machine_code_close(build->code);
+        build->code = NULL;
+        dso_symbols_close(build->symbols);
+        build->symbols = dso_symbols_open(annotation->symbolizer, &origin, &identity);
+    }
+    return build;
+}
+
+// Whether a < after this text opens template arguments, unlike that of operator< or <T as U>::f.
+static bool takes_arguments(struct buffer *text)
+{
+    char last = text->size ? text->bytes[text->size - 1] : ' ';
+    return (isalnum((unsigned char)last) || strchr("_)] ", last)) && text->size &&
+           !text_ends_with(buffer_text(text), "operator");
+}
+
+// Instantiations share their lines, so they are shown as one: std::sort<int*> as std::sort.
+static const char *keep_plain_name(struct build *build, const char *name)
+{
+    if (!name)
+        return NULL;
+    SCOPED(buffer_deinit) struct buffer plain = {0};
+    int depth = 0;
+    for (const char *at = name; *at; at++) {
+        if (*at == '<' && (depth || takes_arguments(&plain)))
+            depth++;
+        else if (depth)
+            depth -= *at == '>' && at[-1] != '-';
+        else
+            buffer_append_char(&plain, *at);
+    }
+    return interner_keep(&build->text, depth ? name : buffer_text(&plain));
+}
+
+// The debug info's frame for the same line, if that is here.
+static uint32_t declared_line_of(const struct source_frame *stored, const struct resolution *now)
+{
+    for (uint32_t i = 0; i < now->frame_count; i++)
+        if (now->frames[i].line == stored->line && text_equal(now->frames[i].file, stored->file))
+            return now->frames[i].declared_line;
+    return 0;
+}
+
+static uint32_t find_site(struct build *build, uint32_t parent_id, const struct source_frame *frame,
+                          const struct resolution *now)
+{
+    struct site site = {.parent_id = parent_id,
+                        .file_id = build_add_file(build, frame->file),
+                        .line = frame->line,
+                        .function = keep_plain_name(build, frame->name)};
+    if (site.file_id) {
+        struct source_file *file = &build->files.items[site.file_id - 1];
+        file->last_line = MAX_OF(file->last_line, site.line);
+    }
+    uint64_t key[] = {parent_id, site.file_id, site.line, parent_id ? (uintptr_t)site.function : 0};
+    uint32_t id = intern_bytes(&build->site_keys, key, sizeof key);
+    if (id > build->sites.count)
+        vector_push(&build->sites, site);
+    if (!build->sites.items[id - 1].declared_line)
+        build->sites.items[id - 1].declared_line = declared_line_of(frame, now);
+    return id;
+}
+
+static uint32_t find_function(struct build *build, const char *name)
+{
+    uint32_t id = intern_text(&build->function_names, name);
+    if (id > build->functions.count)
+        vector_push(&build->functions,
+                    (struct annotated_function){.name = interner_text(&build->function_names, id)});
+    return id;
+}
+
+static bool is_covered(const struct counter *counter, const struct frame *frame)
+{
+    const struct function *functions = counter->profile->frames.functions.items;
+    return frame->function_id &&
+           counter->is_name_covered[functions[frame->function_id - 1].name_id];
+}
+
+static void mark_location(struct counter *counter, struct build *build, uint32_t location_id,
+                          const struct lookup *lookup)
+{
+    const struct profile *profile = counter->profile;
+    uint32_t build_id = (uint32_t)(build - counter->annotation->builds.items) + 1, site_id = 0;
+    for (uint32_t i = 0; i < lookup->result.frame_count; i++)
+        build_learn_file(build, &lookup->result.frames[i]);
+    counter->first_marks[location_id] = counter->marks.count;
+    size_t count;
+    const struct frame *frames = frames_at(&profile->frames, location_id, &count);
+    vector_push(&counter->marks,
+                (struct mark){MARK_BUILD, build_id, 0, is_covered(counter, frames)});
+    while (count--) {
+        bool is_own = is_covered(counter, &frames[count]);
+        if (!is_own && !site_id)
+            continue;
+        struct source_frame frame = frames_describe(&profile->frames, &frames[count]);
+        site_id = find_site(build, is_own ? 0 : site_id, &frame, &lookup->result);
+        vector_push(&counter->marks, (struct mark){MARK_SITE, build_id, site_id, !count});
+        if (is_own)
+            vector_push(&counter->marks, (struct mark){MARK_FUNCTION, build_id,
+                                                       find_function(build, frame.name), !count});
+    }
+    if (counter->annotation->wants_instructions)
+        vector_push(&counter->marks,
+                    (struct mark){MARK_INSTRUCTION, build_id,
+                                  machine_code_find_instruction(counter->annotation, build, lookup),
+                                  true});
+    counter->mark_ends[location_id] = counter->marks.count;
+}
+
+struct covered_location {
+    uint32_t dso_id, id;
+};
+
+static int compare_locations(const void *left, const void *right)
+{
+    const struct covered_location *a = left, *b = right;
+    return a->dso_id != b->dso_id ? COMPARE(a->dso_id, b->dso_id) : COMPARE(a->id, b->id);
+}
+
+// The binary is asked too, since only it can vouch for a source file that the database names.
+static void mark_dso(struct counter *counter, const struct covered_location *locations,
+                     size_t count)
+{
+    struct build *build = find_build(counter, locations->dso_id);
+    struct lookup *lookups = xcalloc(count, sizeof *lookups);
+    for (size_t i = 0; i < count; i++)
+        lookups[i] = (struct lookup){
+            .symbols = build->symbols,
+            .file_offset = counter->profile->locations.items[locations[i].id - 1].offset};
+    symbolizer_resolve(counter->annotation->symbolizer, lookups, count);
+    build->report = dso_symbols_report(build->symbols);
+    for (size_t i = 0; i < count; i++)
+        mark_location(counter, build, locations[i].id, &lookups[i]);
+    free(lookups);
+}
+
+static bool is_location_covered(const struct counter *counter, uint32_t id)
+{
+    const struct annotation *annotation = counter->annotation;
+    const char *wanted = annotation->function ? annotation->dso : annotation->hottest_dso;
+    const struct dsos_row *dso = profile_location_dso(counter->profile, id);
+    size_t count;
+    const struct frame *frames = frames_at(&counter->profile->frames, id, &count);
+    for (size_t i = 0; i < count; i++)
+        if (is_covered(counter, &frames[i]))
+            return dso && (!wanted || text_equal(wanted, dso->name));
+    return false;
+}
+
+static void mark_locations(struct counter *counter)
+{
+    const struct profile *profile = counter->profile;
+    bool *has_cost = xcalloc(profile->locations.count + 1, sizeof *has_cost);
+    for (uint32_t id = 1; id <= profile->tree.nodes.count; id++)
+        has_cost[profile->tree.nodes.items[id - 1].location_id] |= counter->total[id].samples > 0;
+    VECTOR(struct covered_location) covered = {0};
+    for (uint32_t id = 1; id <= profile->locations.count; id++)
+        if (has_cost[id] && is_location_covered(counter, id))
+            vector_push(&covered,
+                        (struct covered_location){profile->locations.items[id - 1].dso_id, id});
+    vector_sort(&covered, compare_locations);
+    for (size_t first = 0, end; first < covered.count; first = end) {
+        end = vector_count_up_to(&covered, dso_id, covered.items[first].dso_id);
+        mark_dso(counter, &covered.items[first], end - first);
+    }
+    vector_deinit(&covered);
+    free(has_cost);
+}
+
+static struct tally *tally_of(const struct counter *counter, const struct mark *mark)
+{
+    struct build *build = &counter->annotation->builds.items[mark->build_id - 1];
+    switch (mark->kind) {
+    case MARK_FUNCTION:
+        return &build->functions.items[mark->id - 1].tally;
+    case MARK_SITE:
+        return &build->sites.items[mark->id - 1].tally;
+    case MARK_INSTRUCTION:
+        return &build->instructions.items[mark->id - 1].tally;
+    default:
+        return &build->tally;
+    }
+}
+
+static void enter_node(void *context, uint32_t id, struct call_node node)
+{
+    const struct counter *counter = context;
+    for (size_t i = counter->first_marks[node.location_id];
+         i < counter->mark_ends[node.location_id]; i++) {
+        struct tally *tally = tally_of(counter, &counter->marks.items[i]);
+        if (counter->marks.items[i].takes_self)
+            cost_add(&tally->self, counter->self[id]);
+        if (!tally->depth++)
+            cost_add(&tally->total, counter->total[id]);
+    }
+}
+
+static void leave_node(void *context, uint32_t id, struct call_node node)
+{
+    (void)id;
+    const struct counter *counter = context;
+    for (size_t i = counter->first_marks[node.location_id];
+         i < counter->mark_ends[node.location_id]; i++)
+        tally_of(counter, &counter->marks.items[i])->depth--;
+}
+
+static void counter_init(struct counter *counter, struct annotation *annotation,
+                         const struct scoped_profile *scoped)
+{
+    const struct profile *profile = scoped->profile;
+    const struct interner *names = &profile->frames.names;
+    size_t node_count = profile->tree.nodes.count;
+    *counter = (struct counter){
+        .annotation = annotation,
+        .profile = profile,
+        .profile_id = id_ranges_profile(&scoped->selected->stored.ranges),
+        .is_name_covered = xcalloc(names->strings.count + 1, sizeof(bool)),
+        .first_marks = xcalloc(profile->locations.count + 1, sizeof(size_t)),
+        .mark_ends = xcalloc(profile->locations.count + 1, sizeof(size_t)),
+        .self = xcalloc(node_count + 1, sizeof(struct cost)),
+        .total = xcalloc(node_count + 1, sizeof(struct cost)),
+    };
+    for (uint32_t id = 1; id <= names->strings.count; id++)
+        counter->is_name_covered[id] = annotation_covers(annotation, interner_text(names, id));
+    vector_each (entry, &scoped->costs->entries)
+        cost_add(&counter->self[entry->key.stack_id], entry->cost);
+    for (size_t id = node_count; id; id--) {
+        cost_add(&counter->total[id], counter->self[id]);
+        cost_add(&counter->total[profile->tree.nodes.items[id - 1].parent_id], counter->total[id]);
+    }
+}
+
+static void counter_deinit(struct counter *counter)
+{
+    free(counter->is_name_covered);
+    vector_deinit(&counter->marks);
+    free(counter->first_marks);
+    free(counter->mark_ends);
+    free(counter->self);
+    free(counter->total);
+}
+
+static struct error *rank_functions(void *context, const struct scoped_profile *scoped)
+{
+    struct visit *visit = context;
+    hottest_add(&visit->hottest, scoped, visit->annotation->dso);
+    return NULL;
+}
+
+static struct error *count_profile(void *context, const struct scoped_profile *scoped)
+{
+    struct visit *visit = context;
+    struct annotation *annotation = visit->annotation;
+    if (visit->chooses_at_once) {
+        hottest_add(&visit->hottest, scoped, annotation->dso);
+        hottest_choose(&visit->hottest, &annotation->hottest_function, &annotation->hottest_dso);
+    }
+    SCOPED(counter_deinit) struct counter counter;
+    counter_init(&counter, annotation, scoped);
+    mark_locations(&counter);
+    const struct call_tree *tree = &scoped->profile->tree;
+    if (counter.marks.count)
+        call_nodes_walk(tree->nodes.items, tree->nodes.count, enter_node, leave_node, &counter);
+    return NULL;
+}
+
+static struct error *explain_absence(const struct annotation *annotation, const struct scope *scope)
+{
+    SCOPED(interner_deinit) struct interner names = {0};
+    if (annotation->dso)
+        TRY(subjects_check_dso(scope, annotation->dso));
+    if (!annotation->function)
+        return error_new("no sample of the selection was taken in a function that has a name; "
+                         "`perf2db query SOURCE quality` tells why");
+    TRY(subjects_find_functions(scope, annotation->function, &names));
+    return error_new("no sample of the selection has the function '%s'%s%s", annotation->function,
+                     annotation->dso ? " of " : "", annotation->dso ? annotation->dso : "");
+}
+
+static int compare_builds(const void *left, const void *right)
+{
+    const struct build *a = left, *b = right;
+    int order = COMPARE(b->tally.total.period, a->tally.total.period);
+    return order ? order : COMPARE(a->profiles.items[0], b->profiles.items[0]);
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+    const struct annotated_function *a = left, *b = right;
+    int order = COMPARE(b->tally.total.period, a->tally.total.period);
+    return order ? order : strcmp(a->name, b->name);
+}
+
+static int compare_instructions(const void *left, const void *right)
+{
+    return COMPARE(((const struct instruction *)left)->offset,
+                   ((const struct instruction *)right)->offset);
+}
+
+struct error *annotation_count(struct annotation *annotation, struct scope *scope)
+{
+    struct visit visit = {.annotation = annotation,
+                          .chooses_at_once =
+                              !annotation->function && scope->selection.counts[SIDE_CHOSEN] == 1};
+    struct error *error = NULL;
+    if (!annotation->function && !visit.chooses_at_once) {
+        error = scope_visit(scope, false, rank_functions, &visit);
+        hottest_choose(&visit.hottest, &annotation->hottest_function, &annotation->hottest_dso);
+    }
+    error = error ? error : scope_visit(scope, false, count_profile, &visit);
+    hottest_deinit(&visit.hottest);
+    TRY(error);
+    vector_sort(&annotation->builds, compare_builds);
+    vector_each (build, &annotation->builds) {
+        vector_sort(&build->functions, compare_functions);
+        vector_sort(&build->instructions, compare_instructions);
+    }
+    return annotation->builds.count ? NULL : explain_absence(annotation, scope);
+}
