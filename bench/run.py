@@ -10,6 +10,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
+import annotating
 import answers
 import fleet
 import imports
@@ -22,7 +23,7 @@ from tools import ROOT, BenchError, run
 
 GROUPS = {
     "imports": imports.CASES,
-    "answers": {**answers.CASES, **narrowing.CASES, **stack_questions.CASES},
+    "answers": {**answers.CASES, **narrowing.CASES, **stack_questions.CASES, **annotating.CASES},
     "scale": scale.CASES,
     "traces": traces.CASES,
     "fleet": fleet.CASES,
