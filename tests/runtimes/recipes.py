@@ -28,7 +28,7 @@ class Recipe:
 
     @property
     def folder(self):
-        return "python-3.12" if self.title == "Python 3.12" else self.runtime
+        return {"Python 3.12": "python-3.12", ".NET 10": "dotnet-10"}.get(self.title, self.runtime)
 
     @property
     def has_jitdump(self):

@@ -5,11 +5,12 @@
 RUNTIMES ?= $(BUILD)/runtimes
 
 # To add one from conda-forge, name its folder here and its packages below.
-CONDA_RUNTIMES := python python-3.12 ruby dotnet go java node erlang php julia mold
+CONDA_RUNTIMES := python python-3.12 ruby dotnet dotnet-10 go java node erlang php julia mold
 CONDA_python := python=3.13
 CONDA_python-3.12 := python=3.12
 CONDA_ruby := ruby
 CONDA_dotnet := dotnet-sdk=8
+CONDA_dotnet-10 := dotnet-sdk=10
 CONDA_go := go-nocgo
 CONDA_java := openjdk
 CONDA_node := nodejs

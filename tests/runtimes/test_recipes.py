@@ -160,21 +160,22 @@ def test_code_of_the_runtimes_own_library(recipe, record, tmp_path):
     [
         ("Node.js", "--perf-prof"),
         (".NET 8", "DOTNET_PerfMapEnabled=2"),
+        (".NET 10", "DOTNET_PerfMapStubGranularity=2"),
         ("Java 17, without the agent", "-XX:+DumpPerfMapAtExit"),
     ],
 )
 def test_remedy_is_what_the_command_lacks_of_the_recipe(record, title, option):
     (recipe,) = [each for each in RECIPES if each.title == title]
     db = record(replace(recipe, command=recipe.command.replace(option, "")), "shape")
-    remedies = (
-        "select remedy from dsos where (name = '[jit]' or name like '%.dll') and problem > ''"
-    )
+    remedies = "select remedy from dsos where name = '[jit]' and problem > ''"
     assert not shape_frames(db)
     assert {option in remedy for remedy in db.column(remedies)} == {True}
+    libraries = db.column("select remedy from dsos where name like '%.dll' and problem > ''")
+    assert all("DOTNET_PerfMapEnabled" in remedy for remedy in libraries)
 
 
 def test_dotnet_skips_no_caller_after_on_stack_replacement(record):
-    (recipe,) = [each for each in RECIPES if each.runtime == "dotnet"]
+    (recipe,) = [each for each in RECIPES if each.title == ".NET 8"]
     command = recipe.command.replace("OnStackReplacement=0", "OnStackReplacement=1")
     stacks = shape_frames(record(replace(recipe, command=command), "shape"))
     callers = [[name for name, _, _ in stack] for stack in stacks]

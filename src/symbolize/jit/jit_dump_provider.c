@@ -62,6 +62,16 @@ static void resolve(void *opaque, struct workspace *workspace, uint64_t file_off
         workspace_add_jit_symbol(workspace, place.symbol, &place.line);
 }
 
+// .NET 10 lists whole blocks of stubs by default, fails to write one, and then gives up on the
+// dump.
+static bool ends_in_stub_block(const struct jit_dump *dump, size_t cut_record_offset)
+{
+    static const char name[] = "ReportStubBlock<";
+    const size_t head_size = 128;
+    return memmem(dump->content.bytes + cut_record_offset,
+                  MIN_OF(dump->content.size - cut_record_offset, head_size), name, strlen(name));
+}
+
 // Describes the gravest problem, if there is one, and returns its remedy or NULL.
 static const char *describe_problem(struct jit_dump_provider *provider, struct buffer *out)
 {
@@ -73,6 +83,8 @@ static const char *describe_problem(struct jit_dump_provider *provider, struct b
     if (provider->index.end_offset < provider->file.dump.content.size) {
         buffer_printf(out, "%s is cut short or damaged at byte %zu", provider->file.path,
                       provider->index.end_offset);
+        if (ends_in_stub_block(&provider->file.dump, provider->index.end_offset))
+            return "record with DOTNET_PerfMapStubGranularity=2";
         return "let the runtime end in order, so that it writes all of the file";
     }
     if (provider->missed_count) {
