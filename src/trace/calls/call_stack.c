@@ -33,17 +33,25 @@ static bool is_reported(enum call_start start)
     return start < START_WITHIN_FUNCTION;
 }
 
+// Whether nothing shows that the frame below is its caller.
+static bool is_detached(enum call_start start)
+{
+    return start == START_UNSEEN || start == START_ADRIFT;
+}
+
 // The same path always has the same functions on it, so this is worked out once.
 static void find_recursion(const struct call_stack *stack, const struct call_frame *frame)
 {
     struct call_path *path = &stack->tracker->paths.items[frame->path];
     path->knows_recursion = true;
+    if (is_detached(frame->start))
+        return;
     for (size_t i = (size_t)(frame - stack->frames.items); i-- && !path->is_recursive;) {
         const struct call_frame *outer = &stack->frames.items[i];
         path->is_recursive = frame->callee.function
                                  ? outer->callee.function == frame->callee.function
                                  : outer->entry == frame->entry;
-        if (outer->start == START_ADRIFT)
+        if (is_detached(outer->start))
             break;
     }
 }
@@ -82,7 +90,7 @@ struct call_frame *call_stack_push(struct call_stack *stack, enum call_start sta
                                  .is_kernel = address >> 63,
                                  .start_ns = stack->now_ns,
                                  .instructions_before = stack->instructions};
-    if (LIKELY(stack->frames.count && start != START_ADRIFT)) {
+    if (LIKELY(stack->frames.count && !is_detached(start))) {
         const struct call_frame *caller = frame - 1;
         frame->site = stack->transfer.site;
         frame->return_address = stack->transfer.next_address;
@@ -109,10 +117,10 @@ void call_stack_pop_to(struct call_stack *stack, size_t count, enum call_end end
     const struct call_observer *observer = &stack->tracker->observer;
     while (stack->frames.count > count) {
         const struct call_frame *frame = &stack->frames.items[--stack->frames.count];
-        if (frame->start == START_ADRIFT)
-            end = END_UNSEEN;
         if (is_reported(frame->start))
             observer->ended(observer->context, stack, frame, end);
+        if (UNLIKELY(is_detached(frame->start)))
+            end = END_UNSEEN;
     }
 }
 

@@ -229,7 +229,8 @@ static size_t count_returns_to(const struct call_stack *stack, uint64_t address,
     size_t count = 0;
     for (size_t i = stack->frames.count; i-- && count < 2;) {
         const struct call_frame *frame = &stack->frames.items[i];
-        if (frame->start >= START_SYSTEM_CALL && frame->start <= START_SIGNAL)
+        if (frame->start == START_UNSEEN ||
+            (frame->start >= START_SYSTEM_CALL && frame->start <= START_SIGNAL))
             break;
         if (frame->start == START_CALL && frame->return_address == address && !count++)
             *innermost = i;
@@ -242,10 +243,14 @@ static void return_elsewhere(struct call_stack *stack, size_t base, struct targe
 {
     struct call_frame left = stack->frames.items[base];
     size_t match = NO_FRAME, match_count = count_returns_to(stack, to.address, &match);
-    if (left.start == START_SIGNAL) {
+    if (left.start == START_SIGNAL || (left.start == START_UNSEEN && base)) {
         call_stack_pop_to(stack, base, END_RETURN);
         stack->transfer = (struct transfer){.site = left.site, .next_address = left.return_address};
-        push(stack, START_SIGNAL_RETURN, to);
+        struct call_frame *frame = push(stack, START_SIGNAL_RETURN, to);
+        frame->callers = left.callers;
+        frame->number = left.parent_number;
+    } else if (left.start == START_SIGNAL_RETURN) {
+        lose_track(stack, to);
     } else if (left.start == START_WITHIN_FUNCTION) {
         while (stack->frames.items[base - 1].start == START_WITHIN_FUNCTION)
             base--;
@@ -303,14 +308,22 @@ static void resume(struct call_stack *stack, struct target to)
         if (is_expected(transfer, to.address))
             return;
     }
-    bool is_entry = facts_of(stack, to.place).is_entry;
+    struct place_facts facts = facts_of(stack, to.place);
+    bool can_be_signal = transfer->next_address && !call_stack_top(stack)->is_kernel &&
+                         !stack->tracker->sees_entries;
     if (to.address >> 63 && call_stack_top(stack)->is_kernel) {
         drift(stack, to); // tracing stops and starts in different parts of the scheduler
-    } else if (is_entry && stack->tracker->sees_entries) {
+    } else if (facts.is_entry && stack->tracker->sees_entries) {
         call_stack_clear(stack);
         push(stack, START_CALL, to);
-    } else if (is_entry && transfer->next_address && !call_stack_top(stack)->is_kernel) {
+    } else if (can_be_signal && facts.is_entry) {
         push(stack, START_SIGNAL, to);
+    } else if (can_be_signal && !facts.function) {
+        // A handler without a name, or else a gap. The calls below go on only if a sigreturn shows
+        // it.
+        struct call_frame *frame = push(stack, START_UNSEEN, to);
+        frame->site = transfer->site;
+        frame->return_address = transfer->next_address;
     } else {
         lose_track(stack, to);
     }

@@ -1,6 +1,7 @@
 """Calls and costs from Intel PT, against what the stack pointer of the real program did."""
 
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from support import stepping as s
@@ -123,6 +124,19 @@ def test_a_signal_handler_is_called_from_what_it_interrupted(traced, tmp_path):
     rows = db.rows(CALLS_OF, "handler")
     assert [row[1:] for row in rows] == 3 * [("signal", "return")] + [("signal", "unwind")]
     assert rows[0][0].endswith("kill") and rows[3][0] == "trap"
+
+
+def test_a_signal_handler_without_a_name_spares_the_calls_that_it_interrupted(traced, tmp_path):
+    stepped = traced.run("signals")
+    run("objcopy", "--strip-debug", "--strip-symbol=handler", traced.program, tmp_path / "calls")
+    start, size, _, offset, build_id = stepped.mappings[0]
+    mappings = [(start, size, str(tmp_path / "calls"), offset, build_id)]
+    db = convert(trace_of(replace(stepped, mappings=mappings)).write(tmp_path / "data"))
+    assert_no_call_is_invented(db, stepped.steps)
+    assert db.value("select count(*) from calls where started_by = 'signal'") == 0
+    kills = "select instructions from call_details where function like '%kill'"
+    assert len(db.column(kills)) == 3 and min(db.column(kills)) > 30
+    assert db.rows(CALLS_OF, "signals") == [("main", "call", "return")]
 
 
 def test_switching_stacks_ends_the_open_calls_as_unknown(traced, tmp_path):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from support import perf_writer as w
+from support import pt_packets
 from support import stepping as s
 from support.jit_dump import JitDump
 from support.product import convert, perf2db
@@ -244,6 +245,33 @@ def test_damaged_packets_invent_no_call(traced, tmp_path):
     db = convert(trace.write(tmp_path / "data"))
     assert gaps_of(db)["trace_undecodable"] == 1
     assert assert_no_call_is_invented(db, run.steps) > len(s.true_calls(run.steps)) - 40
+
+
+@pytest.mark.parametrize("kind", ["trace_aborts", "trace_in_guest"])
+def test_an_abort_or_a_guest_ends_the_open_calls(traced, tmp_path, kind):
+    run = traced.run("plain")
+    middle = traced.call_of(run.steps, "leaf", 40).last + 1
+    trace = PtRecording()
+    trace.start(run)
+    trace.switch_in()
+    trace.run(run.steps[:middle])
+    writer, address = trace.writer, trace.next_address
+    if kind == "trace_aborts":
+        for mode in b"\x99\x21", b"\x99\x22":  # MODE.TSX: it begins, and aborts
+            writer.put(mode)
+            writer.ip(pt_packets.FUP, address, trace.tick)
+        writer.ip(pt_packets.TIP, address, trace.tick)
+    else:
+        trace.interrupt()
+        writer.put(b"\x02\x43\x01\x01\0\0\0\0")  # PIP, with the bit for a guest
+        trace.run(run.steps[middle:][:500])  # the guest's code lies at the same addresses
+        trace.interrupt()
+        writer.synchronize(0, trace.tick)
+    trace.run(run.steps[middle:])
+    db = convert(trace.write(tmp_path / "data"))
+    assert gaps_of(db)[kind] == 1
+    assert counts_by_address(db) == true_counts(run.steps)
+    assert db.rows(CALLS_OF, "plain") == [("main", "call", None), (None, None, "return")]
 
 
 def test_buffers_by_processor_without_times_are_not_guessed_at(traced, tmp_path):
