@@ -50,8 +50,16 @@ static size_t without_clone_suffix(const char *symbol, size_t length)
     return length;
 }
 
+// Most symbols have no version, suffix or mark, and every symbol of a binary may come here.
+static size_t plain_length(const char *symbol)
+{
+    return strcspn(symbol, "@$.");
+}
+
 static size_t bare_length(const char *symbol)
 {
+    if (!symbol[plain_length(symbol)])
+        return strlen(symbol);
     size_t length = symbol[0] ? 1 + strcspn(symbol + 1, "@") : 0;
     length = MIN_OF(length, length_before_plt_mark(symbol));
     for (size_t shorter; (shorter = without_clone_suffix(symbol, length)) < length;)
@@ -61,6 +69,9 @@ static size_t bare_length(const char *symbol)
 
 size_t symbol_base_length(const char *symbol)
 {
+    size_t length = plain_length(symbol);
+    if (!symbol[length])
+        return length;
     return symbol[length_before_plt_mark(symbol)] ? strlen(symbol) : bare_length(symbol);
 }
 

@@ -133,9 +133,22 @@ struct text_range kallsyms_find(const struct kallsyms *table, uint64_t address)
     return none;
 }
 
-static uint32_t hash_of(struct text_range name)
+// Hashes the rest of the line too, since finding the name's end takes longer. Within one table
+// that rest is always the same.
+static uint32_t hash_of(const struct kallsyms *table, const char *name)
 {
-    return (uint32_t)XXH3_64bits(name.next, text_range_length(name));
+    struct text_range line = take_line(&(struct text_range){name, table->text.end});
+    return (uint32_t)XXH3_64bits(line.next, text_range_length(line));
+}
+
+// kallsyms_init has checked the line, so the name follows the address and a one-letter type.
+static const char *name_at(const struct kallsyms *table, size_t index)
+{
+    struct text_range rest = {table->text.next + table->lines.items[index], table->text.end};
+    uint64_t address;
+    skip_blanks(&rest);
+    take_hex(&rest, &address);
+    return rest.next + 1;
 }
 
 static uint64_t *word_of(uint64_t *bits, uint32_t hash)
@@ -150,7 +163,7 @@ void kallsyms_index_names(struct kallsyms *table)
     table->repeated_hashes = xcalloc(HASH_BIT_COUNT / 64, sizeof *seen);
     table->name_hashes = xreallocarray(NULL, table->lines.count + 1, sizeof(uint32_t));
     for (size_t i = 0; i < table->lines.count; i++) {
-        uint32_t hash = table->name_hashes[i] = hash_of(entry_at(table, i).name);
+        uint32_t hash = table->name_hashes[i] = hash_of(table, name_at(table, i));
         *word_of(table->repeated_hashes, hash) |= *word_of(seen, hash) & 1ULL << hash % 64;
         *word_of(seen, hash) |= 1ULL << hash % 64;
     }
@@ -159,7 +172,7 @@ void kallsyms_index_names(struct kallsyms *table)
 
 size_t kallsyms_namesake_number(const struct kallsyms *table, struct text_range name)
 {
-    uint32_t hash = hash_of(name);
+    uint32_t hash = hash_of(table, name.next);
     size_t length = text_range_length(name), count = 0, number = 0;
     if (!(*word_of(table->repeated_hashes, hash) >> hash % 64 & 1) ||
         memchr(name.next, '.', length))
