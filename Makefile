@@ -9,7 +9,7 @@ CFLAGS ?= -O2 -g
 MAKEFLAGS += --no-print-directory
 
 HAS_IPT := $(filter 1,$(WITH_IPT))
-PACKAGES := sqlite3 libpq libdw libelf libzstd libdeflate liblzma zlib libxxhash libarchive
+PACKAGES := sqlite3 libpq libdw libelf libzstd libdeflate liblzma zlib libxxhash libarchive libseccomp
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 PROJECT_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DWITH_BFD=$(WITH_BFD) -Isrc -I$(BUILD) \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))

@@ -67,6 +67,27 @@ coalesce({name})
 -- @joined_names(stack) postgresql
 (SELECT string_agg(frame_name, ' > ' ORDER BY depth DESC) FROM stack_frames WHERE stack_id = {stack})
 
+-- Joins the column frame_name of a query's rows, in their order.
+-- @joined_frames(query) sqlite
+(SELECT group_concat(frame_name, ' > ') FROM ({query}))
+
+-- @joined_frames(query) postgresql
+(SELECT string_agg(frame_name, ' > ') FROM ({query}) ordered)
+
+-- Whether a frame is in the C library, or in a library that only wraps its waits.
+-- @in_c_library()
+coalesce(dso LIKE 'libc.so%' OR dso LIKE 'libc-2.%' OR dso LIKE 'libpthread%' OR dso LIKE 'ld-musl-%' OR dso = '[vdso]', FALSE)
+
+-- Whether a kernel frame belongs to the scheduler or to tracing, and so is in every such stack.
+-- @in_scheduler()
+coalesce(function LIKE '%schedule%' OR function LIKE 'perf!_%' ESCAPE '!' OR function LIKE '%trace!_%' ESCAPE '!' OR function LIKE '%traceiter%' OR function LIKE '%wake!_up%' ESCAPE '!' OR function LIKE '%wake!_function' ESCAPE '!' OR function LIKE 'ttwu%' OR function IN ('context_switch', 'prepare_task_switch'), FALSE)
+
+-- @derived_event_columns(name, row, condition)
+    (SELECT id FROM events WHERE profile_id = {row}.profile_id AND name = '{name}' AND pmu = 'derived' AND {condition}) AS event_id, -- The event {name}, if this is a part of it.
+    CASE WHEN {condition} THEN '{name}' END AS event, -- Its name.
+    CASE WHEN {condition} THEN '{name}' END AS quantity, -- The same.
+    CAST('nanoseconds' AS TEXT) AS unit, -- What the period counts.
+
 -- @frame_name()
     coalesce(fn.name, CASE WHEN substr(d.name, 1, 1) = '[' THEN d.name END, '[' || coalesce(d.name, 'unknown') || ']') AS frame_name, -- The name that reports show: the function's, or else the binary's in brackets.
 
@@ -93,6 +114,7 @@ left({path}, length({path}) + 1 - strpos(reverse('/' || {path}), '/'))
     e.name AS event, -- Its name.
     e.unit AS unit, -- What its periods count.
     e.quantity AS quantity, -- What the event counts, under one name in all profiles and on all kinds of core.
+    e.is_wall_time AS is_wall_time, -- Whether the event is a part of wall-clock time, as `--event wall` adds it up.
 
 -- @thread_columns(row)
     {row}.thread_id AS thread_id, -- The thread. A rename or an exec starts a new one.

@@ -88,21 +88,22 @@ CREATE TABLE merged_recordings (
     lineage TEXT NOT NULL -- Digests by which perf2db recognises a part of this recording. Not for queries.
 ) SINCE 2 LATE;
 
--- One row per recorded event.
+-- One row per recorded event, and per event that is derived from context switches: off-cpu and on-cpu.
 CREATE TABLE events (
     id BIGINT PRIMARY KEY, -- Unique in the database.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
     name TEXT NOT NULL, -- As perf names it, such as cycles:u or sched:sched_switch.
     unit TEXT NOT NULL, -- What the period counts, such as nanoseconds, cycles or events; samples if no period was recorded.
-    sample_count BIGINT NOT NULL, -- Its rows in samples.
+    sample_count BIGINT NOT NULL, -- Its rows in samples. For a derived event, its waits or its rows in on_cpu_slices.
     total_period BIGINT NOT NULL, -- The sum of their periods: the whole that shares are of.
-    weighted_period BIGINT NOT NULL, -- Their mean period, with each weighted by itself. A cost's sampling error is near the root of the cost times this.
-    pmu TEXT, -- The unit that counted it, such as cpu_core or software.
+    weighted_period BIGINT NOT NULL, -- Their mean period, with each weighted by itself. A cost's sampling error is near the root of the cost times this. 0 for a derived event, which is measured and not sampled.
+    pmu TEXT, -- The unit that counted it, such as cpu_core or software; derived for off-cpu and on-cpu.
     group_leader_id BIGINT REFERENCES events, -- The leader of its group, which may be itself.
     sample_frequency BIGINT, -- Samples a second that were asked for (`-F`).
     sample_period BIGINT, -- The fixed period that was asked for (`-c`).
     recording_count INTEGER SINCE 2, -- In a merged profile, how many of its recordings had an event of this quantity; else NULL, which counts as 1.
     quantity TEXT SINCE 2, -- What it counts, under one name: cycles for cycles:P and cpu_core/cycles/, and cpu-clock for task-clock.
+    is_wall_time BOOLEAN SINCE 2, -- Whether `--event wall` takes it. Two events of a profile do, or none: its time off the processor and on it.
     is_default BOOLEAN SINCE 2 -- Whether reports on its profile take it unless told otherwise. A hybrid processor has one for each kind of core.
 ) DERIVED;
 
@@ -326,7 +327,7 @@ CREATE TABLE branch_loops (
     cycles BIGINT -- Cycles of all those iterations.
 );
 
--- One row per stretch that a thread spent off the processor (`perf record --switch-events`).
+-- One row per stretch that a thread spent off the processor (`perf record --switch-events`, or sched:sched_switch).
 CREATE TABLE off_cpu_intervals (
     id BIGINT PRIMARY KEY, -- Unique in the database.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
@@ -335,8 +336,53 @@ CREATE TABLE off_cpu_intervals (
     cpu INTEGER, -- The processor that it left.
     start_ns BIGINT NOT NULL, -- When it was switched out.
     end_ns BIGINT, -- When it ran again; NULL if the recording does not say.
-    reason TEXT -- blocked or preempted; NULL if the kernel is too old to say.
+    reason TEXT, -- blocked or preempted; NULL if the kernel is too old to say.
+    state TEXT SINCE 2, -- How it was blocked, if sched:sched_switch says: sleeping, uninterruptible, stopped or idle.
+    runnable_since_ns BIGINT SINCE 2, -- When it was preempted or woken; NULL if the recording does not say.
+    is_before_samples BOOLEAN SINCE 2 -- True if it began while perf took no samples yet. It is then no part of the event off-cpu.
 );
+
+-- One row per portion of a thread's time on the processor, measured from its switches where cpu-clock was not recorded. These make up the event on-cpu.
+CREATE TABLE on_cpu_slices (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    thread_id BIGINT NOT NULL REFERENCES threads, -- The thread.
+    stack_id BIGINT REFERENCES stacks, -- The stack of the sample of cycles that ended it, if there was one.
+    cpu INTEGER, -- The processor on which it ended.
+    time_ns BIGINT NOT NULL, -- When it ended.
+    period BIGINT NOT NULL -- Nanoseconds that the thread had run since its last slice.
+) SINCE 2;
+
+-- One row per wake-up that ended a wait or started a thread (sched:sched_waking). The view wakeup_details is easier to read.
+CREATE TABLE wakeups (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    thread_id BIGINT NOT NULL REFERENCES threads, -- The thread that was woken.
+    stack_id BIGINT REFERENCES stacks, -- Where it waited.
+    cpu INTEGER, -- The processor on which it then ran.
+    time_ns BIGINT NOT NULL, -- When it was woken.
+    blocked_ns BIGINT, -- From the start of the wait to the wake-up; NULL if the start is not in the recording.
+    runnable_ns BIGINT, -- From the wake-up until it ran; NULL if the recording does not say.
+    is_new_thread BOOLEAN NOT NULL, -- True if the thread had just been created.
+    source TEXT, -- thread, interrupt or softirq; NULL for the idle task and for threads outside the recorder's pid namespace.
+    waker_thread_id BIGINT REFERENCES threads, -- The waking thread; NULL unless the source is one.
+    waker_stack_id BIGINT REFERENCES stacks -- The stack at the wake-up. That of an interrupt goes on into whatever it interrupted.
+) SINCE 2;
+
+-- One row per system call (raw_syscalls:sys_enter and sys_exit, or syscalls:*). The view syscall_details is easier to read.
+CREATE TABLE syscalls (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    thread_id BIGINT NOT NULL REFERENCES threads, -- The thread, as it was named at the entry.
+    stack_id BIGINT REFERENCES stacks, -- The stack at the entry, or else at the exit.
+    cpu INTEGER, -- The processor, likewise.
+    number BIGINT NOT NULL, -- Its number in the task's ABI.
+    name TEXT, -- Such as openat; NULL if the number is unknown.
+    start_ns BIGINT, -- When it was entered; NULL if the recording does not say.
+    end_ns BIGINT, -- When it returned; likewise.
+    result BIGINT, -- What it returned: for an error, minus its errno.
+    error TEXT -- Such as ENOENT; NULL unless it failed.
+) SINCE 2;
 
 -- One row per call in an Intel PT trace, in the order in which they ended. The view call_details is easier to read.
 CREATE TABLE calls (
@@ -412,6 +458,62 @@ CREATE TABLE branch_rollups (
     timed BIGINT NOT NULL, -- Those with a count of cycles.
     cycles BIGINT NOT NULL -- The sum of these counts.
 ) LATE SUMMED;
+
+-- One row per thread, waiting stack and reason: the sums of off_cpu_intervals.
+CREATE TABLE wait_rollups (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    thread_id BIGINT NOT NULL REFERENCES threads, -- The thread.
+    stack_id BIGINT REFERENCES stacks, -- Where it stopped.
+    reason TEXT, -- blocked or preempted.
+    is_before_samples BOOLEAN NOT NULL, -- True for waits that began while perf took no samples yet.
+    waits BIGINT NOT NULL, -- Waits whose end is known.
+    unfinished BIGINT NOT NULL, -- The other waits, which add no time.
+    total_ns BIGINT NOT NULL, -- The time waited.
+    runnable_ns BIGINT, -- The part of it that is known to have been runnable.
+    longest_ns BIGINT -- The longest wait.
+) SINCE 2 LATE DERIVED;
+
+-- One row per woken thread and stack, and waking thread and stack: the sums of wakeups, without those of new threads.
+CREATE TABLE wakeup_rollups (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    thread_id BIGINT NOT NULL REFERENCES threads, -- The thread that was woken.
+    stack_id BIGINT REFERENCES stacks, -- Where it waited.
+    source TEXT, -- thread, interrupt or softirq.
+    waker_thread_id BIGINT REFERENCES threads, -- The waking thread.
+    waker_stack_id BIGINT REFERENCES stacks, -- The stack at the wake-up.
+    wakeups BIGINT NOT NULL, -- Wake-ups whose wait has a known start.
+    untimed BIGINT NOT NULL, -- The other wake-ups, which add no time.
+    total_ns BIGINT NOT NULL, -- The time blocked and runnable.
+    runnable_ns BIGINT, -- The time runnable.
+    longest_ns BIGINT -- The longest wait.
+) SINCE 2 LATE;
+
+-- One row per thread and step in the histogram of its delays on the run queue. Steps end at every 5th percentile, and from the 95th on at every half.
+CREATE TABLE run_queue_rollups (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    thread_id BIGINT NOT NULL REFERENCES threads, -- The thread.
+    delays BIGINT NOT NULL, -- The delays in this step.
+    total_ns BIGINT NOT NULL, -- Their sum.
+    longest_ns BIGINT, -- The longest of them.
+    unmeasured BIGINT NOT NULL -- In a row of its own, the delays that lack their start or their end.
+) SINCE 2 LATE DERIVED;
+
+-- One row per system call and step in the histogram of its durations, as in run_queue_rollups.
+CREATE TABLE syscall_rollups (
+    id BIGINT PRIMARY KEY, -- Unique in the database.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    number BIGINT NOT NULL, -- The call's number.
+    name TEXT, -- Its name.
+    calls BIGINT NOT NULL, -- The calls in this step.
+    total_ns BIGINT NOT NULL, -- The sum of their durations.
+    longest_ns BIGINT, -- The longest of them.
+    unpaired BIGINT NOT NULL, -- In a row of its own, the calls that lack their entry or their exit.
+    error TEXT, -- Each error has a row of its own too.
+    errors BIGINT NOT NULL -- The calls that failed with it.
+) SINCE 2 LATE;
 
 -- One row per event and binary name. The view dso_costs is easier to read.
 CREATE TABLE dso_rollups (

@@ -299,13 +299,21 @@ LOOKUP dsos md ON md.id = mp.dso_id
 @thread_lookups(s)
 @code_lookups(s);
 
--- One flat row per stretch that a thread spent off the processor (`perf record --switch-events`). Its times are those of the start.
+-- One flat row per stretch that a thread spent off the processor (`perf record --switch-events`, or sched:sched_switch). Its times are those of the start.
 CREATE VIEW off_cpu_details AS SELECT
     o.id AS interval_id, -- The row of off_cpu_intervals.
 @profile_columns()
 @time_columns(o.start_ns)
     o.end_ns - o.start_ns AS duration_ns, -- How long it lasted; NULL if the recording does not say.
     o.reason AS reason, -- blocked or preempted.
+    o.state AS state, -- How it was blocked, if sched:sched_switch says: sleeping, uninterruptible, stopped or idle.
+    o.runnable_since_ns - o.start_ns AS blocked_ns, -- How long until it was runnable: 0 if preempted, and NULL if the wake-up was not recorded.
+    o.end_ns - o.runnable_since_ns AS runnable_ns, -- How long it was runnable but had no processor.
+    o.is_before_samples AS is_before_samples, -- True if it began while perf took no samples yet.
+@derived_event_columns(off-cpu, o, NOT o.is_before_samples AND o.end_ns IS NOT NULL)
+    CASE WHEN NOT o.is_before_samples THEN o.end_ns - o.start_ns END AS period, -- What it adds to the event.
+    en.reason AS stack_ending, -- Why the stack ends where it does: root if it is whole.
+    l.mode AS mode, -- That of the stack's innermost frame, which is usually kernel.
     o.cpu AS cpu, -- The processor that the thread left.
 @thread_columns(o)
     o.stack_id AS stack_id, -- Where it stopped, if a sample was taken at the switch.
@@ -313,7 +321,78 @@ CREATE VIEW off_cpu_details AS SELECT
 FROM off_cpu_intervals o
 @by_profile(off_cpu_intervals, o)
 @thread_lookups(o)
-@code_lookups(o);
+@code_lookups(o)
+LOOKUP stack_endings en ON en.id = k.ending_id;
+
+-- One flat row per portion of the event on-cpu. Its times are those of the end.
+CREATE VIEW on_cpu_details AS SELECT
+    o.id AS slice_id, -- The row of on_cpu_slices.
+@profile_columns()
+@derived_event_columns(on-cpu, o, TRUE)
+    o.period AS period, -- How long the thread had run since its last slice.
+@time_columns(o.time_ns)
+    o.cpu AS cpu, -- The processor.
+@thread_columns(o)
+    o.stack_id AS stack_id, -- The stack of the sample of cycles that ended it, if there was one.
+    en.reason AS stack_ending, -- Why the stack ends where it does: root if it is whole.
+    l.mode AS mode, -- user or kernel.
+@code_columns()
+FROM on_cpu_slices o
+@by_profile(on_cpu_slices, o)
+@thread_lookups(o)
+@code_lookups(o)
+LOOKUP stack_endings en ON en.id = k.ending_id;
+
+-- One flat row per wake-up that ended a wait or started a thread. Columns without waker in their name are about the thread that was woken.
+CREATE VIEW wakeup_details AS SELECT
+    w.id AS wakeup_id, -- The row of wakeups.
+@profile_columns()
+@time_columns(w.time_ns)
+@thread_columns(w)
+    w.stack_id AS stack_id, -- Where it waited.
+    w.cpu AS cpu, -- The processor on which it then ran.
+    w.blocked_ns AS blocked_ns, -- From the start of the wait to the wake-up; NULL if the start is not in the recording.
+    w.runnable_ns AS runnable_ns, -- From the wake-up until it ran; NULL if the recording does not say.
+    w.is_new_thread AS is_new_thread, -- True if the thread had just been created.
+    w.source AS source, -- thread, interrupt or softirq; NULL if unknown.
+    w.waker_thread_id AS waker_thread_id, -- The waking thread; NULL unless the source is one.
+    waker.pid AS waker_pid, -- Its process id.
+    waker.tid AS waker_tid, -- Its thread id.
+    waker.comm AS waker_comm, -- Its name.
+    CASE WHEN w.source = 'thread' THEN w.waker_stack_id END AS waker_stack_id, -- Its stack.
+    CASE WHEN w.source <> 'thread' THEN w.waker_stack_id END AS interrupt_stack_id, -- The stack of an interrupt, which goes on into whatever it interrupted.
+FROM wakeups w
+@by_profile(wakeups, w)
+@thread_lookups(w)
+LOOKUP threads waker ON waker.id = w.waker_thread_id;
+
+-- One flat row per system call. Its times are those of the entry, or else of the exit.
+CREATE VIEW syscall_details AS SELECT
+    s.id AS syscall_id, -- The row of syscalls.
+@profile_columns()
+@time_columns(coalesce(s.start_ns,s.end_ns))
+@thread_columns(s)
+    s.name AS syscall, -- Its name on the recorded machine; NULL if the number is unknown.
+    s.number AS number, -- Its number in the task's ABI.
+    s.start_ns AS start_ns, -- When it was entered; NULL if the recording does not say.
+    s.end_ns - s.start_ns AS duration_ns, -- How long it took; NULL unless entry and exit are both there.
+    s.result AS result, -- What it returned: for an error, minus its errno.
+    s.error AS error, -- Such as ENOENT; NULL unless it failed.
+    s.cpu AS cpu, -- The processor.
+    s.stack_id AS stack_id, -- The stack; stack_frames has its frames.
+FROM syscalls s
+@by_profile(syscalls, s)
+@thread_lookups(s);
+
+-- One row per stack, as it reads when a thread waits or wakes another there. Filter it by stack_id.
+CREATE VIEW wait_sites AS SELECT
+    p.id AS profile_id, -- The profile.
+    k.id AS stack_id, -- The stack.
+    (SELECT CASE WHEN own > entry THEN own - 1 WHEN entry IS NOT NULL THEN entry WHEN outer_kernel > 0 THEN outer_kernel - 1 ELSE 0 END FROM (SELECT min(CASE WHEN mode = 'user' AND NOT is_inlined THEN depth END) AS entry, min(CASE WHEN mode = 'user' AND NOT @in_c_library() THEN depth END) AS own, min(CASE WHEN NOT @in_scheduler() THEN depth END) AS outer_kernel FROM stack_frames WHERE stack_id = k.id) depths) AS depth, -- The frame by which the thread entered the C library, or else its innermost user function, or else that by which a kernel thread entered the scheduler.
+    coalesce(@joined_frames(SELECT frame_name FROM stack_frames WHERE stack_id = k.id AND mode = 'user' ORDER BY depth DESC), @joined_names(k.id)) AS path, -- The names of its user frames, outermost first; of all frames if it has none.
+    (SELECT frame_name FROM stack_frames WHERE stack_id = k.id AND mode = 'kernel' AND NOT @in_scheduler() ORDER BY depth LIMIT 1) AS kernel_function, -- The innermost kernel function outside the scheduler, such as hrtimer_wakeup.
+FROM stacks k
+@by_profile(stacks, k);
 
 -- One flat row per call in an Intel PT trace. Its times are those of the start.
 CREATE VIEW call_details AS SELECT

@@ -1,46 +1,47 @@
 -- Where threads waited, and for how long.
--- Needs `perf record --switch-events`, and for the functions `-e sched:sched_switch -g` or
--- `-e context-switches -c 1 -g`. A wait whose end was not recorded counts only as unfinished.
--- No rows: waits need perf record --switch-events.
+-- The function is the one by which the thread entered the C library, or else its innermost one.
+-- Time is runnable from a preemption or a recorded wake-up on; the rest is blocked. A wait whose end
+-- was not recorded counts only as unfinished.
+-- No rows: waits need perf record --switch-events, or perf sched record; after perf record --off-cpu, ask top-functions with --event off-cpu.
 WITH
 params AS (SELECT
     20 AS row_limit -- The most rows.
 ),
 -- The profiles to report on.
 chosen_profiles AS (SELECT * FROM profiles ORDER BY id DESC LIMIT 1),
-by_stack AS (
-    SELECT thread_id, reason, stack_id, count(duration_ns) AS waits,
-        count(*) - count(duration_ns) AS unfinished,
-        coalesce(sum(duration_ns), 0) AS total_ns, max(duration_ns) AS longest_ns
-    FROM off_cpu_details
-    WHERE profile_id IN (SELECT id FROM chosen_profiles)
-    GROUP BY thread_id, reason, stack_id
+waits AS MATERIALIZED (
+    SELECT t.comm, w.stack_id, reason, is_before_samples, sum(waits) AS waits,
+        sum(unfinished) AS unfinished, sum(total_ns) AS total_ns, sum(runnable_ns) AS runnable_ns,
+        max(longest_ns) AS longest_ns
+    FROM chosen_profiles p CROSS JOIN id_ranges r CROSS JOIN wait_rollups w CROSS JOIN threads t
+    WHERE r.profile_id = p.id AND r.table_name = 'wait_rollups'
+        AND w.id BETWEEN r.first_id AND r.last_id AND t.id = w.thread_id
+    GROUP BY t.comm, w.stack_id, reason, is_before_samples
 ),
--- The innermost user frame, which is usually the C library's.
-entries AS MATERIALIZED (
+depths AS MATERIALIZED (
+    SELECT stack_id, (SELECT depth FROM wait_sites s WHERE s.stack_id = w.stack_id) AS depth
+    FROM (SELECT DISTINCT stack_id FROM waits) w
+),
+sites AS MATERIALIZED (
     SELECT stack_id,
-        (SELECT function FROM stack_frames f WHERE f.stack_id = waited.stack_id
-         ORDER BY coalesce(mode, '') <> 'user', is_inlined, depth LIMIT 1) AS function,
-        (SELECT dso FROM stack_frames f WHERE f.stack_id = waited.stack_id
-         ORDER BY coalesce(mode, '') <> 'user', depth LIMIT 1) AS dso
-    FROM (SELECT DISTINCT stack_id FROM by_stack) waited
-),
--- The innermost user frame in another binary, which is usually the program's.
-places AS MATERIALIZED (
-    SELECT stack_id, function,
-        (SELECT f.function FROM stack_frames f
-         WHERE f.stack_id = entries.stack_id AND mode = 'user' AND f.dso <> entries.dso
-         ORDER BY depth LIMIT 1) AS called_from
-    FROM entries
+        (SELECT frame_name FROM stack_frames f
+         WHERE f.stack_id = d.stack_id AND f.depth = d.depth) AS function,
+        (SELECT frame_name FROM stack_frames f
+         WHERE f.stack_id = d.stack_id AND f.depth = d.depth + 1) AS called_from,
+        (SELECT line FROM stack_frames f
+         WHERE f.stack_id = d.stack_id AND f.depth = d.depth + 1) AS line
+    FROM depths d
 )
 SELECT round(sum(total_ns) / 1000000.0, 3) AS total_ms, sum(waits) AS waits, comm, reason,
     function, called_from, round(max(longest_ns) / 1000000.0, 3) AS longest_ms,
-    sum(unfinished) AS unfinished
-FROM by_stack
-JOIN threads t ON t.id = by_stack.thread_id
-LEFT JOIN places USING (stack_id)
--- The idle task is off the processor whenever there is work.
-WHERE t.tid IS NULL OR t.tid <> 0
-GROUP BY comm, reason, function, called_from
-ORDER BY sum(total_ns) DESC, comm NULLS LAST, reason NULLS LAST, function NULLS LAST
+    sum(unfinished) AS unfinished,
+    round((sum(total_ns) - coalesce(sum(runnable_ns), 0)) / 1000000.0, 3) AS blocked_ms,
+    round(sum(runnable_ns) / 1000000.0, 3) AS runnable_ms,
+    CASE WHEN count(line) = count(*) AND min(line) = max(line) THEN min(line) END AS line,
+    CASE WHEN is_before_samples THEN 'began before the first sample'
+        WHEN function IS NULL THEN 'no stack was sampled' END AS note
+FROM waits LEFT JOIN sites USING (stack_id)
+GROUP BY comm, reason, function, called_from, is_before_samples
+ORDER BY sum(total_ns) DESC, comm NULLS LAST, reason NULLS LAST, function NULLS LAST,
+    called_from NULLS LAST, is_before_samples
 LIMIT (SELECT row_limit FROM params);

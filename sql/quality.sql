@@ -9,7 +9,9 @@ unresolved AS (
         sum(self_samples) AS samples
     FROM line_costs
     WHERE profile_id IN (SELECT id FROM chosen_profiles) AND (function IS NULL OR line IS NULL)
-        AND self_samples > 0
+        AND self_samples > 0 AND event_id NOT IN (
+            SELECT id FROM events
+            WHERE profile_id IN (SELECT id FROM chosen_profiles) AND pmu = 'derived')
     GROUP BY 1, 2, 3
 ),
 ranges AS MATERIALIZED (

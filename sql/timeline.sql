@@ -1,6 +1,6 @@
 -- The cost in each stretch of time, with its busiest thread and function.
 -- Times are seconds since each recording's first sample. The top function has the most self cost,
--- and top_pct is its share of that stretch.
+-- and top_pct is its share of that stretch. A wait is shared among the stretches that it lasts.
 -- No rows: a timeline needs samples with times.
 WITH RECURSIVE
 params AS (SELECT
@@ -17,23 +17,42 @@ round_times(ns) AS (
     SELECT CASE WHEN CAST(ns AS TEXT) LIKE '2%' THEN ns / 2 * 5 ELSE ns * 2 END
     FROM round_times WHERE ns < 1000000000000000000
 ),
-step AS MATERIALIZED (
-    SELECT coalesce(nullif(CAST(round(interval_s * 1e9) AS BIGINT), 0), (
-        SELECT min(ns) FROM round_times WHERE ns > (
-            SELECT max(duration_ns) / 40 FROM profiles
-            WHERE id IN (SELECT profile_id FROM chosen)))) AS ns
-    FROM params
-),
--- Added up first, so that names are looked up once a stack.
-by_stack AS MATERIALIZED (
-    SELECT (s.time_ns - p.start_ns) / (SELECT ns FROM step) AS slot, s.thread_id,
-        (SELECT location_id FROM stacks WHERE id = s.stack_id) AS location_id,
-        count(*) AS samples, sum(s.period) AS period
+timed AS NOT MATERIALIZED (
+    SELECT s.time_ns - p.start_ns AS at_ns, s.thread_id, s.stack_id, s.period,
+        chosen.name = 'off-cpu' AS is_wait
     FROM chosen CROSS JOIN profiles p CROSS JOIN id_ranges r CROSS JOIN samples s
     WHERE p.id = chosen.profile_id AND r.profile_id = p.id AND r.table_name = 'samples'
         AND s.id BETWEEN r.first_id AND r.last_id AND s.event_id = chosen.id
         AND s.time_ns IS NOT NULL
-    GROUP BY s.stack_id, 1, s.thread_id
+),
+step AS MATERIALIZED (
+    SELECT coalesce(nullif(CAST(round(interval_s * 1e9) AS BIGINT), 0), (
+        SELECT min(ns) FROM round_times WHERE ns > (
+            SELECT max(ns) / 40 FROM (
+                SELECT duration_ns AS ns FROM profiles WHERE id IN (SELECT profile_id FROM chosen)
+                UNION ALL
+                SELECT max(at_ns + period) FROM timed WHERE is_wait) lengths))) AS ns
+    FROM params
+),
+-- What is left of a wait at the end of a stretch moves on to the next.
+overruns(slot, thread_id, stack_id, period) AS (
+    SELECT at_ns / ns, thread_id, stack_id, at_ns % ns + period - ns
+    FROM step CROSS JOIN timed WHERE is_wait AND at_ns % ns + period > ns
+    UNION ALL
+    SELECT slot + 1, thread_id, stack_id, period - ns
+    FROM overruns, step WHERE period > ns AND slot < 99999
+),
+-- Added up first, so that names are looked up once a stack.
+by_stack AS MATERIALIZED (
+    SELECT at_ns / (SELECT ns FROM step) AS slot, thread_id,
+        (SELECT location_id FROM stacks WHERE id = stack_id) AS location_id,
+        count(*) AS samples, sum(period) AS period
+    FROM timed GROUP BY stack_id, 1, thread_id
+    UNION ALL
+    SELECT slot + later, thread_id, (SELECT location_id FROM stacks WHERE id = stack_id), 0,
+        sum(period) * (2 * later - 1)
+    FROM overruns CROSS JOIN (SELECT 0 AS later UNION ALL SELECT 1) both_stretches
+    GROUP BY stack_id, slot, later, thread_id
 ),
 by_thread AS (
     SELECT slot, thread_id, sum(samples) AS samples, sum(period) AS period

@@ -41,6 +41,8 @@ struct conversion *conversion_new(const struct conversion_options *options,
     code_map_init(&conversion->code, &conversion->machine, &conversion->locations, options->search);
     stack_builder_init(&conversion->stack_builder, &conversion->code, info, options->stacks);
     sample_filter_init(&conversion->sample_filter, &options->filters, info, &conversion->code);
+    waits_init(&conversion->waits, info, &conversion->machine, &conversion->sample_filter,
+               &conversion->load);
     return conversion;
 }
 
@@ -70,8 +72,6 @@ int64_t conversion_store_sample(struct conversion *conversion, const struct reco
         tracepoint_writer_add(&conversion->tracepoints, conversion->info, record, sample_id, load);
     if (record->sample.fields & MEMORY_FIELDS)
         memory_access_write(&record->sample, thread ? thread->process : NULL, sample_id, load);
-    if (UNLIKELY(samples_switches(record->event)) && !record->sample.repeats_record)
-        off_cpu_note_stack(&conversion->off_cpu, record->tid, stack_id);
     if (UNLIKELY(record->sample.fields & PERF_SAMPLE_CGROUP) && record->sample.cgroup)
         load_add(load,
                  &(struct sample_cgroups_row){
@@ -91,6 +91,33 @@ bool conversion_admit_sample(struct conversion *conversion, const struct record 
            sample_filter_keeps_sample(&conversion->sample_filter, record, thread);
 }
 
+// The stack is that of the sampled thread, so a sample that is about another one has none.
+static void add_sample_for(struct conversion *conversion, const struct record *record,
+                           struct thread *thread)
+{
+    struct record moved = *record;
+    moved.pid = thread->process->pid;
+    moved.tid = thread->tid;
+    if (conversion_admit_sample(conversion, &moved, thread))
+        conversion_store_sample(conversion, &moved, thread, 0);
+}
+
+// Returns the sample's stack, or 0 if the filters drop it.
+static uint32_t add_own_sample(struct conversion *conversion, const struct record *record,
+                               struct thread *thread)
+{
+    if (!conversion_admit_sample(conversion, record, thread))
+        return 0;
+    if (!conversion->record_stack_id) {
+        const struct stack *stack = stack_builder_build(&conversion->stack_builder, record,
+                                                        thread ? thread->process : NULL);
+        conversion->record_stack_id =
+            call_tree_intern(&conversion->profile.tree, stack, thread ? thread->id : 0);
+    }
+    conversion_store_sample(conversion, record, thread, conversion->record_stack_id);
+    return conversion->record_stack_id;
+}
+
 static void add_sample(struct conversion *conversion, const struct record *record)
 {
     if (!record->sample.repeats_record)
@@ -100,15 +127,16 @@ static void add_sample(struct conversion *conversion, const struct record *recor
         thread->is_used = true;
         code_map_advance(&conversion->code, thread->process, record->time);
     }
-    if (!conversion_admit_sample(conversion, record, thread))
+    struct waits *waits = &conversion->waits;
+    struct thread *named =
+        LIKELY(waits->is_needless) ? NULL : waits_named_thread(waits, record, thread);
+    if (UNLIKELY(named)) {
+        add_sample_for(conversion, record, named);
         return;
-    if (!conversion->record_stack_id) {
-        const struct stack *stack = stack_builder_build(&conversion->stack_builder, record,
-                                                        thread ? thread->process : NULL);
-        conversion->record_stack_id =
-            call_tree_intern(&conversion->profile.tree, stack, thread ? thread->id : 0);
     }
-    conversion_store_sample(conversion, record, thread, conversion->record_stack_id);
+    uint32_t stack_id = add_own_sample(conversion, record, thread);
+    if (UNLIKELY(!waits->is_needless))
+        waits_add_sample(waits, record, thread, stack_id);
 }
 
 void conversion_add(struct conversion *conversion, const struct record *record)
@@ -119,9 +147,7 @@ void conversion_add(struct conversion *conversion, const struct record *record)
     if (record->type == RECORD_SAMPLE)
         add_sample(conversion, record);
     else if (record->type == RECORD_SWITCH && !cpu_mode_is_guest(record->mode))
-        off_cpu_add_switch(&conversion->off_cpu, record,
-                           machine_thread(&conversion->machine, record->pid, record->tid),
-                           &conversion->sample_filter, conversion->info, conversion->load);
+        waits_add_switch(&conversion->waits, record);
     else
         code_map_apply(&conversion->code, record);
 }
@@ -142,6 +168,7 @@ static void add_events(struct conversion *conversion)
                         .sample_period = null_if_zero(attr->freq ? 0 : attr->sample_period),
                     });
     }
+    waits_finish(&conversion->waits, profile, conversion->last_record_ns);
     profile_total_costs(profile);
     events_describe(profile->events.items, profile->events.count, &profile->text);
     for (size_t i = 0; i < conversion->period_squares.count; i++) {
@@ -171,7 +198,6 @@ void conversion_finish(struct conversion *conversion, struct coverage *coverage)
                     "samples were read: those stored and those dropped");
     sample_filter_report(&conversion->sample_filter, diagnostics);
     tracepoint_writer_report(&conversion->tracepoints, diagnostics);
-    off_cpu_finish(&conversion->off_cpu, load);
 
     call_tree_freeze(&profile->tree);
     add_events(conversion);
@@ -197,7 +223,7 @@ void conversion_free(struct conversion *conversion)
     vector_deinit(&conversion->period_squares);
     stack_builder_deinit(&conversion->stack_builder);
     tracepoint_writer_deinit(&conversion->tracepoints);
-    off_cpu_deinit(&conversion->off_cpu);
+    waits_deinit(&conversion->waits);
     sample_filter_deinit(&conversion->sample_filter);
     code_map_deinit(&conversion->code);
     locations_deinit(&conversion->locations);

@@ -5,8 +5,8 @@
 #include "import/coverage.h"
 #include "import/sample_filter.h"
 #include "import/stacks/sample_stack.h"
-#include "import/tables/off_cpu.h"
 #include "import/tables/tracepoints.h"
+#include "import/waits/waits.h"
 #include "trace/itrace.h"
 
 struct conversion_options {
@@ -38,7 +38,7 @@ struct conversion {
     struct sample_filter sample_filter;
     struct stack_builder stack_builder;
     struct tracepoint_writer tracepoints;
-    struct off_cpu off_cpu;
+    struct waits waits;
     VECTOR(double) period_squares; // summed, by event index
 
     uint64_t samples_read;

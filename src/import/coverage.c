@@ -54,6 +54,8 @@ void coverage_measure(struct coverage *coverage, const struct profile *profile,
     uint64_t unmapped_samples[MODE_COUNT] = {0};
     struct dso_gap *gaps = xcalloc(profile->dsos.count + 1, sizeof *gaps);
     vector_each (entry, &profile->stack_costs.entries) {
+        if (!profile_cost_is_sampled(profile, entry))
+            continue;
         uint32_t id = call_tree_location_id(&profile->tree, entry->key.stack_id);
         struct dso_gap *gap = &gaps[id ? profile->locations.items[id - 1].dso_id : 0];
         struct frame frame = innermost_frame(&profile->frames, id);

@@ -128,6 +128,11 @@ struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid)
     return get_thread(machine, (struct task_id){.pid = pid, .tid = tid});
 }
 
+struct thread *machine_find_thread(const struct machine *machine, int32_t tid)
+{
+    return find_thread(machine, (struct task_id){.pid = UNKNOWN_ID, .tid = tid});
+}
+
 struct thread *machine_thread_of(struct machine *machine, const struct record *record)
 {
     return get_thread(machine, task_of(record));

@@ -7,7 +7,10 @@
 // record has announced it, it is created without a name. NULL if both ids are unknown.
 struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid);
 
-// The same for the task that a record is about, which may be a guest's.
+// Likewise, but it creates nothing: NULL if no record has named this tid.
+struct thread *machine_find_thread(const struct machine *machine, int32_t tid);
+
+// As machine_thread, for the task that a record is about, which may be a guest's.
 struct thread *machine_thread_of(struct machine *machine, const struct record *record);
 struct process *machine_process_of(struct machine *machine, const struct record *record);
 

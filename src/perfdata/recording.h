@@ -36,6 +36,9 @@ struct recording_info {
 
     const struct recorded_event *const *events;
     size_t event_count;
+    // When tracepoints or switches were lost. A file's are all known at once, a pipe's as it is
+    // read.
+    const struct loss_spans *losses;
     uint64_t highest_event_id; // of the ids that the kernel gave their counters
 };
 

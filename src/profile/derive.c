@@ -2,7 +2,28 @@
 
 #include "profile/event_match.h"
 #include "profile/read.h"
+#include "profile/wait_rollups.h"
 #include "profile/write.h"
+
+struct old_waits {
+    struct wait_rollups rollups;
+    int64_t start_ns;
+};
+
+static void add_old_wait(void *context, const void *row)
+{
+    struct old_waits *waits = context;
+    struct off_cpu_intervals_row wait = *(const struct off_cpu_intervals_row *)row;
+    wait_complete(&wait, waits->start_ns);
+    wait_rollups_keep_text(&waits->rollups, TABLE_OFF_CPU_INTERVALS, &wait);
+    wait_rollups_add_wait(&waits->rollups, &wait);
+    wait_rollups_add_delay(&waits->rollups, &wait);
+}
+
+static void old_waits_deinit(struct old_waits *waits)
+{
+    wait_rollups_deinit(&waits->rollups);
+}
 
 struct error *profile_derive(struct store *old, int64_t profile_id, struct load *load)
 {
@@ -11,6 +32,9 @@ struct error *profile_derive(struct store *old, int64_t profile_id, struct load 
     SCOPED(profile_deinit) struct profile profile;
     TRY(profile_read(&profile, &stored, 0));
     events_describe(profile.events.items, profile.events.count, &profile.text);
+    SCOPED(old_waits_deinit) struct old_waits waits = {.start_ns = profile.header.start_ns};
+    TRY(stored_profile_read(&stored, TABLE_OFF_CPU_INTERVALS, add_old_wait, &waits));
+    wait_rollups_write(&waits.rollups, table_set_with(TRAIT_DERIVED), load);
     profile_write(&profile, table_set_with(TRAIT_DERIVED), load);
     return NULL;
 }

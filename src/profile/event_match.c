@@ -1,8 +1,8 @@
 #include "profile/event_match.h"
 
-#include "base/text.h"
-
 #include <fnmatch.h>
+
+const char off_cpu_event[] = "off-cpu", on_cpu_event[] = "on-cpu", wall_event[] = "wall";
 
 // See perf-list(1).
 static const char modifier_letters[] = "ukhIGHpPSDWebRX";
@@ -82,6 +82,7 @@ static const char *usual_spelling(const char *term)
         {"cpu-cycles", "cycles"},
         {"cpu_cycles", "cycles"},
         {"task-clock", "cpu-clock"},
+        {"offcpu-time", off_cpu_event},
         {"branch-instructions", "branches"},
         {"faults", "page-faults"},
         {"cs", "context-switches"},
@@ -194,6 +195,8 @@ static bool are_counterparts(const struct events_row *a, const struct events_row
 const struct events_row *events_choose(const struct events_row *events, size_t count,
                                        const char *wanted, bool *is_marked)
 {
+    for (size_t i = 0; !wanted && i < count; i++)
+        is_marked[i] &= !event_is_derived(&events[i]);
     VECTOR(size_t) chosen = {0};
     for (size_t best = 0; best < count;) {
         best = count;
@@ -212,6 +215,29 @@ const struct events_row *events_choose(const struct events_row *events, size_t c
     return best;
 }
 
+// The best event that counts `base` in nanoseconds, with or without limits such as :u.
+static const struct events_row *best_time(const struct events_row *events, size_t count,
+                                          const char *base)
+{
+    const struct events_row *best = NULL;
+    for (const struct events_row *event = events; event < events + count; event++)
+        if (begins_with_word(event->quantity, base) && text_equal(event->unit, "nanoseconds") &&
+            (!best || is_better(event, best, base)))
+            best = event;
+    return best;
+}
+
+const struct events_row *events_choose_wall(const struct events_row *events, size_t count,
+                                            bool *is_marked)
+{
+    const struct events_row *off = best_time(events, count, off_cpu_event);
+    const struct events_row *on = best_time(events, count, "cpu-clock");
+    on = on ? on : best_time(events, count, on_cpu_event);
+    for (size_t i = 0; i < count; i++)
+        is_marked[i] = off && on && (&events[i] == off || &events[i] == on);
+    return on ? off : NULL;
+}
+
 void events_describe(struct events_row *events, size_t count, struct arena *text)
 {
     SCOPED(buffer_deinit) struct buffer quantity = {0};
@@ -223,5 +249,8 @@ void events_describe(struct events_row *events, size_t count, struct arena *text
     events_choose(events, count, NULL, is_marked);
     for (size_t i = 0; i < count; i++)
         events[i].is_default = is_marked[i];
+    events_choose_wall(events, count, is_marked);
+    for (size_t i = 0; i < count; i++)
+        events[i].is_wall_time = is_marked[i];
     free(is_marked);
 }

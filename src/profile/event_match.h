@@ -5,9 +5,30 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "base/text.h"
 #include "store/row.h"
 
 #include <stdbool.h>
+
+// The import derives these two from context switches. They have costs, but no rows in samples.
+extern const char off_cpu_event[], on_cpu_event[];
+// This stands for the events that are wall time: one off the processor, and one on it.
+extern const char wall_event[];
+
+static inline struct events_row derived_event(const char *name)
+{
+    return (struct events_row){.name = name,
+                               .unit = "nanoseconds",
+                               .pmu = "derived",
+                               .sample_frequency = SQL_NULL,
+                               .sample_period = SQL_NULL,
+                               .recording_count = SQL_NULL};
+}
+
+static inline bool event_is_derived(const struct events_row *event)
+{
+    return text_equal(event->pmu, derived_event(NULL).pmu);
+}
 
 // Appends the one name of all events that count the same, as events.quantity has it. It keeps the
 // modifiers that limit what is counted: cpu/cpu-cycles/uP gives cycles:u.
@@ -23,8 +44,14 @@ bool events_match(const char *wanted, const char *const *names, size_t count, bo
 // Of the marked events of one profile, leaves marked those that a report adds up: the best one, and
 // its counterparts on other kinds of core. The best has samples, is named `wanted` (which may be
 // NULL), measures time, and has the most samples. Returns it, or NULL if none was marked.
+// A derived event is taken only if one is wanted.
 const struct events_row *events_choose(const struct events_row *events, size_t count,
                                        const char *wanted, bool *is_marked);
 
-// Sets the quantity and is_default of one profile's events, which must have their sample counts.
+// Marks the described events that are wall time. Returns the one off the processor, or NULL.
+const struct events_row *events_choose_wall(const struct events_row *events, size_t count,
+                                            bool *is_marked);
+
+// Sets the quantity, is_default and is_wall_time of one profile's events, which must have their
+// sample counts.
 void events_describe(struct events_row *events, size_t count, struct arena *text);

@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include "profile/event_match.h"
+
 const char *unnamed_code_name(const char *dso_name, struct buffer *scratch)
 {
     if (dso_name && dso_name[0] == '[')
@@ -18,6 +20,11 @@ const char *profile_frame_name(const struct profile *profile, uint32_t location_
     return unnamed_code_name(dso ? dso->name : NULL, scratch);
 }
 
+bool profile_cost_is_sampled(const struct profile *profile, const struct cost_entry *entry)
+{
+    return !event_is_derived(&profile->events.items[entry->key.event_id - 1]);
+}
+
 void profile_total_costs(struct profile *profile)
 {
     cost_table_group(&profile->stack_costs);
@@ -29,7 +36,8 @@ void profile_total_costs(struct profile *profile)
         struct events_row *event = &profile->events.items[entry->key.event_id - 1];
         event->sample_count += (int64_t)entry->cost.samples;
         event->total_period = (int64_t)((uint64_t)event->total_period + entry->cost.period);
-        profile->header.sample_count += (int64_t)entry->cost.samples;
+        if (profile_cost_is_sampled(profile, entry))
+            profile->header.sample_count += (int64_t)entry->cost.samples;
     }
 }
 
@@ -61,7 +69,7 @@ void profile_count_endings(const struct profile *profile, uint64_t samples[ENDIN
 {
     memset(samples, 0, ENDING_COUNT * sizeof *samples);
     vector_each (entry, &profile->stack_costs.entries)
-        if (entry->key.stack_id)
+        if (entry->key.stack_id && profile_cost_is_sampled(profile, entry))
             samples[profile->tree.endings.items[entry->key.stack_id - 1]] += entry->cost.samples;
 }
 

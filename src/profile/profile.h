@@ -71,7 +71,11 @@ const char *unnamed_code_name(const char *dso_name, struct buffer *scratch);
 const char *profile_frame_name(const struct profile *profile, uint32_t location_id,
                                const struct frame *frame, struct buffer *scratch);
 
-// Groups the stack and thread costs, and sets the totals of the events and of the header.
+// Whether a cost is of samples that were recorded, and not of a derived event.
+bool profile_cost_is_sampled(const struct profile *profile, const struct cost_entry *entry);
+
+// Groups the stack and thread costs, and sets the totals of the events and of the header. The
+// header counts only recorded samples.
 void profile_total_costs(struct profile *profile);
 
 // Takes costs by event, stack and thread in place of all that the profile has, and totals them.

@@ -22,6 +22,7 @@ enum shape {
 };
 
 struct step {
+    char *name;
     struct buffer key; // with the punctuation on both sides
     uint32_t offset, size, number_size;
     enum placement placement;
@@ -114,6 +115,7 @@ static struct step step_for(const struct field *field, uint32_t long_size, bool 
     step.number_size = is_number_size(size) ? size : 1;
     step.is_signed = is_number_size(size) && field->is_signed &&
                      !(is_dynamic && (strstr(type, " u") || strstr(type, "__u")));
+    step.name = xstrdup(field->name);
     buffer_append_text(&step.key, is_first ? "" : ",");
     text_append_json(&step.key, field->name, strlen(field->name));
     buffer_append_char(&step.key, ':');
@@ -147,8 +149,10 @@ void field_plan_free(struct field_plan *plan)
 {
     if (!plan)
         return;
-    vector_each (step, &plan->steps)
+    vector_each (step, &plan->steps) {
+        free(step->name);
         buffer_deinit(&step->key);
+    }
     vector_deinit(&plan->steps);
     free(plan);
 }
@@ -218,4 +222,26 @@ bool field_plan_run(const struct field_plan *plan, struct cursor raw, struct buf
     }
     buffer_append_char(json, '}');
     return is_whole;
+}
+
+const struct step *field_plan_find(const struct field_plan *plan, const char *name)
+{
+    vector_each (step, &plan->steps)
+        if (strcmp(step->name, name) == 0)
+            return step;
+    return NULL;
+}
+
+bool field_read_number(const struct step *field, struct cursor raw, int64_t *number)
+{
+    struct cursor value = find_value(field, raw);
+    *number = read_number(&value, field);
+    return field->shape == SHAPE_NUMBER && !value.overran;
+}
+
+struct span field_read_text(const struct step *field, struct cursor raw)
+{
+    struct cursor value = find_value(field, raw);
+    return (struct span){value.next,
+                         value.overran ? 0 : strnlen((const char *)value.next, value.left)};
 }

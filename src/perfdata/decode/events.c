@@ -109,6 +109,8 @@ struct error *event_table_add(struct event_table *table, struct cursor attr, str
     vector_push(&table->all, event);
 
     const struct event *first = table->all.items[0];
+    table->has_paired_records |=
+        event->recorded.attr.type == PERF_TYPE_TRACEPOINT || event->recorded.attr.context_switch;
     table->is_timed |= event->trailer_time_at != 0;
     table->layouts_differ |= event->sample_time_at != first->sample_time_at ||
                              event->trailer_time_at != first->trailer_time_at;

@@ -25,8 +25,9 @@ struct event_table {
     VECTOR(struct event *) all;
     struct hash_map by_id; // to the index plus one
     uint64_t highest_id;
-    bool layouts_differ; // so that even a record's time needs its event
-    bool is_timed;       // records of every kind can be put in order of time
+    bool layouts_differ;     // so that even a record's time needs its event
+    bool is_timed;           // records of every kind can be put in order of time
+    bool has_paired_records; // tracepoints or switches, for which it matters when records were lost
     bool is_from_simpleperf;
 };
 

@@ -129,6 +129,7 @@ struct error *merger_open(struct merger *merger, const struct recording_source *
 {
     *merger = (struct merger){0};
     struct scan *scan = &merger->scan;
+    scan->metadata.info.losses = &scan->losses;
     fingerprint_init(&scan->fingerprint);
     run_queue_init(&scan->queue, &scan->metadata.events, &scan->pool);
     TRY(open_files(merger, source));
@@ -229,5 +230,6 @@ void merger_deinit(struct merger *merger)
     metadata_deinit(&scan->metadata);
     fingerprint_deinit(&scan->fingerprint);
     read_stats_deinit(&scan->stats);
+    loss_spans_deinit(&scan->losses);
     error_free(merger->error);
 }

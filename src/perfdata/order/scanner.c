@@ -50,6 +50,8 @@ static inline void queue_record(struct scanner *scanner, struct block *block,
         scanner->latest_time = MAX_OF(scanner->latest_time, time);
         scanner->has_sample_in_round |= record->type == PERF_RECORD_SAMPLE;
     }
+    if (UNLIKELY(scan->metadata.events.has_paired_records))
+        loss_spans_note_record(&scan->losses, &scan->metadata.events, record, time);
     // As in perf, a record without a time sorts before all records that still wait for a round.
     uint64_t untimed_key = scanner->is_one_ring_buffer ? 0 : scanner->safe_time;
     uint64_t key = time ? time : untimed_key;
@@ -84,6 +86,8 @@ static void take_side_band(struct scanner *scanner, struct block *block,
     } else {
         fingerprint_add_record(&scan->fingerprint, record);
         side_band_count_losses(&scan->metadata.events, record, &scan->stats);
+        if (record->type == PERF_RECORD_LOST && scan->metadata.events.has_paired_records)
+            loss_spans_add(&scan->losses, &scan->metadata.events, record, scanner->safe_time);
         if (record->type == PERF_RECORD_AUX)
             aux_data_read_status(&scan->aux,
                                  side_band_read_trailer(&scan->metadata.events, record, &decoded),

@@ -8,6 +8,7 @@
 #include "perfdata/file/input.h"
 #include "perfdata/file/metadata.h"
 #include "perfdata/fingerprint.h"
+#include "perfdata/order/loss_spans.h"
 #include "perfdata/order/run_queue.h"
 #include "perfdata/read_stats.h"
 
@@ -16,6 +17,7 @@ struct scan {
     struct metadata metadata;
     struct fingerprint fingerprint;
     struct read_stats stats;
+    struct loss_spans losses;
     struct block_pool pool;
     struct run_queue queue;
     struct aux_data aux;

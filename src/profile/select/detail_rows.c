@@ -4,11 +4,10 @@
 
 #include "base/interner.h"
 #include "profile/branch_costs.h"
-#include "profile/select/row_condition.h"
+#include "profile/select/derived_samples.h"
 #include "profile/select/stack_filter.h"
+#include "profile/wait_rollups.h"
 #include "profile/write.h"
-
-#include <inttypes.h>
 
 struct copier {
     const struct selected_profile *selected;
@@ -23,6 +22,8 @@ struct copier {
     VECTOR(uint32_t) sample_events; // by new id, less one
     struct interner branch_types;
     struct branch_costs branch_costs;
+    range_list times;
+    struct wait_rollups wait_rollups;
 };
 
 // False if the row must go.
@@ -58,6 +59,30 @@ static void add_up_branches(struct copier *copier, const void *row)
                      &branch);
 }
 
+static void keep_row(void *context, const void *row)
+{
+    struct copier *copier = context;
+    if (copier->table == TABLE_OFF_CPU_INTERVALS)
+        wait_rollups_add_wait(&copier->wait_rollups, row);
+    else if (copier->table == TABLE_WAKEUPS)
+        wait_rollups_add_wakeup(&copier->wait_rollups, row);
+    else if (copier->table == TABLE_SYSCALLS)
+        wait_rollups_add_syscall(&copier->wait_rollups, row);
+    if (copier->written & TABLE_BIT(copier->table))
+        load_add_row(copier->load, copier->table, row);
+}
+
+// A wait is cut to the selected times. Its delay on the run queue is kept whole, if it starts
+// there.
+static void keep_wait(struct copier *copier, struct off_cpu_intervals_row *wait)
+{
+    wait_complete(wait, copier->selected->profile.header.start_ns);
+    size_t count = vector_count_up_to(&copier->times, first, (uint64_t)wait->start_ns);
+    if (count && (uint64_t)wait->start_ns <= copier->times.items[count - 1].last)
+        wait_rollups_add_delay(&copier->wait_rollups, wait);
+    wait_visit_parts(wait, &copier->times, keep_row, copier);
+}
+
 static void copy_row(void *context, const void *stored)
 {
     struct copier *copier = context;
@@ -73,20 +98,15 @@ static void copy_row(void *context, const void *stored)
         copier->new_ids[copier->table][row[0]] = ++copier->kept_count;
     if (copier->written & TABLE_BIT(TABLE_BRANCH_ROLLUPS))
         add_up_branches(copier, row);
-    if (copier->written & TABLE_BIT(copier->table))
-        load_add_row(copier->load, copier->table, row);
-}
-
-static void write_condition(const struct selected_profile *selected,
-                            const struct timed_table *timed, struct buffer *sql)
-{
-    row_condition_append(sql, selected->narrowing, timed, &selected->profile, &selected->stored);
-    if (!selected->narrowing->conditions.count)
-        return;
-    buffer_printf(sql, " AND id IN (SELECT %s FROM %s WHERE profile_id = %" PRId64, timed->view_id,
-                  timed->view, id_ranges_profile(&selected->stored.ranges));
-    row_condition_append_where(sql, selected->narrowing);
-    buffer_append_char(sql, ')');
+    if (wait_rollups_sources(WAIT_ROLLUP_TABLES) & TABLE_BIT(copier->table))
+        wait_rollups_keep_text(&copier->wait_rollups, copier->table, row);
+    if (copier->table == TABLE_OFF_CPU_INTERVALS) {
+        struct off_cpu_intervals_row wait;
+        memcpy(&wait, row, sizeof wait);
+        keep_wait(copier, &wait);
+    } else {
+        keep_row(copier, row);
+    }
 }
 
 static struct error *copy_table(struct copier *copier, enum table table)
@@ -100,8 +120,12 @@ static struct error *copy_table(struct copier *copier, enum table table)
         copier->new_ids[table] = xcalloc((size_t)stored->ranges.count[table] + 1, sizeof(uint32_t));
     SCOPED(buffer_deinit) struct buffer condition = {0};
     if (timed)
-        write_condition(copier->selected, timed, &condition);
-    TRY(stored_profile_read_where(stored, table, buffer_text(&condition), copy_row, copier));
+        row_condition_append_all(&condition, copier->selected->narrowing, timed,
+                                 &copier->selected->profile, stored);
+    if (table != TABLE_SAMPLES || !takes_only_derived_events(copier->selected))
+        TRY(stored_profile_read_where(stored, table, buffer_text(&condition), copy_row, copier));
+    if (table == TABLE_SAMPLES && copier->selected->copies_derived_samples)
+        TRY(derived_samples_read(copier->selected, copy_row, copier));
     copier->timed_count += timed ? copier->kept_count : 0;
     return NULL;
 }
@@ -109,6 +133,7 @@ static struct error *copy_table(struct copier *copier, enum table table)
 // The tables, and those whose rows decide which of theirs are kept.
 static table_set with_their_samples(table_set tables)
 {
+    tables |= wait_rollups_sources(tables);
     if (tables & TABLE_BIT(TABLE_BRANCH_ROLLUPS))
         tables |= TABLE_BIT(TABLE_BRANCHES);
     for (enum table table = 0; table < TABLE_COUNT; table++)
@@ -124,19 +149,23 @@ static void copier_deinit(struct copier *copier)
     vector_deinit(&copier->sample_events);
     interner_deinit(&copier->branch_types);
     branch_costs_deinit(&copier->branch_costs);
+    range_list_deinit(&copier->times);
+    wait_rollups_deinit(&copier->wait_rollups);
 }
 
 struct error *detail_rows_copy(const struct selected_profile *selected, table_set tables,
                                struct load *load, uint64_t *row_count)
 {
     SCOPED(copier_deinit) struct copier copier = {selected, tables, .load = load};
-    table_set others = profile_tables() | TABLE_BIT(TABLE_PROFILES) | TABLE_BIT(TABLE_ID_RANGES) |
-                       TABLE_BIT(TABLE_BRANCH_ROLLUPS);
+    copier.times = narrowing_times(selected->narrowing, &selected->profile);
+    table_set others = WAIT_ROLLUP_TABLES | profile_tables() | TABLE_BIT(TABLE_PROFILES) |
+                       TABLE_BIT(TABLE_ID_RANGES) | TABLE_BIT(TABLE_BRANCH_ROLLUPS);
     table_set copied = with_their_samples(tables) & ~others;
     for (enum table table = 0; table < TABLE_COUNT; table++)
         if (copied & TABLE_BIT(table))
             TRY(copy_table(&copier, table));
     branch_costs_write(&copier.branch_costs, load);
+    wait_rollups_write(&copier.wait_rollups, tables, load);
     *row_count += copier.timed_count;
     return NULL;
 }
@@ -160,8 +189,11 @@ struct error *detail_rows_read_samples(const struct selected_profile *selected,
                                        sample_visitor *visit, void *context)
 {
     SCOPED(buffer_deinit) struct buffer condition = {0};
-    write_condition(selected, timed_table_of(TABLE_SAMPLES), &condition);
-    return stored_profile_read_where(&selected->stored, TABLE_SAMPLES, buffer_text(&condition),
-                                     read_sample,
-                                     &(struct sample_reader){selected, visit, context});
+    row_condition_append_all(&condition, selected->narrowing, timed_table_of(TABLE_SAMPLES),
+                             &selected->profile, &selected->stored);
+    struct sample_reader reader = {selected, visit, context};
+    if (!takes_only_derived_events(selected))
+        TRY(stored_profile_read_where(&selected->stored, TABLE_SAMPLES, buffer_text(&condition),
+                                      read_sample, &reader));
+    return derived_samples_read(selected, read_sample, &reader);
 }

@@ -12,7 +12,7 @@ MUST_CHECK struct error *detail_rows_copy(const struct selected_profile *selecte
 
 typedef void sample_visitor(void *context, const struct samples_row *sample);
 
-// Calls `visit` with each kept sample, whose ids are those of the selected profile. A merged
-// profile has none.
+// Calls `visit` with each kept sample, whose ids are those of the selected profile. Those of
+// derived events come last. A merged profile has none.
 MUST_CHECK struct error *detail_rows_read_samples(const struct selected_profile *selected,
                                                   sample_visitor *visit, void *context);

@@ -5,9 +5,13 @@
 const struct timed_table *timed_table_of(enum table table)
 {
     static const struct timed_table tables[] = {
-        {TABLE_SAMPLES, "time_ns", "sample_details", "sample_id"},
-        {TABLE_OFF_CPU_INTERVALS, "start_ns", "off_cpu_details", "interval_id"},
-        {TABLE_CALLS, "start_ns", "call_details", "call_id"},
+        {TABLE_SAMPLES, "time_ns", "sample_details", "sample_id", NULL},
+        {TABLE_OFF_CPU_INTERVALS, "start_ns", "off_cpu_details", "interval_id",
+         "coalesce(end_ns, start_ns)"},
+        {TABLE_CALLS, "start_ns", "call_details", "call_id", NULL},
+        {TABLE_ON_CPU_SLICES, "time_ns", "on_cpu_details", "slice_id", NULL},
+        {TABLE_WAKEUPS, "time_ns", "wakeup_details", "wakeup_id", NULL},
+        {TABLE_SYSCALLS, "coalesce(start_ns, end_ns)", "syscall_details", "syscall_id", NULL},
     };
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         if (tables[i].table == table)
@@ -40,13 +44,6 @@ static void append_threads(struct buffer *sql, const struct narrowing *narrowing
     buffer_append_text(sql, count ? ")" : " AND FALSE");
 }
 
-typedef VECTOR(struct filter_range) range_list;
-
-static void range_list_deinit(range_list *ranges)
-{
-    vector_deinit(ranges);
-}
-
 // The two lists of times, of which a row must be in both, on the recording's clock. A list is empty
 // if its option was not given.
 static void resolve_times(const struct narrowing *narrowing, const struct profile *profile,
@@ -62,33 +59,61 @@ static void resolve_times(const struct narrowing *narrowing, const struct profil
                                  start_ns + MIN_OF(range->last, (uint64_t)INT64_MAX), false});
 }
 
-static struct filter_range bounds_of(const range_list *ranges)
+static int compare_ranges(const void *a, const void *b)
 {
-    struct filter_range bounds = {ranges->count ? UINT64_MAX : 0, ranges->count ? 0 : UINT64_MAX,
-                                  false};
-    vector_each (range, ranges) {
-        bounds.first = MIN_OF(bounds.first, range->first);
-        bounds.last = MAX_OF(bounds.last, range->last);
-    }
-    return bounds;
+    return COMPARE(((const struct filter_range *)a)->first,
+                   ((const struct filter_range *)b)->first);
+}
+
+// Sorts the ranges, and joins those that meet. An empty list becomes all of time.
+static void join_ranges(range_list *ranges)
+{
+    if (!ranges->count)
+        vector_push(ranges, (struct filter_range){0, UINT64_MAX, false});
+    vector_sort(ranges, compare_ranges);
+    struct filter_range *last = ranges->items;
+    vector_each (range, ranges)
+        if (range->first <= last->last || range->first - 1 == last->last)
+            last->last = MAX_OF(last->last, range->last);
+        else
+            *++last = *range;
+    ranges->count = (size_t)(last - ranges->items) + 1;
+}
+
+range_list narrowing_times(const struct narrowing *narrowing, const struct profile *profile)
+{
+    SCOPED(range_list_deinit) range_list times = {0};
+    SCOPED(range_list_deinit) range_list seconds = {0};
+    resolve_times(narrowing, profile, &times, &seconds);
+    join_ranges(&times);
+    join_ranges(&seconds);
+    range_list both = {0};
+    vector_each (a, &times)
+        vector_each (b, &seconds) {
+            struct filter_range common = {MAX_OF(a->first, b->first), MIN_OF(a->last, b->last),
+                                          false};
+            if (common.first <= common.last)
+                vector_push(&both, common);
+        }
+    return both;
 }
 
 struct filter_range narrowing_time_bounds(const struct narrowing *narrowing,
                                           const struct profile *profile)
 {
-    SCOPED(range_list_deinit) range_list times = {0};
-    SCOPED(range_list_deinit) range_list seconds = {0};
-    resolve_times(narrowing, profile, &times, &seconds);
-    struct filter_range a = bounds_of(&times), b = bounds_of(&seconds);
-    return (struct filter_range){MAX_OF(a.first, b.first), MIN_OF(a.last, b.last), false};
+    SCOPED(range_list_deinit) range_list times = narrowing_times(narrowing, profile);
+    return times.count ? (struct filter_range){times.items[0].first,
+                                               times.items[times.count - 1].last, false}
+                       : (struct filter_range){0};
 }
 
-static void append_ranges(struct buffer *sql, const char *column, const struct filter_range *ranges,
-                          size_t count)
+// For rows that last from `start` to `end`, which may be the same column.
+static void append_ranges(struct buffer *sql, const char *start, const char *end,
+                          const struct filter_range *ranges, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        buffer_printf(sql, "%s %s BETWEEN %" PRIu64 " AND %" PRIu64 "%s", i ? " OR" : " AND (",
-                      column, MIN_OF(ranges[i].first, (uint64_t)INT64_MAX),
+        buffer_printf(sql, "%s %s >= %" PRIu64 " AND %s <= %" PRIu64 "%s", i ? " OR" : " AND (",
+                      end, MIN_OF(ranges[i].first, (uint64_t)INT64_MAX), start,
                       MIN_OF(ranges[i].last, (uint64_t)INT64_MAX), i + 1 == count ? ")" : "");
 }
 
@@ -100,12 +125,13 @@ void row_condition_append(struct buffer *sql, const struct narrowing *narrowing,
     if (narrowing_needs_threads(narrowing))
         append_threads(sql, narrowing, profile, stored);
     if (table_column(table->table, "cpu"))
-        append_ranges(sql, "cpu", cpus->ranges.items, cpus->ranges.count);
+        append_ranges(sql, "cpu", "cpu", cpus->ranges.items, cpus->ranges.count);
     SCOPED(range_list_deinit) range_list times = {0};
     SCOPED(range_list_deinit) range_list seconds = {0};
     resolve_times(narrowing, profile, &times, &seconds);
-    append_ranges(sql, table->time, times.items, times.count);
-    append_ranges(sql, table->time, seconds.items, seconds.count);
+    const char *end = table->end ? table->end : table->time;
+    append_ranges(sql, table->time, end, times.items, times.count);
+    append_ranges(sql, table->time, end, seconds.items, seconds.count);
 }
 
 void row_condition_append_where(struct buffer *sql, const struct narrowing *narrowing)
@@ -113,4 +139,17 @@ void row_condition_append_where(struct buffer *sql, const struct narrowing *narr
     // On lines of its own, because it may end in a comment.
     vector_each (condition, &narrowing->conditions)
         buffer_printf(sql, " AND (\n%s\n)", *condition);
+}
+
+void row_condition_append_all(struct buffer *sql, const struct narrowing *narrowing,
+                              const struct timed_table *table, const struct profile *profile,
+                              const struct stored_profile *stored)
+{
+    row_condition_append(sql, narrowing, table, profile, stored);
+    if (!narrowing->conditions.count)
+        return;
+    buffer_printf(sql, " AND id IN (SELECT %s FROM %s WHERE profile_id = %" PRId64, table->view_id,
+                  table->view, id_ranges_profile(&stored->ranges));
+    row_condition_append_where(sql, narrowing);
+    buffer_append_char(sql, ')');
 }

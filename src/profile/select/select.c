@@ -1,7 +1,7 @@
 #include "profile/select/select.h"
 
 #include "profile/event_match.h"
-#include "profile/select/row_condition.h"
+#include "profile/select/derived_samples.h"
 #include "profile/select/sample_window.h"
 #include "profile/select/stack_filter.h"
 
@@ -16,7 +16,7 @@ static struct error *append_window(struct buffer *sql, const struct selected_pro
     return NULL;
 }
 
-static struct error *read_sample_costs(struct selected_profile *selected)
+static struct error *read_recorded_costs(struct selected_profile *selected)
 {
     const struct narrowing *narrowing = selected->narrowing;
     const struct timed_table *samples = timed_table_of(TABLE_SAMPLES);
@@ -32,6 +32,44 @@ static struct error *read_sample_costs(struct selected_profile *selected)
         profile_read_samples(&selected->profile, &selected->stored,
                              uses_view ? samples->view : "samples", buffer_text(&sql));
     return uses_view ? error_wrap(error, "--where") : error;
+}
+
+static void add_derived_cost(void *costs, const void *row)
+{
+    const struct samples_row *sample = row;
+    cost_table_add(costs,
+                   (struct cost_owner){(uint32_t)sample->event_id, (uint32_t)sample->stack_id,
+                                       (uint32_t)sample->thread_id},
+                   (struct cost){1, (uint64_t)sample->period});
+}
+
+static struct error *read_sample_costs(struct selected_profile *selected)
+{
+    struct profile *profile = &selected->profile;
+    if (!takes_only_derived_events(selected))
+        TRY(read_recorded_costs(selected));
+    SCOPED(cost_table_deinit) struct cost_table costs = {0};
+    TRY(derived_samples_read(selected, add_derived_cost, &costs));
+    if (!costs.first_by_id.count)
+        return NULL;
+    vector_each (entry, &profile->thread_stack_costs.entries)
+        cost_table_add(&costs, entry->key, entry->cost);
+    profile_replace_costs(profile, &costs);
+    return NULL;
+}
+
+// The sums that `perf record --off-cpu` appends have neither a time nor a processor.
+static void find_lack_of_off_cpu_samples(struct selected_profile *selected)
+{
+    const struct narrowing *narrowing = selected->narrowing;
+    if (!narrowing->filters.of[FILTER_TIME].is_set && !narrowing->seconds.count &&
+        !narrowing->filters.of[FILTER_CPU].is_set)
+        return;
+    for (size_t i = 0; i < selected->profile.events.count; i++)
+        if (selected->is_event_taken[i] &&
+            text_starts_with(selected->profile.events.items[i].name, "offcpu-time"))
+            selected->lack = "a time and a cpu where perf has summed up waits: record with "
+                             "--switch-events in place of --off-cpu";
 }
 
 // Tells a profile that cannot answer from one in which no sample meets the narrowing.
@@ -82,7 +120,8 @@ struct error *profile_select(struct selected_profile *selected, struct store *st
     events_describe(profile->events.items, profile->events.count, &profile->text);
     if (reads_samples)
         TRY(read_sample_costs(selected));
-    if (reads_samples && !profile->header.sample_count)
+    find_lack_of_off_cpu_samples(selected);
+    if (reads_samples && !profile->thread_costs.entries.count)
         TRY(find_lack(selected));
     selected->stack_ids = stack_filter_apply(profile, narrowing);
     keep_costs(selected, reads_samples ? &profile->thread_stack_costs : &profile->stack_costs);

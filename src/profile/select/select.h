@@ -13,6 +13,7 @@ struct selected_profile {
     uint32_t *stack_ids;        // for each stored stack, its id now or STACK_DROPPED
     // What the narrowing asks of samples and the profile lacks, such as "a cpu"; NULL if nothing.
     const char *lack;
+    bool copies_derived_samples; // set it to have detail_rows_copy add them to the table samples
 };
 
 // With PART_THREAD_COSTS the stack costs are told apart by thread too. `narrowing` and

@@ -2,6 +2,7 @@
 
 #include "base/interner.h"
 #include "base/text.h"
+#include "profile/event_match.h"
 
 #include <inttypes.h>
 
@@ -91,7 +92,8 @@ void selection_append_alternatives(const struct selection *selection, struct buf
     const struct selection_request *request = selection->request;
     SCOPED(buffer_deinit) struct buffer names = {0};
     if (!request->ignores_events && list_taken(selection, false, &names) > 1)
-        buffer_printf(out, "; it was recorded as %s", buffer_text(&names));
+        buffer_printf(out, "; it %s %s", selection->is_wall_time ? "adds up" : "was recorded as",
+                      buffer_text(&names));
     if (profile_filter_is_open(&request->filters[SIDE_CHOSEN]) && !request->compares &&
         selection->candidates.count > 1)
         buffer_printf(out, "; --profile or --label chooses among %zu profiles",
@@ -155,6 +157,19 @@ static void warn_of_guessed_times(const struct selection *selection, struct buff
                       count, count == 1 ? "" : "s");
 }
 
+// They are easily taken for the time waited.
+static void warn_of_switch_counts(const struct selection *selection, struct buffer *out)
+{
+    SCOPED(buffer_deinit) struct buffer quantity = {0};
+    event_append_quantity(&quantity, selection->event);
+    if (text_starts_with(buffer_text(&quantity), "sched:sched_switch") ||
+        text_starts_with(buffer_text(&quantity), "context-switches"))
+        buffer_printf(out,
+                      "This counts context switches, and is not time: --event %s shows how long "
+                      "threads waited.\n",
+                      off_cpu_event);
+}
+
 void selection_append_warnings(const struct selection *selection, struct buffer *out)
 {
     if (selection->omitted[OMITTED_WITHOUT_EVENT].count)
@@ -166,9 +181,11 @@ void selection_append_warnings(const struct selection *selection, struct buffer 
         buffer_append_text(out, ". --profile takes just the profiles that it names.\n");
     }
     warn_of_overlap(selection, out);
+    warn_of_switch_counts(selection, out);
     warn_of_guessed_times(selection, out);
     SCOPED(buffer_deinit) struct buffer quantities = {0};
-    if (!selection->request->ignores_events && list_taken(selection, true, &quantities) > 1)
+    if (!selection->request->ignores_events && !selection->is_wall_time &&
+        list_taken(selection, true, &quantities) > 1)
         buffer_printf(out, "The profiles do not all count the same code: they have %s.\n",
                       buffer_text(&quantities));
 }

@@ -41,6 +41,8 @@ static const struct events_row *take_own(struct selection *selection,
     const char *wanted = selection->request->event;
     if (wanted)
         mark_named(events, candidate->event_count, wanted, is_taken);
+    if (text_equal(wanted, wall_event) && !memchr(is_taken, true, candidate->event_count))
+        return events_choose_wall(events, candidate->event_count, is_taken);
     for (size_t i = 0; !wanted && i < candidate->event_count; i++)
         is_taken[i] = !eligible || hash_map_get(eligible, (uint64_t)events[i].id, 0);
     return events_choose(events, candidate->event_count, wanted, is_taken);
@@ -56,6 +58,12 @@ static bool counts_alike(const struct events_row *a, const struct events_row *b,
                            : strcmp(a->quantity, b->quantity) == 0);
 }
 
+// Unless a recorded event has been given that name.
+static bool means_wall_time(const struct selection *selection, const struct events_row *lead)
+{
+    return text_equal(selection->request->event, wall_event) && lead->is_wall_time;
+}
+
 // Takes the profile's events that count what `lead` does, and tells whether it has any. An event
 // that is named without modifiers, such as cycles, may be cycles:u in some profiles.
 static bool take_like(struct selection *selection, const struct candidate *candidate,
@@ -65,6 +73,8 @@ static bool take_like(struct selection *selection, const struct candidate *candi
     const struct events_row *events = events_of(selection, candidate);
     bool *is_taken = &selection->is_taken[candidate->first_event];
     bool is_named = wanted && take_own(selection, candidate, NULL);
+    if (means_wall_time(selection, lead))
+        return is_named;
     int64_t id;
     if (wanted && !is_named &&
         !(text_to_integer(wanted, 1, INT64_MAX, &id) && candidate->is_on[SIDE_BASE]))
@@ -78,8 +88,18 @@ static struct error *refuse_event(const struct selection *selection)
 {
     SCOPED(buffer_deinit) struct buffer known = {0};
     selection_list_events(selection, false, &known);
-    return error_new("there is no event '%s'; those with samples are: %s",
-                     selection->request->event, known.size ? buffer_text(&known) : "none");
+    const char *wanted = selection->request->event;
+    bool is_wall = strcmp(wanted, wall_event) == 0;
+    if (!known.size)
+        buffer_append_text(&known, "none");
+    if (is_wall || strcmp(wanted, off_cpu_event) == 0)
+        buffer_printf(
+            &known,
+            ". For %s, record with `-e %ssched:sched_switch --switch-events -g`. A profile "
+            "that version 1.0 stored must be imported again, with --replace",
+            wanted, is_wall ? "cpu-clock," : "");
+    return error_new("there is no event '%s'; those with samples are: %s", wanted,
+                     buffer_text(&known));
 }
 
 struct error *event_choice_keep_newest(struct selection *selection)
@@ -209,19 +229,20 @@ static void keep_nearest_base(struct selection *selection, const struct events_r
 // Events of several names go by their quantity.
 static const char *name_of_taken(struct selection *selection, const struct events_row *lead)
 {
-    const char *name = lead->name;
+    const char *name = lead->name, *base = NULL;
     vector_each (candidate, &selection->candidates)
         for (size_t i = candidate->first_event; i < candidate->first_event + candidate->event_count;
              i++) {
             const struct events_row *event = &selection->events.items[i];
             selection->is_taken[i] &= candidate->is_on[SIDE_CHOSEN] || candidate->is_on[SIDE_BASE];
             if (selection->is_taken[i] && strcmp(event->quantity, lead->quantity) != 0)
-                return arena_strndup(&selection->text, lead->quantity,
-                                     quantity_base_length(lead->quantity));
+                base = base ? base
+                            : arena_strndup(&selection->text, lead->quantity,
+                                            quantity_base_length(lead->quantity));
             if (selection->is_taken[i] && strcmp(event->name, lead->name) != 0)
                 name = lead->quantity;
         }
-    return name;
+    return base ? base : name;
 }
 
 static struct error *take_events(struct selection *selection, const struct hash_map *eligible)
@@ -237,6 +258,8 @@ static struct error *take_events(struct selection *selection, const struct hash_
     for (enum side side = 0; side < SIDE_COUNT; side++)
         keep_those_like(selection, side, lead);
     selection->event = name_of_taken(selection, lead);
+    selection->is_wall_time = means_wall_time(selection, lead);
+    selection->event = selection->is_wall_time ? wall_event : selection->event;
     selection->unit = lead->unit;
     return NULL;
 }

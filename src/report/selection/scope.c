@@ -1,7 +1,9 @@
 #include "report/selection/scope.h"
 
+#include "profile/event_match.h"
 #include "profile/select/detail_rows.h"
 #include "profile/select/row_condition.h"
+#include "profile/wait_rollups.h"
 #include "profile/write.h"
 #include "report/selection/description.h"
 
@@ -121,7 +123,7 @@ struct error *scope_visit(struct scope *scope, bool by_thread, scope_visitor *vi
             &selected, profile, by_thread ? &profile->thread_stack_costs : &profile->stack_costs,
             SIDE_CHOSEN, by_thread};
         for (; scoped.side < SIDE_COUNT; scoped.side++)
-            if (candidate->is_on[scoped.side] && profile->header.sample_count)
+            if (candidate->is_on[scoped.side] && profile->thread_costs.entries.count)
                 TRY(visit(context, &scoped));
     }
     return refuse_empty_side(scope);
@@ -157,15 +159,28 @@ static enum profile_parts parts_for(table_set tables)
 // A query about waits or calls reads no sample, so --where is about its own rows only.
 static bool is_about_samples(table_set tables)
 {
+    tables |= wait_rollups_sources(tables);
     for (enum table table = 0; table < TABLE_COUNT; table++)
         if (tables & TABLE_BIT(table) && table != TABLE_SAMPLES && timed_table_of(table))
             return false;
     return true;
 }
 
+// A derived event has rows in samples only in a scratch database.
+static bool needs_derived_samples(const struct selection *selection, table_set tables)
+{
+    if (!(tables & TABLE_BIT(TABLE_SAMPLES)) || selection->request->ignores_events)
+        return false;
+    for (size_t i = 0; i < selection->events.count; i++)
+        if (selection->is_taken[i] && event_is_derived(&selection->events.items[i]))
+            return true;
+    return false;
+}
+
 struct error *scope_prepare_query(struct scope *scope, table_set tables, int format_version)
 {
-    if (!narrowing_is_active(scope->narrowing) &&
+    bool copies_derived_samples = needs_derived_samples(&scope->selection, tables);
+    if (!narrowing_is_active(scope->narrowing) && !copies_derived_samples &&
         store_format_version(scope->store) >= format_version)
         return NULL;
     TRY(store_open_scratch(store_name(scope->store), &scope->scratch));
@@ -181,6 +196,7 @@ struct error *scope_prepare_query(struct scope *scope, table_set tables, int for
         SCOPED(selected_profile_deinit) struct selected_profile selected;
         TRY(read_candidate(scope, candidate, &of_samples, parts_for(tables), &selected));
         selected.narrowing = scope->narrowing;
+        selected.copies_derived_samples = copies_derived_samples;
         TRY(store_selected(scope, &selected, tables, &row_count));
         struct stored_profile copy;
         TRY(stored_profile_find(&copy, scope->scratch, candidate->id));

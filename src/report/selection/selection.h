@@ -57,6 +57,7 @@ struct selection {
 
     // These are set once the selection is settled.
     const char *event, *unit;
+    bool is_wall_time;         // the taken events are the two parts of it
     size_t counts[SIDE_COUNT]; // of profiles
 };
 

@@ -1,0 +1,257 @@
+#include "profile/wait_rollups.h"
+
+#include "base/text.h"
+
+enum {
+    BUCKET_BITS = 7, // that count below a duration's highest one
+    // A histogram is stored in steps that end at every 5th percentile, and from the 95th on at
+    // every half. So the median and the 99th percentile of one profile lose nothing by it.
+    PERMILLE_STEP = 50,
+    TAIL_PERMILLE = 950,
+    TAIL_PERMILLE_STEP = 5,
+};
+
+// It has no padding, since keys are compared as bytes.
+struct tally_key {
+    uint32_t table, thread_id, stack_id, waker_thread_id, waker_stack_id, is_early;
+    int64_t number;
+    union {
+        const char *text;
+        uint64_t word;
+    } name, error;
+};
+
+struct wait_tally {
+    struct tally_key key;
+    uint64_t count, open_count, total_ns, runnable_ns, runnable_count, longest_ns;
+};
+
+struct wait_bucket {
+    uint32_t key_number;
+    uint64_t count, total_ns, longest_ns;
+};
+
+table_set wait_rollups_sources(table_set rollups)
+{
+    table_set run_queue = TABLE_BIT(TABLE_RUN_QUEUE_ROLLUPS);
+    return (rollups & (TABLE_BIT(TABLE_WAIT_ROLLUPS) | run_queue)
+                ? TABLE_BIT(TABLE_OFF_CPU_INTERVALS)
+                : 0) |
+           (rollups & (TABLE_BIT(TABLE_WAKEUP_ROLLUPS) | run_queue) ? TABLE_BIT(TABLE_WAKEUPS)
+                                                                    : 0) |
+           (rollups & TABLE_BIT(TABLE_SYSCALL_ROLLUPS) ? TABLE_BIT(TABLE_SYSCALLS) : 0);
+}
+
+static struct wait_tally *tally_for(struct wait_rollups *rollups, const struct tally_key *key)
+{
+    uint32_t number = intern_bytes(&rollups->keys, key, sizeof *key);
+    if (number > rollups->tallies.count)
+        vector_push(&rollups->tallies, (struct wait_tally){.key = *key});
+    return &rollups->tallies.items[number - 1];
+}
+
+static void tally_add(struct wait_tally *tally, uint64_t duration_ns, int64_t runnable_ns)
+{
+    tally->count++;
+    tally->total_ns += duration_ns;
+    tally->longest_ns = MAX_OF(tally->longest_ns, duration_ns);
+    tally->runnable_ns += zero_if_null(runnable_ns);
+    tally->runnable_count += runnable_ns != SQL_NULL;
+}
+
+static int64_t time_between(int64_t start_ns, int64_t end_ns)
+{
+    return start_ns == SQL_NULL || end_ns == SQL_NULL
+               ? SQL_NULL
+               : (int64_t)((uint64_t)end_ns - (uint64_t)start_ns);
+}
+
+static void add_to_histogram(struct wait_rollups *rollups, const struct tally_key *key,
+                             int64_t duration)
+{
+    struct wait_tally *tally = tally_for(rollups, key);
+    if (duration == SQL_NULL) {
+        tally->open_count++;
+        return;
+    }
+    tally->count++;
+    uint64_t ns = (uint64_t)duration;
+    int shift = 63 - BUCKET_BITS - __builtin_clzll(ns | 1U << BUCKET_BITS);
+    uint32_t key_number = (uint32_t)(tally - rollups->tallies.items) + 1;
+    uint32_t number = hash_map_number(&rollups->bucket_numbers, ns >> shift << shift, key_number);
+    if (number > rollups->buckets.count)
+        vector_push(&rollups->buckets, (struct wait_bucket){.key_number = key_number});
+    struct wait_bucket *bucket = &rollups->buckets.items[number - 1];
+    bucket->count++;
+    bucket->total_ns += ns;
+    bucket->longest_ns = MAX_OF(bucket->longest_ns, ns);
+}
+
+static void add_delay(struct wait_rollups *rollups, int64_t thread_id, int64_t delay_ns)
+{
+    struct tally_key key = {TABLE_RUN_QUEUE_ROLLUPS, .thread_id = (uint32_t)thread_id};
+    add_to_histogram(rollups, &key, delay_ns);
+}
+
+static bool was_preempted(const struct off_cpu_intervals_row *wait)
+{
+    return text_equal(wait->reason, "preempted");
+}
+
+void wait_rollups_add_wait(struct wait_rollups *rollups, const struct off_cpu_intervals_row *wait)
+{
+    struct wait_tally *tally =
+        tally_for(rollups, &(struct tally_key){TABLE_WAIT_ROLLUPS, (uint32_t)wait->thread_id,
+                                               (uint32_t)wait->stack_id,
+                                               .is_early = wait->is_before_samples == true,
+                                               .name.text = wait->reason});
+    if (wait->end_ns == SQL_NULL)
+        tally->open_count++;
+    else
+        tally_add(tally, (uint64_t)time_between(wait->start_ns, wait->end_ns),
+                  time_between(wait->runnable_since_ns, wait->end_ns));
+}
+
+// A wait that has a wake-up is counted with that.
+void wait_rollups_add_delay(struct wait_rollups *rollups, const struct off_cpu_intervals_row *wait)
+{
+    if (was_preempted(wait))
+        add_delay(rollups, wait->thread_id, time_between(wait->start_ns, wait->end_ns));
+    else if (wait->runnable_since_ns == SQL_NULL && wait->end_ns != SQL_NULL)
+        add_delay(rollups, wait->thread_id, SQL_NULL);
+}
+
+void wait_rollups_add_wakeup(struct wait_rollups *rollups, const struct wakeups_row *wakeup)
+{
+    add_delay(rollups, wakeup->thread_id, wakeup->runnable_ns);
+    if (wakeup->is_new_thread)
+        return;
+    struct wait_tally *tally = tally_for(
+        rollups,
+        &(struct tally_key){TABLE_WAKEUP_ROLLUPS, (uint32_t)wakeup->thread_id,
+                            (uint32_t)wakeup->stack_id, (uint32_t)wakeup->waker_thread_id,
+                            (uint32_t)wakeup->waker_stack_id, .name.text = wakeup->source});
+    if (wakeup->blocked_ns == SQL_NULL)
+        tally->open_count++;
+    else
+        tally_add(tally, (uint64_t)wakeup->blocked_ns + zero_if_null(wakeup->runnable_ns),
+                  wakeup->runnable_ns);
+}
+
+void wait_rollups_add_syscall(struct wait_rollups *rollups, const struct syscalls_row *syscall)
+{
+    struct tally_key key = {TABLE_SYSCALL_ROLLUPS, .number = syscall->number,
+                            .name.text = syscall->name};
+    add_to_histogram(rollups, &key, time_between(syscall->start_ns, syscall->end_ns));
+    key.error.text = syscall->error;
+    if (syscall->error)
+        tally_for(rollups, &key)->count++;
+}
+
+void wait_rollups_keep_text(struct wait_rollups *rollups, enum table table, void *row)
+{
+    const struct table_description *description = &table_descriptions[table];
+    for (size_t i = 0; i < description->column_count; i++)
+        if (description->columns[i].kind == COLUMN_TEXT) {
+            const char **text = (const char **)((char *)row + description->columns[i].offset);
+            *text = interner_keep(&rollups->texts, *text);
+        }
+}
+
+void wait_complete(struct off_cpu_intervals_row *wait, int64_t start_ns)
+{
+    if (wait->is_before_samples != SQL_NULL)
+        return;
+    wait->is_before_samples = !wait->stack_id && start_ns != SQL_NULL && wait->start_ns < start_ns;
+    wait->runnable_since_ns = was_preempted(wait) ? wait->start_ns : SQL_NULL;
+}
+
+static void write_tally(const struct wait_tally *tally, struct load *load)
+{
+    const struct tally_key *key = &tally->key;
+    int64_t count = (int64_t)tally->count, open_count = (int64_t)tally->open_count;
+#define TIMES                                                                                      \
+    .total_ns = (int64_t)tally->total_ns,                                                          \
+    .longest_ns = count ? (int64_t)tally->longest_ns : SQL_NULL,                                   \
+    .runnable_ns = tally->runnable_count ? (int64_t)tally->runnable_ns : SQL_NULL
+    if (key->table == TABLE_WAIT_ROLLUPS)
+        load_add(load, &(struct wait_rollups_row){
+                           TIMES, .thread_id = key->thread_id, .stack_id = key->stack_id,
+                           .reason = key->name.text, .is_before_samples = key->is_early,
+                           .waits = count, .unfinished = open_count});
+    else if (key->table == TABLE_WAKEUP_ROLLUPS)
+        load_add(load, &(struct wakeup_rollups_row){
+                           TIMES, .thread_id = key->thread_id, .stack_id = key->stack_id,
+                           .source = key->name.text, .waker_thread_id = key->waker_thread_id,
+                           .waker_stack_id = key->waker_stack_id, .wakeups = count,
+                           .untimed = open_count});
+    else if (key->table == TABLE_RUN_QUEUE_ROLLUPS && open_count)
+        load_add(load, &(struct run_queue_rollups_row){.thread_id = key->thread_id,
+                                                       .unmeasured = open_count,
+                                                       .longest_ns = SQL_NULL});
+    else if (key->table == TABLE_SYSCALL_ROLLUPS && (open_count || key->error.text))
+        load_add(load, &(struct syscall_rollups_row){.number = key->number,
+                                                     .name = key->name.text,
+                                                     .unpaired = open_count,
+                                                     .error = key->error.text,
+                                                     .errors = key->error.text ? count : 0,
+                                                     .longest_ns = SQL_NULL});
+}
+
+static void write_step(const struct tally_key *key, const struct wait_bucket *step,
+                       struct load *load)
+{
+#define STEP .total_ns = (int64_t)step->total_ns, .longest_ns = (int64_t)step->longest_ns
+    if (key->table == TABLE_RUN_QUEUE_ROLLUPS)
+        load_add(load, &(struct run_queue_rollups_row){STEP, .thread_id = key->thread_id,
+                                                       .delays = (int64_t)step->count});
+    else
+        load_add(load,
+                 &(struct syscall_rollups_row){STEP, .number = key->number, .name = key->name.text,
+                                               .calls = (int64_t)step->count});
+}
+
+// How many steps have ended once `count` of `all` durations are taken.
+static uint64_t steps_within(uint64_t count, uint64_t all)
+{
+    uint64_t permille = count * 1000 / all, tail = MAX_OF(permille, TAIL_PERMILLE) - TAIL_PERMILLE;
+    return (permille - tail) / PERMILLE_STEP + tail / TAIL_PERMILLE_STEP;
+}
+
+static int compare_buckets(const void *a, const void *b)
+{
+    const struct wait_bucket *x = a, *y = b;
+    int order = COMPARE(x->key_number, y->key_number);
+    return order ? order : COMPARE(x->longest_ns, y->longest_ns);
+}
+
+void wait_rollups_write(struct wait_rollups *rollups, table_set tables, struct load *load)
+{
+    vector_each (tally, &rollups->tallies)
+        if (tables & TABLE_BIT(tally->key.table))
+            write_tally(tally, load);
+    vector_sort(&rollups->buckets, compare_buckets);
+    struct wait_bucket step = {0};
+    uint64_t taken = 0;
+    vector_each (bucket, &rollups->buckets) {
+        const struct wait_tally *tally = &rollups->tallies.items[bucket->key_number - 1];
+        step = (struct wait_bucket){.count = step.count + bucket->count,
+                                    .total_ns = step.total_ns + bucket->total_ns,
+                                    .longest_ns = bucket->longest_ns};
+        if (steps_within(taken + step.count, tally->count) == steps_within(taken, tally->count))
+            continue;
+        if (tables & TABLE_BIT(tally->key.table))
+            write_step(&tally->key, &step, load);
+        taken = (taken + step.count) % tally->count;
+        step = (struct wait_bucket){0};
+    }
+}
+
+void wait_rollups_deinit(struct wait_rollups *rollups)
+{
+    interner_deinit(&rollups->keys);
+    vector_deinit(&rollups->tallies);
+    hash_map_deinit(&rollups->bucket_numbers);
+    vector_deinit(&rollups->buckets);
+    interner_deinit(&rollups->texts);
+}

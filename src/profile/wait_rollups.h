@@ -1,0 +1,42 @@
+// Adds up waits, wake-ups and system calls, so that questions about them read few rows. The import
+// and a narrowed report fill it alike. Zero-initialised is empty.
+//
+// Percentiles come from a histogram whose buckets are at most 1/128 of their value wide. So memory
+// follows the threads and stacks, and not the number of waits.
+#pragma once
+
+#include "base/interner.h"
+#include "store/load/load.h"
+#include "store/schema.h"
+
+#define WAIT_ROLLUP_TABLES                                                                         \
+    (TABLE_BIT(TABLE_WAIT_ROLLUPS) | TABLE_BIT(TABLE_WAKEUP_ROLLUPS) |                             \
+     TABLE_BIT(TABLE_RUN_QUEUE_ROLLUPS) | TABLE_BIT(TABLE_SYSCALL_ROLLUPS))
+
+struct wait_rollups {
+    struct interner keys;               // each is a struct tally_key
+    VECTOR(struct wait_tally) tallies;  // by the key's number, less one
+    struct hash_map bucket_numbers;     // by the key's number and the bucket
+    VECTOR(struct wait_bucket) buckets; // likewise
+    struct interner texts;
+};
+
+// The tables whose rows make up these rollups.
+table_set wait_rollups_sources(table_set rollups);
+
+// A row's text must last as long as the rollups, and equal texts must be the same pointer.
+void wait_rollups_add_wait(struct wait_rollups *rollups, const struct off_cpu_intervals_row *wait);
+// What a wait tells of the run queue. It takes a whole wait, even where only a part is added above.
+void wait_rollups_add_delay(struct wait_rollups *rollups, const struct off_cpu_intervals_row *wait);
+void wait_rollups_add_wakeup(struct wait_rollups *rollups, const struct wakeups_row *wakeup);
+void wait_rollups_add_syscall(struct wait_rollups *rollups, const struct syscalls_row *syscall);
+
+// Makes the text of a row that was read from a database fit for the functions above.
+void wait_rollups_keep_text(struct wait_rollups *rollups, enum table table, void *row);
+
+// Fills in what format version 1 did not store of a wait. `start_ns` is the profile's.
+void wait_complete(struct off_cpu_intervals_row *wait, int64_t start_ns);
+
+// Writes those of the rollups that are in `tables`. Nothing can be added afterwards.
+void wait_rollups_write(struct wait_rollups *rollups, table_set tables, struct load *load);
+void wait_rollups_deinit(struct wait_rollups *rollups);
