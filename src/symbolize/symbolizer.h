@@ -8,9 +8,17 @@
 struct symbolizer_options {
     struct search_options search; // its strings must outlive the symbolizer
     bool no_inline;               // one frame an address: the outer function, at its own line
-    bool describes_sources;       // fill in the last two fields of a source_frame
+    bool describes_sources;       // give each frame its source_evidence
     unsigned thread_count;
     size_t memory_budget; // in bytes, for the debug info of binaries that no profile is using
+};
+
+// What tells whether a source file is the one that was compiled. NULL or 0 where unknown.
+struct source_evidence {
+    const uint8_t *md5; // 16 bytes
+    // The function's name in the source and its first line, if that is in the frame's file.
+    const char *declared_name;
+    uint32_t declared_line;
 };
 
 // NULL, or line 0, where unknown.
@@ -22,8 +30,7 @@ struct source_frame {
     bool is_folded; // the name lists several functions: see folding.h
     // For a C or C++ function that is local to its unit, the file that defines it. "" for others.
     const char *local_to;
-    const uint8_t *file_md5; // the 16 bytes that DWARF 5 may have of the file
-    uint32_t declared_line;  // where the function begins, if that is in the same file
+    const struct source_evidence *evidence; // only with describes_sources, and from DWARF
 };
 
 struct resolution {

@@ -38,8 +38,16 @@ class Annotated:
         self.folder.mkdir(parents=True, exist_ok=True)
         self.source, self.path = self.folder / "annotated.c", self.folder / "lib.so"
         self.source.write_bytes(text)
-        flags = ["-O2", "-g", "-shared", "-fPIC", "-fno-optimize-sibling-calls", *flags]
-        flags += ["-fno-inline-functions", "-Wl,--build-id"]
+        flags = [
+            "-O2",
+            "-g",
+            "-shared",
+            "-fPIC",
+            "-fno-optimize-sibling-calls",
+            "-Wl,--build-id",
+            *flags,
+        ]
+        flags += ["-fno-inline-functions"]
         run(compiler, *flags, self.source, "-o", self.path)
         rows = [row.split() for row in run("llvm-nm", "--defined-only", self.path).splitlines()]
         self.labels = {name: int(address, 16) for address, _, name in rows}

@@ -1,8 +1,10 @@
 #include "report/annotate/annotation.h"
 
 #include "base/text.h"
-#include "report/annotate/machine_code.h"
+
 #include "report/selection/subjects.h"
+
+#include <ctype.h>
 
 uint32_t build_add_file(struct build *build, const char *path)
 {
@@ -20,17 +22,88 @@ uint32_t build_learn_file(struct build *build, const struct source_frame *frame)
     text_append_utf8(&stored, frame->file, strlen(frame->file));
     uint32_t id = build_add_file(build, buffer_text(&stored));
     struct source_file *file = &build->files.items[id - 1];
-    file->is_in_debug_info = true;
+    if (!file->debug_path) {
+        file->debug_path = interner_keep(&build->text, build->report.path);
+        file->is_debug_file_downloaded = text_equal(build->report.source, "debuginfod");
+    }
     file->last_line = MAX_OF(file->last_line, frame->line);
+    struct source_evidence evidence =
+        frame->evidence ? *frame->evidence : (struct source_evidence){0};
     // Assemblers write zeros for a file of which they were given no checksum.
     static const uint8_t zeros[sizeof file->md5];
-    if (frame->file_md5 && memcmp(frame->file_md5, zeros, sizeof zeros) != 0) {
+    if (evidence.md5 && memcmp(evidence.md5, zeros, sizeof zeros) != 0) {
         file->has_md5 = true;
-        memcpy(file->md5, frame->file_md5, sizeof file->md5);
+        memcpy(file->md5, evidence.md5, sizeof file->md5);
     }
     // An edit anywhere above a function moves it, so the last one tells the most.
-    if (frame->name && frame->declared_line > file->declaration.line)
-        file->declaration = (struct declaration){frame->name, frame->declared_line};
+    if (evidence.declared_name && evidence.declared_line > file->declaration.line)
+        file->declaration = (struct declaration){
+            interner_keep(&build->text, evidence.declared_name), evidence.declared_line};
+    return id;
+}
+
+// Whether a < after this text opens template arguments, unlike that of operator< or <T as U>::f.
+static bool takes_arguments(struct buffer *text)
+{
+    char last = text->size ? text->bytes[text->size - 1] : ' ';
+    return (isalnum((unsigned char)last) || strchr("_)] ", last)) && text->size &&
+           !text_ends_with(buffer_text(text), "operator");
+}
+
+// Instantiations share their lines, so they are shown as one: std::sort<int*> as std::sort.
+static const char *keep_plain_name(struct build *build, const char *name)
+{
+    if (!name)
+        return NULL;
+    SCOPED(buffer_deinit) struct buffer plain = {0};
+    int depth = 0;
+    for (const char *at = name; *at; at++) {
+        if (*at == '<' && (depth || takes_arguments(&plain)))
+            depth++;
+        else if (depth)
+            depth -= *at == '>' && at[-1] != '-';
+        else
+            buffer_append_char(&plain, *at);
+    }
+    return interner_keep(&build->text, depth ? name : buffer_text(&plain));
+}
+
+// The debug info's frame for the same line, if that is here.
+static uint32_t declared_line_of(const struct source_frame *stored, const struct resolution *now)
+{
+    for (uint32_t i = 0; i < now->frame_count; i++)
+        if (now->frames[i].evidence && now->frames[i].line == stored->line &&
+            text_equal(now->frames[i].file, stored->file))
+            return now->frames[i].evidence->declared_line;
+    return 0;
+}
+
+uint32_t build_add_site(struct build *build, uint32_t parent_id, const struct source_frame *frame,
+                        const struct resolution *now)
+{
+    struct site site = {.parent_id = parent_id,
+                        .file_id = build_add_file(build, frame->file),
+                        .line = frame->line,
+                        .function = keep_plain_name(build, frame->name)};
+    if (site.file_id) {
+        struct source_file *file = &build->files.items[site.file_id - 1];
+        file->last_line = MAX_OF(file->last_line, site.line);
+    }
+    uint64_t key[] = {parent_id, site.file_id, site.line, parent_id ? (uintptr_t)site.function : 0};
+    uint32_t id = intern_bytes(&build->site_keys, key, sizeof key);
+    if (id > build->sites.count)
+        vector_push(&build->sites, site);
+    if (!build->sites.items[id - 1].declared_line)
+        build->sites.items[id - 1].declared_line = declared_line_of(frame, now);
+    return id;
+}
+
+uint32_t build_add_function(struct build *build, const char *name)
+{
+    uint32_t id = intern_text(&build->function_names, name);
+    if (id > build->functions.count)
+        vector_push(&build->functions,
+                    (struct annotated_function){.name = interner_text(&build->function_names, id)});
     return id;
 }
 
@@ -42,8 +115,7 @@ bool annotation_covers(const struct annotation *annotation, const char *name)
 
 static void build_deinit(struct build *build)
 {
-    machine_code_close(build->code);
-    dso_symbols_close(build->symbols);
+
     vector_each (file, &build->files)
         vector_deinit(&file->lines);
     vector_deinit(&build->profiles);

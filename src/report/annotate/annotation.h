@@ -51,7 +51,8 @@ struct declaration {
 struct source_file {
     const char *path; // as the profile has it
     // What the build tells of it.
-    bool is_in_debug_info, has_md5;
+    const char *debug_path; // the file here whose debug info names it; NULL if none does
+    bool is_debug_file_downloaded, has_md5;
     uint8_t md5[16];
     uint32_t last_line; // the highest that the profiles mention
     struct declaration declaration;
@@ -78,8 +79,10 @@ struct build {
     int64_t recorded_at_ns; // when the first of the recordings ended
     bool is_from_this_machine;
 
+    // These three are open only while one profile's use of the build is counted.
     struct dso_symbols *symbols;
-    struct symbol_report report; // of the files that are here now
+    struct symbol_report report;
+    struct machine_code *code;
 
     struct tally tally;
     VECTOR(struct annotated_function) functions;
@@ -87,10 +90,9 @@ struct build {
     VECTOR(struct source_file) files;
     VECTOR(struct instruction) instructions;
     const char *code_problem; // why instructions have no text
-    struct machine_code *code;
 
     struct interner function_names, paths, site_keys;
-    struct hash_map instruction_ids; // by offset
+    struct hash_map instruction_ids; // see machine_code.c
     struct interner text;
 };
 
@@ -109,6 +111,11 @@ struct annotation {
 uint32_t build_add_file(struct build *build, const char *path);
 // Notes what the debug info says of a frame's file, and gives the file's id.
 uint32_t build_learn_file(struct build *build, const struct source_frame *frame);
+
+// The id of a stored frame's site. `now` is what the binary says of the frame's location.
+uint32_t build_add_site(struct build *build, uint32_t parent_id, const struct source_frame *frame,
+                        const struct resolution *now);
+uint32_t build_add_function(struct build *build, const char *name);
 
 // Whether a function of this name is being annotated.
 bool annotation_covers(const struct annotation *annotation, const char *name);

@@ -7,7 +7,6 @@
 #include "report/selection/subjects.h"
 #include "search/host.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 enum mark_kind {
@@ -42,7 +41,7 @@ struct visit {
 };
 
 // Code without a build id cannot be shown to be the same in two profiles.
-static struct build *find_build(struct counter *counter, uint32_t dso_id)
+static struct build *open_build(struct counter *counter, uint32_t dso_id)
 {
     struct annotation *annotation = counter->annotation;
     const struct dsos_row *row = &counter->profile->dsos.items[dso_id - 1];
@@ -72,78 +71,8 @@ static struct build *find_build(struct counter *counter, uint32_t dso_id)
     if (!build->profiles.count ||
         build->profiles.items[build->profiles.count - 1] != counter->profile_id)
         vector_push(&build->profiles, counter->profile_id);
-    // Another profile may have run the same build from a path that exists here.
-    if (!build->report.source) {
-        machine_code_close(build->code);
-        build->code = NULL;
-        dso_symbols_close(build->symbols);
-        build->symbols = dso_symbols_open(annotation->symbolizer, &origin, &identity);
-    }
+    build->symbols = dso_symbols_open(annotation->symbolizer, &origin, &identity);
     return build;
-}
-
-// Whether a < after this text opens template arguments, unlike that of operator< or <T as U>::f.
-static bool takes_arguments(struct buffer *text)
-{
-    char last = text->size ? text->bytes[text->size - 1] : ' ';
-    return (isalnum((unsigned char)last) || strchr("_)] ", last)) && text->size &&
-           !text_ends_with(buffer_text(text), "operator");
-}
-
-// Instantiations share their lines, so they are shown as one: std::sort<int*> as std::sort.
-static const char *keep_plain_name(struct build *build, const char *name)
-{
-    if (!name)
-        return NULL;
-    SCOPED(buffer_deinit) struct buffer plain = {0};
-    int depth = 0;
-    for (const char *at = name; *at; at++) {
-        if (*at == '<' && (depth || takes_arguments(&plain)))
-            depth++;
-        else if (depth)
-            depth -= *at == '>' && at[-1] != '-';
-        else
-            buffer_append_char(&plain, *at);
-    }
-    return interner_keep(&build->text, depth ? name : buffer_text(&plain));
-}
-
-// The debug info's frame for the same line, if that is here.
-static uint32_t declared_line_of(const struct source_frame *stored, const struct resolution *now)
-{
-    for (uint32_t i = 0; i < now->frame_count; i++)
-        if (now->frames[i].line == stored->line && text_equal(now->frames[i].file, stored->file))
-            return now->frames[i].declared_line;
-    return 0;
-}
-
-static uint32_t find_site(struct build *build, uint32_t parent_id, const struct source_frame *frame,
-                          const struct resolution *now)
-{
-    struct site site = {.parent_id = parent_id,
-                        .file_id = build_add_file(build, frame->file),
-                        .line = frame->line,
-                        .function = keep_plain_name(build, frame->name)};
-    if (site.file_id) {
-        struct source_file *file = &build->files.items[site.file_id - 1];
-        file->last_line = MAX_OF(file->last_line, site.line);
-    }
-    uint64_t key[] = {parent_id, site.file_id, site.line, parent_id ? (uintptr_t)site.function : 0};
-    uint32_t id = intern_bytes(&build->site_keys, key, sizeof key);
-    if (id > build->sites.count)
-        vector_push(&build->sites, site);
-    if (!build->sites.items[id - 1].declared_line)
-        build->sites.items[id - 1].declared_line = declared_line_of(frame, now);
-    return id;
-}
-
-static uint32_t find_function(struct build *build, const char *name)
-{
-    uint32_t id = intern_text(&build->function_names, name);
-    if (id > build->functions.count)
-        vector_push(&build->functions,
-                    (struct annotated_function){.name = interner_text(&build->function_names, id)});
-    return id;
 }
 
 static bool is_covered(const struct counter *counter, const struct frame *frame)
@@ -170,11 +99,12 @@ static void mark_location(struct counter *counter, struct build *build, uint32_t
         if (!is_own && !site_id)
             continue;
         struct source_frame frame = frames_describe(&profile->frames, &frames[count]);
-        site_id = find_site(build, is_own ? 0 : site_id, &frame, &lookup->result);
+        site_id = build_add_site(build, is_own ? 0 : site_id, &frame, &lookup->result);
         vector_push(&counter->marks, (struct mark){MARK_SITE, build_id, site_id, !count});
         if (is_own)
-            vector_push(&counter->marks, (struct mark){MARK_FUNCTION, build_id,
-                                                       find_function(build, frame.name), !count});
+            vector_push(&counter->marks,
+                        (struct mark){MARK_FUNCTION, build_id,
+                                      build_add_function(build, frame.name), !count});
     }
     if (counter->annotation->wants_instructions)
         vector_push(&counter->marks,
@@ -198,7 +128,7 @@ static int compare_locations(const void *left, const void *right)
 static void mark_dso(struct counter *counter, const struct covered_location *locations,
                      size_t count)
 {
-    struct build *build = find_build(counter, locations->dso_id);
+    struct build *build = open_build(counter, locations->dso_id);
     struct lookup *lookups = xcalloc(count, sizeof *lookups);
     for (size_t i = 0; i < count; i++)
         lookups[i] = (struct lookup){
@@ -209,6 +139,12 @@ static void mark_dso(struct counter *counter, const struct covered_location *loc
     for (size_t i = 0; i < count; i++)
         mark_location(counter, build, locations[i].id, &lookups[i]);
     free(lookups);
+    // The symbolizer keeps what the next profile may need, within its budget.
+    machine_code_close(build->code);
+    dso_symbols_close(build->symbols);
+    build->code = NULL;
+    build->symbols = NULL;
+    build->report = (struct symbol_report){0};
 }
 
 static bool is_location_covered(const struct counter *counter, uint32_t id)

@@ -12,6 +12,13 @@ enum {
     MAX_PART_SIZE = 16 << 20,
 };
 
+// With an offset, these are the keys of a build's instruction_ids.
+enum offset_key {
+    STARTS_INSTRUCTION,
+    LIES_IN_INSTRUCTION,
+    LACKS_CODE,
+};
+
 struct machine_code {
     const struct elf_file *file;
     struct elf_file *kernel_image; // then `file` too
@@ -20,7 +27,6 @@ struct machine_code {
     struct symbol_table tables[2]; // of functions, and of PLT entries
     struct arena plt_names;
     struct disassembler *disassembler; // NULL if there is no code
-    struct hash_map listed_parts;      // by offset
 };
 
 // The code of one symbol.
@@ -166,10 +172,10 @@ static void list_part(const struct annotation *annotation, struct build *build,
             instruction.is_annotated |=
                 annotation_covers(annotation, lookup->result.frames[depth].name);
         // A symbol may lie inside another.
-        if (hash_map_get(&build->instruction_ids, instruction.offset, 0))
+        if (hash_map_get(&build->instruction_ids, instruction.offset, STARTS_INSTRUCTION))
             continue;
         uint32_t id = add_instruction(build, instruction, &lookup->result);
-        *hash_map_at(&build->instruction_ids, instruction.offset, 0) = id;
+        *hash_map_at(&build->instruction_ids, instruction.offset, STARTS_INSTRUCTION) = id;
     }
     vector_deinit(&lookups);
     vector_deinit(&texts);
@@ -187,20 +193,20 @@ static uint32_t find_decoded(const struct annotation *annotation, struct build *
                                 : "the code cannot be placed in the jitdump; record with -k mono";
         return 0;
     }
-    uint32_t *is_listed = hash_map_at(&build->code->listed_parts, part.offset, 0);
-    if (!*is_listed) {
-        *is_listed = true;
+    if (!hash_map_get(&build->instruction_ids, part.offset, STARTS_INSTRUCTION))
         list_part(annotation, build, &part);
-    }
     uint32_t id = 0;
     for (uint64_t back = 0; !id && back <= MIN_OF(distance, MAX_INSTRUCTION_SIZE); back++)
-        id = hash_map_get(&build->instruction_ids, lookup->file_offset - back, 0);
+        id = hash_map_get(&build->instruction_ids, lookup->file_offset - back, STARTS_INSTRUCTION);
     return id;
 }
 
 uint32_t machine_code_find_instruction(const struct annotation *annotation, struct build *build,
                                        const struct lookup *lookup)
 {
+    uint32_t id = hash_map_get(&build->instruction_ids, lookup->file_offset, LIES_IN_INSTRUCTION);
+    if (id)
+        return id;
     if (!build->code) {
         build->code = xcalloc(1, sizeof *build->code);
         struct error *error = open_code(build->code, build);
@@ -208,10 +214,11 @@ uint32_t machine_code_find_instruction(const struct annotation *annotation, stru
             build->code_problem = interner_keep(&build->text, error->message);
         error_free(error);
     }
-    uint32_t id = build->code->disassembler ? find_decoded(annotation, build, lookup) : 0;
-    if (!id) {
-        // The second part of the key keeps these apart from the decoded ones.
-        uint32_t *known = hash_map_at(&build->instruction_ids, lookup->file_offset, 1);
+    id = build->code->disassembler ? find_decoded(annotation, build, lookup) : 0;
+    if (id) {
+        *hash_map_at(&build->instruction_ids, lookup->file_offset, LIES_IN_INSTRUCTION) = id;
+    } else {
+        uint32_t *known = hash_map_at(&build->instruction_ids, lookup->file_offset, LACKS_CODE);
         if (!*known)
             *known = add_instruction(
                 build, (struct instruction){.offset = lookup->file_offset & ~JIT_OFFSET_IS_ADDRESS},
@@ -233,6 +240,6 @@ void machine_code_close(struct machine_code *code)
     symbol_table_deinit(&code->tables[0]);
     symbol_table_deinit(&code->tables[1]);
     arena_deinit(&code->plt_names);
-    hash_map_deinit(&code->listed_parts);
+
     free(code);
 }

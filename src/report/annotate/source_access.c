@@ -85,14 +85,14 @@ static bool is_system_source(const char *path)
            path_is_below(path, "/usr/lib") || path_is_below(path, "/usr/share");
 }
 
-bool build_vouches_for(const struct build *build, const char *path)
+bool build_vouches_for(const struct build *build, const struct source_file *file, const char *path)
 {
     char real[PATH_MAX];
-    if (text_equal(build->report.source, "debuginfod") || is_system_source(path))
+    if (file->is_debug_file_downloaded || is_system_source(path))
         return true;
     if (build->is_from_this_machine && realpath(".", real) && belongs_to_folder(path, real))
         return true;
-    if (!build->report.path || !realpath(build->report.path, real))
+    if (!realpath(file->debug_path, real))
         return false;
     static const char *const installed[] = {"/usr/bin",        "/usr/sbin",     "/usr/lib",
                                             "/usr/lib64",      "/usr/libexec",  "/usr/local/bin",

@@ -15,4 +15,4 @@ bool path_is_below(const char *path, const char *folder);
 // it. Either the system or a debuginfod server supplies the debug info, or the file is the
 // system's, or it is in the binary's project, or a recording of this machine is annotated in a
 // folder above it.
-bool build_vouches_for(const struct build *build, const char *path);
+bool build_vouches_for(const struct build *build, const struct source_file *file, const char *path);

@@ -56,7 +56,7 @@ static bool is_word_byte(int byte)
     return isalnum(byte) || byte == '_';
 }
 
-// The f of ns::f<T>(int) and of pkg.f. It is empty for a lambda, an operator and the like.
+// The f of f<T>, and of Go's pkg.f. It is empty for a lambda, an operator and the like.
 static struct span identifier_of(const char *name)
 {
     const char *start = name, *end = name;
@@ -103,10 +103,10 @@ static bool has_function_moved(struct declaration declaration, struct span text)
 }
 
 // The build was made no later than this.
-static int64_t built_by_ns(const struct build *build)
+static int64_t built_by_ns(const struct build *build, const struct source_file *file)
 {
     struct stat status;
-    return build->report.path && stat(build->report.path, &status) == 0
+    return file->debug_path && stat(file->debug_path, &status) == 0
                ? MIN_OF(timespec_ns(status.st_mtim), build->recorded_at_ns)
                : build->recorded_at_ns;
 }
@@ -140,7 +140,7 @@ struct verdict source_judge(const struct build *build, const struct source_file 
         return (struct verdict){
             SOURCE_UNPROVEN,
             "debuginfod gave it for this build, but no checksum proves it unchanged"};
-    int64_t built_ns = built_by_ns(build);
+    int64_t built_ns = built_by_ns(build, file);
     bool is_newer = timespec_ns(content->status.st_mtim) > built_ns;
     bool is_at_own_path = text_equal(path, file->path);
     if (!trusts_user && (is_newer || !is_at_own_path) &&
@@ -150,7 +150,7 @@ struct verdict source_judge(const struct build *build, const struct source_file 
             "it has changed: a function is at another line than in the build" UNLESS_TRUSTED};
     if (!is_newer)
         return (struct verdict){
-            SOURCE_UNPROVEN, build->report.path
+            SOURCE_UNPROVEN, file->debug_path
                                  ? "it is older than the build, but no checksum proves it unchanged"
                                  : "it is older than the recording, but without the binary nothing "
                                    "proves it unchanged"};

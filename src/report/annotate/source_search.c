@@ -78,10 +78,10 @@ static const char *objection_to(const struct source_search *search, const struct
     vector_each (folder, &search->folders)
         if (path_is_below(real, *folder))
             return NULL;
-    if (!file->is_in_debug_info)
+    if (!file->debug_path)
         return "only the database names it, and no binary that is here; --source-dir allows a "
                "folder";
-    return build_vouches_for(build, real)
+    return build_vouches_for(build, file, real)
                ? NULL
                : "it lies outside the binary's project; --source-dir allows a folder";
 }
@@ -143,7 +143,7 @@ static void try_folder(const struct source_search *search, struct build *build,
 static void try_server(struct source_search *search, struct build *build, struct source_file *file,
                        const char *path)
 {
-    if (!file->is_in_debug_info || !build->build_id.size || path[0] != '/' ||
+    if (!file->debug_path || !build->build_id.size || path[0] != '/' ||
         !is_named_like_source(path) || search->has_timed_out || !debuginfod_is_configured())
         return;
     char *cached = NULL;

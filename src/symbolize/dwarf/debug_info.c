@@ -183,14 +183,19 @@ static struct source_frame frame_at_line(struct reader *reader, struct unit *uni
     frame.line = frame.file ? line : 0;
     if (!frame.file || !reader->workspace->describes_sources)
         return frame;
-    frame.file_md5 = unit_lines(reader, unit)->header.files.items[file].md5;
+    struct source_evidence *evidence =
+        arena_allocate(&reader->workspace->strings.arena, sizeof *evidence);
+    *evidence =
+        (struct source_evidence){.md5 = unit_lines(reader, unit)->header.files.items[file].md5};
+    frame.evidence = evidence;
     Dwarf_Die die;
     if (!scope || !reader_scope_die(reader, unit, scope, &die))
         return frame;
     // libdw does not name file 0, which in DWARF 5 is the unit's own.
     const char *declared_in = dwarf_decl_file(&die);
     if (declared_in ? text_equal(path_last_part(declared_in), path_last_part(frame.file)) : !file)
-        frame.declared_line = (uint32_t)die_number(&die, DW_AT_decl_line);
+        *evidence = (struct source_evidence){evidence->md5, die_text(&die, DW_AT_name),
+                                             (uint32_t)die_number(&die, DW_AT_decl_line)};
     return frame;
 }
 

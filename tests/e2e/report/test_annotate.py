@@ -7,7 +7,7 @@ import pytest
 from support.annotated import TEXT, Annotated, annotate, line_of
 from support.jit_dump import JitDump
 from support.oracle import llvm_resolve
-from support.perf_writer import Recording
+from support.perf_writer import KERNEL, KERNEL_START, Recording
 from support.product import PERF2DB, convert, perf2db
 from support.programs import build, record, run
 from support.released_database import format_version, restore_release
@@ -215,3 +215,16 @@ def test_jit_code(tmp_path):
 
 def test_other_commands_do_not_load_libopcodes():
     assert "libopcodes" not in run("readelf", "-d", PERF2DB)
+
+
+def test_the_kernel_needs_its_image(tmp_path):
+    image = Annotated(tmp_path / "linux", "-Wl,--defsym=_text=0x1000")
+    recording = Recording()
+    recording.event("cpu-clock")
+    recording.kernel_mmap(build_id=image.build_id)
+    recording.sample(ip=KERNEL_START + image.labels["in_outer"] - 0x1000, mode=KERNEL)
+    database = convert(recording.write(tmp_path / "perf.data"), "--vmlinux", image.path)
+    assert "give it as --vmlinux" in perf2db("annotate", database, "--asm").stderr
+    text = perf2db("annotate", database, "--asm", "--vmlinux", image.path).stdout
+    assert re.search(rf"100.00% +{image.labels['in_outer']:x} \| +nop", text)
+    assert "outer works" in text and "a kernel patches" in text

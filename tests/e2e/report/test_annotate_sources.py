@@ -169,3 +169,23 @@ def test_local_builds_need_no_option(library, tmp_path, private_home):
     library = Annotated(private_home / "work")
     (private_home / ".git").mkdir()
     assert state_with_binary_in(private_home, cwd=private_home, **here) == "refused"
+
+
+def test_a_foreign_binary_cannot_borrow_the_build_id_of_a_local_one(tmp_path, private, target):
+    flag = "-Wl,--build-id=0x" + "ab" * 20
+    text = f'#line 1 "{private}/keys.c"\n{TEXT}'.encode()
+    local, foreign = Annotated(private, flag), Annotated(tmp_path / "download", flag, text=text)
+    assert local.build_id == foreign.build_id
+    for number, library in enumerate([local, foreign, local]):
+        convert(library.record(hostname=str(number)), target=target)
+    rows = annotate(target, "--profile", "all")
+    assert [row["source"] for row in rows] == [LINE, None]
+
+
+def test_an_alias_is_not_taken_for_a_function_that_has_moved(tmp_path):
+    text = TEXT.replace("outer(", "__libc_outer(")
+    text += 'int outer(int) __attribute__((alias("__libc_outer")));\n'
+    library = Annotated(tmp_path / "project", text=text.encode())
+    library.move_source(tmp_path / "moved/annotated.c")
+    (row,) = annotate(library.record(), "--source-dir", tmp_path / "moved")
+    assert (row["function"], row["source"]) == ("outer", LINE)
