@@ -56,6 +56,7 @@ static enum exit_status import_source(struct report_run *run, const char *source
         return exit_with(error);
     import.is_temporary = true;
     import.symbols.no_inline = false; // --focus and --where still see the inlined frames
+    import.options.plan.unwanted = run->unread_tables;
     import.options.stores = &run->store;
     import.options.store_count = 1;
     enum exit_status status = import_run_start(&import);

@@ -16,6 +16,7 @@ struct report_run {
     struct selection_request request;
     struct narrowing narrowing;
     bool takes_symbol_options; // even for a database
+    table_set unread_tables;   // which the import of a recording may leave empty
     struct store *store;
     bool is_database; // else `store` is a scratch database that holds the imported SOURCE
     struct scope scope;

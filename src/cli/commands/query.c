@@ -58,6 +58,7 @@ static struct error *plan_named(struct job *job, struct report_run *run)
     request->keeps_profiles_apart = named->keeps_profiles_apart;
     if (request->event && request->ignores_events)
         return error_new("%s is about whole profiles, and takes no --event", named->name);
+    run->unread_tables = scope_unread_tables(&run->narrowing, named->tables);
     request->filters[SIDE_CHOSEN].takes_all |= named->defaults_to_all;
     return query_settings_parse(&job->settings, named, run->arguments, job->format == RESULT_TABLE);
 }

@@ -20,7 +20,7 @@ void tracepoint_writer_add(struct tracepoint_writer *writer, const struct record
                            const struct record *record, int64_t sample_id, struct load *load)
 {
     const struct recorded_event *event = record->event;
-    if (event->attr.type != PERF_TYPE_TRACEPOINT)
+    if (event->attr.type != PERF_TYPE_TRACEPOINT || !load_wants(load, TABLE_SAMPLE_TRACEPOINTS))
         return;
     struct cursor raw = cursor_over(record->sample.raw, info->is_swapped), head = raw;
     // In a group read the data is the leader's alone. It starts with its tracepoint's id.

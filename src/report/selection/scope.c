@@ -166,6 +166,18 @@ static bool is_about_samples(table_set tables)
     return true;
 }
 
+table_set scope_unread_tables(const struct narrowing *narrowing, table_set tables)
+{
+    table_set details = 0;
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        if (timed_table_of(table) || table_column(table, "sample_id"))
+            details |= TABLE_BIT(table);
+    if (narrowing->conditions.count)
+        return 0;
+    bool reads_details = narrowing_is_active(narrowing) || tables & details;
+    return reads_details ? TABLE_BIT(TABLE_SAMPLE_TRACEPOINTS) & ~tables : details;
+}
+
 // A derived event has rows in samples only in a scratch database.
 static bool needs_derived_samples(const struct selection *selection, table_set tables)
 {

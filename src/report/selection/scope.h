@@ -54,6 +54,9 @@ MUST_CHECK struct error *scope_visit(struct scope *scope, bool by_thread, scope_
 MUST_CHECK struct error *scope_prepare_query(struct scope *scope, table_set tables,
                                              int format_version);
 
+// The large tables that a query of `tables` never reads under this narrowing.
+table_set scope_unread_tables(const struct narrowing *narrowing, table_set tables);
+
 // The cost of the taken events on a side, before narrowing.
 struct cost scope_whole(const struct scope *scope, enum side side);
 

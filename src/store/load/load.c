@@ -75,8 +75,15 @@ static void measure_disorder(struct load *load, int64_t time_ns)
         load->disorder_ns = MAX_OF(load->disorder_ns, load->latest_sample_ns - time_ns);
 }
 
+bool load_wants(const struct load *load, enum table table)
+{
+    return !(load->plan.unwanted & TABLE_BIT(table));
+}
+
 int64_t load_add_row(struct load *load, enum table table, const void *row)
 {
+    if (UNLIKELY(!load_wants(load, table)))
+        return 0;
     if (table == TABLE_SAMPLES)
         measure_disorder(load, ((const struct samples_row *)row)->time_ns);
     struct row_encoder *encoder = &load->encoders[table];

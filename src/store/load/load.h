@@ -5,6 +5,7 @@
 #pragma once
 
 #include "perfdata/lineage.h"
+#include "store/schema.h"
 #include "store/store.h"
 
 struct load_plan {
@@ -13,7 +14,8 @@ struct load_plan {
     bool replace;         // --replace
     bool keeps_secrets;   // --keep-secrets
     bool has_chosen_name; // else a profile that is replaced passes its own on
-    bool is_live; // the commit may be hours away, so nothing that stops another load is held
+    bool is_live;       // the commit may be hours away, so nothing that stops another load is held
+    table_set unwanted; // their rows are dropped: for a scratch database that answers one question
 };
 
 enum load_outcome {
@@ -44,6 +46,9 @@ MUST_CHECK struct error *load_begin_rewrite(struct store *store, int64_t profile
 // Copies a row and returns its local id. A reference may point to a row that is added later.
 #define load_add(load, ...) load_add_row(load, TABLE_OF_ROW((__VA_ARGS__)), (__VA_ARGS__))
 int64_t load_add_row(struct load *load, enum table table, const void *row);
+
+// Whether the table's rows are stored, and so worth making.
+bool load_wants(const struct load *load, enum table table);
 
 // Says that all rows have been added except those of the LATE tables, and how many dsos and
 // locations there will be. A database that must reserve ids can then load the samples while
