@@ -3,7 +3,6 @@
 import importlib
 import os
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Callable
 
@@ -16,7 +15,7 @@ from timing import Job
 from tools import ROOT, expect, run
 
 # The rounds of work in each file of the workload.
-ROUNDS = {"perf.data": 10, "tenth.data": 1}
+ROUNDS = {"perf.data": 30, "tenth.data": 3}
 
 
 def generate(folder: Path) -> None:
@@ -44,7 +43,7 @@ def generate(folder: Path) -> None:
 
 def inject_lbr(folder: Path) -> None:
     trace = workloads.recording(folder.parent, "trace").path
-    run("perf", "inject", "--itrace=i200il32", "--strip", "-i", trace, "-o", folder / "perf.data")
+    run("perf", "inject", "--itrace=i1000il32", "--strip", "-i", trace, "-o", folder / "perf.data")
 
 
 workloads.RECORDERS.update(trace=generate, lbr=inject_lbr)
@@ -87,7 +86,23 @@ def intel_pt(session: Session) -> None:
     session.goal_at_most(subject, ours.peak_mib, tenth.peak_mib * 1.2, " MiB")
 
 
+def lbr(session: Session) -> None:
+    recording = session.recording("lbr")
+    ours, *beneath = imports.time_import(session, recording)
+    assert ours
+    expect(
+        "branches",
+        value(new_sqlite(session), "select count(*) from branches"),
+        32 * recording.samples,
+    )
+    job = peers.perf_script(recording)
+    job.command = [*job.command, "-F", "+brstacksym"]
+    script = session.beside("perf", job)
+    print_timings("lbr", [ours, script, *beneath])
+    session.goal_faster("lbr", ours, script, 2)
+
+
 CASES: dict[str, Callable[[Session], None]] = {
     "intel-pt": intel_pt,
-    "lbr": partial(imports.against_perf_script, name="lbr"),
+    "lbr": lbr,
 }

@@ -17,6 +17,9 @@ void call_tracker_deinit(struct call_tracker *tracker)
 
 uint32_t call_tracker_path(struct call_tracker *tracker, uint32_t parent, uint32_t place)
 {
+    uint32_t last = tracker->paths.items[parent].last_child;
+    if (last && tracker->paths.items[last].place == place)
+        return last;
     uint32_t *id = hash_map_at(&tracker->path_ids, parent, place);
     if (UNLIKELY(!*id)) {
         *id = (uint32_t)tracker->paths.count;
@@ -25,7 +28,7 @@ uint32_t call_tracker_path(struct call_tracker *tracker, uint32_t parent, uint32
                                        .place = place,
                                        .length = tracker->paths.items[parent].length + 1});
     }
-    return *id;
+    return tracker->paths.items[parent].last_child = *id;
 }
 
 static bool is_reported(enum call_start start)

@@ -59,6 +59,7 @@ enum {
 struct call_path {
     uint32_t parent, place;
     uint32_t length;
+    uint32_t last_child;                // which mostly is the next to be asked for
     bool knows_recursion, is_recursive; // for a path that ends at a function's entry
 };
 

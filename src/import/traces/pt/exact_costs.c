@@ -13,17 +13,33 @@ uint32_t exact_costs_runner(struct exact_costs *costs, const struct trace_moment
                            moment->thread ? moment->thread->id : 0);
 }
 
-void exact_costs_begin_block(struct exact_costs *costs, const struct trace_moment *moment,
-                             uint32_t callers, const struct block_cache_entry *block)
+uint32_t exact_costs_find(struct exact_costs *costs, struct recent_runs *runs, uint32_t runner,
+                          const struct trace_moment *moment, uint32_t callers,
+                          struct block_cache_entry code)
 {
-    vector_push(&costs->slice, (struct block_cost){.callers = callers,
-                                                   .block_id = block->id,
-                                                   .address = block->address,
-                                                   .next_pick = 1});
-    time_span_include(&costs->conversion->span, moment->time_ns);
-    costs->slice_rows += block->block.count;
-    if (costs->slice.count == MOST_BLOCKS_A_SLICE)
-        costs->slice_end_ns = 0;
+    if (exact_costs_is_slice_over(costs, moment->time_ns) ||
+        costs->slice.count == MOST_BLOCKS_A_SLICE) {
+        exact_costs_flush(costs);
+        costs->slice_end_ns = moment->time_ns + LONGEST_SLICE_NS;
+    }
+    if (runs->slice_number != costs->slice_number) {
+        runs->slice_number = costs->slice_number;
+        runs->untimed.count = runs->last = 0;
+    }
+    uint32_t number = hash_map_number(&costs->numbers, (uint64_t)runner << 32 | callers, code.id);
+    if (number > costs->slice.count) {
+        vector_push(&costs->slice,
+                    (struct block_cost){.callers = callers, .runner = runner, .next_pick = 1});
+        time_span_include(&costs->conversion->span, moment->time_ns);
+        costs->slice_rows += code.block.count;
+    }
+    costs->slice.items[number - 1].code = code; // its generation may be a newer one
+    uint32_t *successors = runs->last ? costs->slice.items[runs->last - 1].successors : NULL;
+    if (successors && successors[0] != number) {
+        successors[1] = successors[0];
+        successors[0] = number;
+    }
+    return number;
 }
 
 // Reservoir sampling: run n takes the place with a chance of 1 in n. The numbers only look random.
@@ -35,16 +51,16 @@ void exact_costs_pick(struct exact_costs *costs, struct block_cost *cost,
     cost->next_pick = cost->runs * scale / (1 + hash_pair(++costs->pick_count, 0) % scale) + 1;
 }
 
-void exact_costs_spend_time(struct exact_costs *costs, struct untimed_runs *runs)
+void exact_costs_spend_time(struct exact_costs *costs, struct recent_runs *runs)
 {
-    if (runs->slice_number != costs->slice_number || !runs->all.count)
+    if (runs->slice_number != costs->slice_number || !runs->untimed.count)
         return;
     uint64_t total = 0;
-    vector_each (run, &runs->all)
+    vector_each (run, &runs->untimed)
         total += run->instructions;
     double each_ns = (double)runs->unspent_ns / (double)total;
     uint64_t instructions = 0, spent_ns = 0;
-    vector_each (run, &runs->all) {
+    vector_each (run, &runs->untimed) {
         instructions += run->instructions;
         uint64_t due_ns = instructions == total ? runs->unspent_ns
                                                 : (uint64_t)(each_ns * (double)instructions + 0.5);
@@ -52,7 +68,7 @@ void exact_costs_spend_time(struct exact_costs *costs, struct untimed_runs *runs
         costs->slice.items[run->index].time_ns += due_ns - spent_ns;
         spent_ns = due_ns;
     }
-    runs->all.count = runs->unspent_ns = 0;
+    runs->untimed.count = runs->unspent_ns = 0;
 }
 
 static bool store(struct exact_costs *costs, const struct block_cost *cost,
@@ -62,7 +78,7 @@ static bool store(struct exact_costs *costs, const struct block_cost *cost,
     struct conversion *conversion = costs->conversion;
     struct thread *thread = cost->picked.thread;
     struct record record =
-        trace_moment_sample(&cost->picked, event, cost->address + instruction.offset, period);
+        trace_moment_sample(&cost->picked, event, cost->code.address + instruction.offset, period);
     if (!conversion_admit_sample(conversion, &record, thread))
         return false;
     conversion_store_sample(conversion, &record, thread,
@@ -75,7 +91,7 @@ void exact_costs_flush(struct exact_costs *costs)
 {
     const struct traced_code *code = costs->stacks->code;
     vector_each (cost, &costs->slice) {
-        const struct code_block *block = &code->blocks.items[cost->block_id - 1];
+        const struct code_block *block = &cost->code.block;
         const struct block_instruction *first = &code->instructions.items[block->first_instruction];
         for (size_t i = 0; i < block->count; i++)
             if (store(costs, cost, costs->instruction_event, first[i], cost->runs))

@@ -11,12 +11,14 @@
 #include "import/traces/pt/traced_stacks.h"
 
 struct block_cost {
-    uint32_t callers, block_id;
-    uint64_t address;
-    uint64_t runs, time_ns;
+    struct block_cache_entry code;
+    uint32_t callers, runner;
+    // The numbers of the two that last came next. They mostly spare the next block both its
+    // lookups.
+    uint32_t successors[2];
+    uint64_t runs, next_pick, time_ns;
     // One of the runs, picked at random, so that costs are not pulled to the start of the slice.
     struct trace_moment picked;
-    uint64_t next_pick;
 };
 
 struct block_run {
@@ -24,10 +26,11 @@ struct block_run {
     uint32_t instructions;
 };
 
-// What one stream has run since its clock last moved. Zero-initialised is empty.
-struct untimed_runs {
-    VECTOR(struct block_run) all;
-    uint64_t slice_number; // runs of an earlier slice have been stored, and get no time
+// What one stream has run lately. Zero-initialised is empty.
+struct recent_runs {
+    uint64_t slice_number;            // the rest is void once that slice has been stored
+    uint32_t last, expected;          // numbers in the slice, or 0
+    VECTOR(struct block_run) untimed; // since the clock last moved
     uint64_t unspent_ns;
 };
 
@@ -55,38 +58,59 @@ uint32_t exact_costs_runner(struct exact_costs *costs, const struct trace_moment
 
 // Stores the slice.
 void exact_costs_flush(struct exact_costs *costs);
-void exact_costs_begin_block(struct exact_costs *costs, const struct trace_moment *moment,
-                             uint32_t callers, const struct block_cache_entry *block);
+// The block at `address`, if it has followed the stream's last one before; else NULL. It is valid
+// until exact_costs_add, which must come next.
+static inline const struct block_cache_entry *
+exact_costs_expect(const struct exact_costs *costs, struct recent_runs *runs, uint64_t address,
+                   uint32_t generation, uint16_t count)
+{
+    runs->expected = 0;
+    if (UNLIKELY(runs->slice_number != costs->slice_number || !runs->last))
+        return NULL;
+    const uint32_t *successors = costs->slice.items[runs->last - 1].successors;
+    for (size_t i = 0; i < 2 && successors[i]; i++) {
+        const struct block_cache_entry *code = &costs->slice.items[successors[i] - 1].code;
+        if (block_cache_entry_is(code, address, generation, count)) {
+            runs->expected = successors[i];
+            return code;
+        }
+    }
+    return NULL;
+}
+
+// For exact_costs_add. Gives the number of the block's cost, in a new slice if this one is over.
+uint32_t exact_costs_find(struct exact_costs *costs, struct recent_runs *runs, uint32_t runner,
+                          const struct trace_moment *moment, uint32_t callers,
+                          struct block_cache_entry code);
 void exact_costs_pick(struct exact_costs *costs, struct block_cost *cost,
                       const struct trace_moment *moment);
 
-static inline void exact_costs_add(struct exact_costs *costs, uint32_t runner,
-                                   const struct trace_moment *moment, uint32_t callers,
-                                   const struct block_cache_entry *block, struct untimed_runs *runs)
+static inline bool exact_costs_is_slice_over(const struct exact_costs *costs, uint64_t time_ns)
 {
-    if (UNLIKELY(moment->time_ns >= costs->slice_end_ns ||
-                 costs->slice_instructions >= costs->slice_rows * INSTRUCTIONS_A_ROW)) {
-        exact_costs_flush(costs);
-        costs->slice_end_ns = moment->time_ns + LONGEST_SLICE_NS;
-    }
-    uint32_t number = hash_map_number(&costs->numbers, (uint64_t)runner << 32 | callers, block->id);
-    if (UNLIKELY(number > costs->slice.count))
-        exact_costs_begin_block(costs, moment, callers, block);
+    return time_ns >= costs->slice_end_ns ||
+           costs->slice_instructions >= costs->slice_rows * INSTRUCTIONS_A_ROW;
+}
+
+static inline void exact_costs_add(struct exact_costs *costs, struct recent_runs *runs,
+                                   uint32_t runner, const struct trace_moment *moment,
+                                   uint32_t callers, const struct block_cache_entry *code)
+{
+    uint32_t number = runs->expected;
+    if (UNLIKELY(!number || costs->slice.items[number - 1].callers != callers ||
+                 costs->slice.items[number - 1].runner != runner ||
+                 exact_costs_is_slice_over(costs, moment->time_ns)))
+        number = exact_costs_find(costs, runs, runner, moment, callers, *code);
+    runs->last = number;
     struct block_cost *cost = &costs->slice.items[number - 1];
     if (UNLIKELY(++cost->runs == cost->next_pick))
         exact_costs_pick(costs, cost, moment);
-    costs->slice_instructions += block->block.count;
-    if (!costs->time_event)
-        return;
-    if (UNLIKELY(runs->slice_number != costs->slice_number)) {
-        runs->slice_number = costs->slice_number;
-        runs->all.count = 0;
-    }
-    vector_push(&runs->all, (struct block_run){number - 1, block->block.count});
+    costs->slice_instructions += cost->code.block.count;
+    if (costs->time_event)
+        vector_push(&runs->untimed, (struct block_run){number - 1, cost->code.block.count});
 }
 
 // Shares the unspent time among the runs, if there are any.
-void exact_costs_spend_time(struct exact_costs *costs, struct untimed_runs *runs);
+void exact_costs_spend_time(struct exact_costs *costs, struct recent_runs *runs);
 
 // After the last block.
 void exact_costs_finish(struct exact_costs *costs);

@@ -127,6 +127,7 @@ static void note_record(void *state, const struct record *record, struct trace_s
         for (size_t i = 0; i < importer->setup->buffers.all.count; i++)
             flow_decoder_forget_code(importer->streams[i].decoder);
         code_sections_deinit(&importer->sections);
+        exact_costs_flush(&importer->costs); // it holds blocks too
     }
     pt_threads_note_record(importer, record, stream);
 }
@@ -162,7 +163,7 @@ static void close_importer(void *state)
     for (size_t i = 0; importer->streams && i < importer->setup->buffers.all.count; i++) {
         flow_decoder_free(importer->streams[i].decoder);
         pt_sampler_deinit(&importer->streams[i].sampler);
-        vector_deinit(&importer->streams[i].runs.all);
+        vector_deinit(&importer->streams[i].runs.untimed);
     }
     free(importer->streams);
     vector_each (thread, &importer->threads) {

@@ -22,7 +22,7 @@ struct pt_stream {
     struct traced_thread *thread;
     uint32_t runner;
     uint32_t user_generation, kernel_generation; // of the mappings whose code the decoder has
-    struct untimed_runs runs;
+    struct recent_runs runs;
 
     bool is_in_kernel, is_enabled;
     bool is_blind; // threads that run on its processor now leave no trace

@@ -53,7 +53,7 @@ static void begin_gap(const struct stepping *at, bool is_blind)
     pt_threads_lose(own->thread);
     pt_sampler_forget(&own->sampler);
     own->is_enabled = false;
-    own->runs.all.count = own->runs.unspent_ns = 0;
+    own->runs.untimed.count = own->runs.unspent_ns = 0;
     own->is_blind = own->follows_gap = is_blind;
 }
 
@@ -95,7 +95,10 @@ static inline bool take_block(const struct stepping *at)
     struct pt_stream *own = at->own;
     const struct flow_step *step = &own->step;
     const struct block_cache_entry *entry =
-        traced_code_block(&importer->code, step->address, step->bits, step->count);
+        exact_costs_expect(&importer->costs, &own->runs, step->address,
+                           traced_code_generation(&importer->code, step->address), step->count);
+    if (UNLIKELY(!entry))
+        entry = traced_code_block(&importer->code, step->address, step->bits, step->count);
     if (UNLIKELY(!entry)) {
         importer->gaps.by_cause[GAP_UNDECODABLE]++;
         flow_decoder_skip(own->decoder);
@@ -117,12 +120,12 @@ static inline bool take_block(const struct stepping *at)
         (struct transfer){.kind = block->can_leave_function ? block->branch : BRANCH_NONE,
                           .site = block->last_place,
                           .next_address = step->address + block->size};
-    if (LIKELY(importer->stores_calls))
-        exact_costs_add(&importer->costs, own->runner, &own->moment, callers, entry, &own->runs);
-    if (UNLIKELY(own->runs.unspent_ns))
-        exact_costs_spend_time(&importer->costs, &own->runs);
     if (UNLIKELY(importer->samples.is_wanted))
         pt_samples_add_block(&importer->samples, &own->sampler, &own->moment, callers, entry);
+    if (LIKELY(importer->stores_calls))
+        exact_costs_add(&importer->costs, &own->runs, own->runner, &own->moment, callers, entry);
+    if (UNLIKELY(own->runs.unspent_ns))
+        exact_costs_spend_time(&importer->costs, &own->runs);
     return true;
 }
 

@@ -84,17 +84,29 @@ struct place_facts traced_code_facts(struct traced_code *code, uint32_t place);
 uint32_t traced_code_find_block(struct traced_code *code, uint64_t address, unsigned bits,
                                 uint16_t count);
 
-// The same, through a cache. NULL for 0; otherwise valid until the next call.
+// Of the mappings that say what is at the address.
+static inline uint32_t traced_code_generation(const struct traced_code *code, uint64_t address)
+{
+    return address >> 63   ? code->map->machine->kernel_generation
+           : code->process ? code->process->generation
+                           : 0;
+}
+
+static inline bool block_cache_entry_is(const struct block_cache_entry *entry, uint64_t address,
+                                        uint32_t generation, uint16_t count)
+{
+    return entry->address == address && entry->generation == generation &&
+           entry->block.count == count;
+}
+
+// Finds a block through a cache. NULL if its code cannot be read; else valid until the next call.
 static inline const struct block_cache_entry *
 traced_code_block(struct traced_code *code, uint64_t address, unsigned bits, uint16_t count)
 {
-    uint32_t generation = address >> 63   ? code->map->machine->kernel_generation
-                          : code->process ? code->process->generation
-                                          : 0;
+    uint32_t generation = traced_code_generation(code, address);
     struct block_cache_entry *entry =
         &code->cache[address * 0x9e3779b97f4a7c15ULL >> (64 - BLOCK_CACHE_BITS)];
-    if (LIKELY(entry->address == address && entry->generation == generation &&
-               entry->block.count == count))
+    if (LIKELY(block_cache_entry_is(entry, address, generation, count)))
         return entry;
     uint32_t id = traced_code_find_block(code, address, bits, count);
     if (!id)
