@@ -480,7 +480,7 @@ CREATE TABLE wakeup_rollups (
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
     thread_id BIGINT NOT NULL REFERENCES threads, -- The thread that was woken.
     stack_id BIGINT REFERENCES stacks, -- Where it waited.
-    source TEXT, -- thread, interrupt or softirq.
+    source TEXT, -- thread, interrupt or softirq; or not recorded, for the blocked waits that have no row in wakeups.
     waker_thread_id BIGINT REFERENCES threads, -- The waking thread.
     waker_stack_id BIGINT REFERENCES stacks, -- The stack at the wake-up.
     wakeups BIGINT NOT NULL, -- Wake-ups whose wait has a known start.

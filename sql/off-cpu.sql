@@ -27,7 +27,7 @@ sites AS MATERIALIZED (
         (SELECT frame_name FROM stack_frames f
          WHERE f.stack_id = d.stack_id AND f.depth = d.depth) AS function,
         (SELECT frame_name FROM stack_frames f
-         WHERE f.stack_id = d.stack_id AND f.depth = d.depth + 1) AS called_from,
+         WHERE f.stack_id = d.stack_id AND f.depth = d.depth + 1 AND dso IS NOT NULL) AS called_from,
         (SELECT line FROM stack_frames f
          WHERE f.stack_id = d.stack_id AND f.depth = d.depth + 1) AS line
     FROM depths d

@@ -33,12 +33,11 @@ struct wait_bucket {
 
 table_set wait_rollups_sources(table_set rollups)
 {
-    table_set run_queue = TABLE_BIT(TABLE_RUN_QUEUE_ROLLUPS);
-    return (rollups & (TABLE_BIT(TABLE_WAIT_ROLLUPS) | run_queue)
+    table_set of_wakeups = TABLE_BIT(TABLE_WAKEUP_ROLLUPS) | TABLE_BIT(TABLE_RUN_QUEUE_ROLLUPS);
+    return (rollups & (TABLE_BIT(TABLE_WAIT_ROLLUPS) | of_wakeups)
                 ? TABLE_BIT(TABLE_OFF_CPU_INTERVALS)
                 : 0) |
-           (rollups & (TABLE_BIT(TABLE_WAKEUP_ROLLUPS) | run_queue) ? TABLE_BIT(TABLE_WAKEUPS)
-                                                                    : 0) |
+           (rollups & of_wakeups ? TABLE_BIT(TABLE_WAKEUPS) : 0) |
            (rollups & TABLE_BIT(TABLE_SYSCALL_ROLLUPS) ? TABLE_BIT(TABLE_SYSCALLS) : 0);
 }
 
@@ -112,13 +111,29 @@ void wait_rollups_add_wait(struct wait_rollups *rollups, const struct off_cpu_in
                   time_between(wait->runnable_since_ns, wait->end_ns));
 }
 
+static bool lacks_wakeup(const struct off_cpu_intervals_row *wait)
+{
+    return wait->runnable_since_ns == SQL_NULL && wait->end_ns != SQL_NULL;
+}
+
 // A wait that has a wake-up is counted with that.
 void wait_rollups_add_delay(struct wait_rollups *rollups, const struct off_cpu_intervals_row *wait)
 {
     if (was_preempted(wait))
         add_delay(rollups, wait->thread_id, time_between(wait->start_ns, wait->end_ns));
-    else if (wait->runnable_since_ns == SQL_NULL && wait->end_ns != SQL_NULL)
+    else if (lacks_wakeup(wait))
         add_delay(rollups, wait->thread_id, SQL_NULL);
+}
+
+void wait_rollups_add_unwoken(struct wait_rollups *rollups,
+                              const struct off_cpu_intervals_row *wait)
+{
+    static const char source[] = "not recorded";
+    if (lacks_wakeup(wait) && !wait->is_before_samples)
+        tally_add(
+            tally_for(rollups, &(struct tally_key){TABLE_WAKEUP_ROLLUPS, (uint32_t)wait->thread_id,
+                                                   (uint32_t)wait->stack_id, .name.text = source}),
+            (uint64_t)time_between(wait->start_ns, wait->end_ns), SQL_NULL);
 }
 
 void wait_rollups_add_wakeup(struct wait_rollups *rollups, const struct wakeups_row *wakeup)

@@ -28,6 +28,9 @@ table_set wait_rollups_sources(table_set rollups);
 void wait_rollups_add_wait(struct wait_rollups *rollups, const struct off_cpu_intervals_row *wait);
 // What a wait tells of the run queue. It takes a whole wait, even where only a part is added above.
 void wait_rollups_add_delay(struct wait_rollups *rollups, const struct off_cpu_intervals_row *wait);
+// Counts a whole wait among the wake-ups, if it needed one and none was recorded.
+void wait_rollups_add_unwoken(struct wait_rollups *rollups,
+                              const struct off_cpu_intervals_row *wait);
 void wait_rollups_add_wakeup(struct wait_rollups *rollups, const struct wakeups_row *wakeup);
 void wait_rollups_add_syscall(struct wait_rollups *rollups, const struct syscalls_row *syscall);
 

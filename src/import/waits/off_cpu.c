@@ -90,6 +90,7 @@ static void write_wait(struct off_cpu *off_cpu, struct pairing *pairing,
     load_add(*pairing->load, &row);
     wait_rollups_add_wait(&pairing->rollups, &row);
     wait_rollups_add_delay(&pairing->rollups, &row);
+    wait_rollups_add_unwoken(&pairing->rollups, &row);
     off_cpu->early_count += departure->is_before_samples;
     if (end_ns == SQL_NULL || departure->is_before_samples)
         return;
@@ -164,7 +165,7 @@ void off_cpu_wake(struct off_cpu *off_cpu, struct pairing *pairing, struct threa
     }
     if (state->left.thread && state->departure.reason == reason_preempted)
         return;
-    // The first wake-up of a wait ends it. Without -a, the kernel reports one a second time, for
+    // The first wake-up of a wait ends it. Without -a, some kernels report one a second time, for
     // the sleeper's sake and without the user's stack.
     bool is_asleep = state->left.thread || !state->is_known;
     if (is_asleep && state->sleeper == sleeper && state->waker.at.time_ns >= state->left.time_ns)

@@ -76,10 +76,14 @@ static void keep_row(void *context, const void *row)
 // there.
 static void keep_wait(struct copier *copier, struct off_cpu_intervals_row *wait)
 {
+    bool is_of_version_1 = wait->is_before_samples == SQL_NULL; // which paired no wake-ups
     wait_complete(wait, copier->selected->profile.header.start_ns);
     size_t count = vector_count_up_to(&copier->times, first, (uint64_t)wait->start_ns);
-    if (count && (uint64_t)wait->start_ns <= copier->times.items[count - 1].last)
+    bool starts_there = count && (uint64_t)wait->start_ns <= copier->times.items[count - 1].last;
+    if (starts_there)
         wait_rollups_add_delay(&copier->wait_rollups, wait);
+    if (starts_there && !is_of_version_1)
+        wait_rollups_add_unwoken(&copier->wait_rollups, wait);
     wait_visit_parts(wait, &copier->times, keep_row, copier);
 }
 
