@@ -37,9 +37,10 @@ def annotate_on(session: Session, workload: str) -> None:
 
         perf = ["perf", "annotate", "--stdio", "-n", "--no-demangle", "-i", str(recording.path)]
         peer = session.beside("perf", Job("perf annotate", [*perf, symbol], check_perf))
+        choices: list[list[str]] = [[], ["--asm"]]
         timings = [
             session.measure(Job(" ".join(["annotate", *options]), [*ours, *options], check_ours))
-            for options in ([], ["--asm"])
+            for options in choices
         ]
         print_timings(f"Annotating {recording.name}, {target.kind}", [*timings, peer])
         session.goal_faster(f"annotate --asm on {workload}, {target.kind}", timings[1], peer, 2)

@@ -45,8 +45,10 @@ uint32_t build_learn_file(struct build *build, const struct source_frame *frame)
 // Whether a < after this text opens template arguments, unlike that of operator< or <T as U>::f.
 static bool takes_arguments(struct buffer *text)
 {
-    char last = text->size ? text->bytes[text->size - 1] : ' ';
-    return (isalnum((unsigned char)last) || strchr("_)] ", last)) && text->size &&
+    if (!text->size)
+        return false;
+    char last = text->bytes[text->size - 1];
+    return (isalnum((unsigned char)last) || strchr("_)] ", last)) &&
            !text_ends_with(buffer_text(text), "operator");
 }
 

@@ -79,7 +79,7 @@ static bool is_in_project_of(const char *path, char *binary)
     return false;
 }
 
-static bool is_system_source(const char *path)
+bool is_system_source(const char *path)
 {
     return path_is_below(path, "/usr/include") || path_is_below(path, "/usr/local/include") ||
            path_is_below(path, "/usr/lib") || path_is_below(path, "/usr/share");

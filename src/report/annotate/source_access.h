@@ -8,6 +8,9 @@
 // Whether it is named as source code is: by its extension, or as a header such as include/vector.
 bool is_named_like_source(const char *path);
 
+// Whether it is where the system installs headers and libraries.
+bool is_system_source(const char *path);
+
 // Whether `path` lies below `folder`.
 bool path_is_below(const char *path, const char *folder);
 

@@ -12,7 +12,7 @@ void *md5_buffer(const char *bytes, size_t size, void *digest);
 
 bool source_next_line(struct span *rest, struct span *line)
 {
-    if (!rest->size)
+    if (!rest->bytes || !rest->size)
         return false;
     size_t size = 0;
     while (size < rest->size && rest->bytes[size] != '\n' && rest->bytes[size] != '\r')
@@ -88,14 +88,30 @@ static bool has_word(struct span line, struct span word, bool as_call)
     return false;
 }
 
-// A macro may make up a function's name, so it must also be found at another line.
-static bool has_function_moved(struct declaration declaration, struct span text)
+static bool may_start_function(struct span line)
+{
+    return line.size && is_word_byte(line.bytes[0]) && memchr(line.bytes, '(', line.size);
+}
+
+// Whether the paths end in the same folder and file.
+static bool have_same_ending(const char *a, const char *b)
+{
+    size_t left = strlen(a), right = strlen(b), slashes = 0;
+    while (left && right && slashes < 2 && a[--left] == b[--right])
+        slashes += a[left] == '/';
+    return slashes == 2;
+}
+
+// A macro may make up a function's name. So its line must not look like the start of any function,
+// and the name must be found at another line, unless the file may be a mere namesake.
+static bool has_function_moved(struct declaration declaration, struct span text,
+                               bool may_be_namesake)
 {
     struct span word = declaration.line ? identifier_of(declaration.function) : (struct span){0},
                 line;
-    bool is_elsewhere = false;
+    bool is_elsewhere = may_be_namesake && word.size;
     for (uint32_t number = 1; word.size && source_next_line(&text, &line); number++) {
-        if (number == declaration.line && has_word(line, word, false))
+        if (number == declaration.line && (has_word(line, word, false) || may_start_function(line)))
             return false;
         is_elsewhere |= has_word(line, word, true);
     }
@@ -144,10 +160,10 @@ struct verdict source_judge(const struct build *build, const struct source_file 
     bool is_newer = timespec_ns(content->status.st_mtim) > built_ns;
     bool is_at_own_path = text_equal(path, file->path);
     if (!trusts_user && (is_newer || !is_at_own_path) &&
-        has_function_moved(file->declaration, content->content))
-        return (struct verdict){
-            SOURCE_CHANGED,
-            "it has changed: a function is at another line than in the build" UNLESS_TRUSTED};
+        has_function_moved(file->declaration, content->content,
+                           !have_same_ending(path, file->path)))
+        return (struct verdict){SOURCE_CHANGED,
+                                "it has changed: a function is not at its line" UNLESS_TRUSTED};
     if (!is_newer)
         return (struct verdict){
             SOURCE_UNPROVEN, file->debug_path

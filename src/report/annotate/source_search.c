@@ -167,10 +167,13 @@ const struct source_file *source_search_file(struct source_search *search, struc
     file->remark = "it was not found; --source-dir can say where it is";
     char *path = xstrndup(file->path, PATH_MAX);
     text_restore_bytes(path);
-    // A file that is still in its place comes first: one in a folder may only share its name.
-    try_path(search, build, file, path, false);
-    vector_each (folder, &search->folders)
-        try_folder(search, build, file, *folder, path);
+    // The user's folders come first, except that a system header's namesake there is another file.
+    if (is_system_source(path))
+        try_path(search, build, file, path, false);
+    for (size_t i = 0; i < search->folders.count && file->state <= SOURCE_CHANGED; i++)
+        try_folder(search, build, file, search->folders.items[i], path);
+    if (file->state <= SOURCE_CHANGED)
+        try_path(search, build, file, path, false);
     if (file->state < SOURCE_UNPROVEN)
         try_server(search, build, file, path);
     free(path);

@@ -67,6 +67,17 @@ def test_a_tree_that_has_moved(library, tmp_path):
     assert "No such" in perf2db("annotate", database, "--source-dir", "/no/such", status=2).stderr
 
 
+def test_a_named_folder_comes_before_the_path_but_a_namesake_does_not(library, tmp_path):
+    recording = library.record()
+    time.sleep(0.02)  # File times are coarse.
+    (tmp_path / "checkout").mkdir()
+    copy = tmp_path / "checkout/annotated.c"
+    library.edit(TEXT.replace("outer works", "the copy"), copy)
+    assert "the copy" in shown(recording, "--source-dir", copy.parent)[1]
+    library.edit(SECRET, copy)
+    assert shown(recording, "--source-dir", copy.parent) == ("unproven", LINE)
+
+
 def test_a_fresh_checkout_of_a_relative_path(tmp_path):
     library = Annotated(tmp_path / "project", f"-fdebug-prefix-map={tmp_path}/project=./a/../src")
     time.sleep(0.02)  # File times are coarse.
@@ -182,10 +193,17 @@ def test_a_foreign_binary_cannot_borrow_the_build_id_of_a_local_one(tmp_path, pr
     assert [row["source"] for row in rows] == [LINE, None]
 
 
-def test_an_alias_is_not_taken_for_a_function_that_has_moved(tmp_path):
-    text = TEXT.replace("outer(", "__libc_outer(")
-    text += 'int outer(int) __attribute__((alias("__libc_outer")));\n'
-    library = Annotated(tmp_path / "project", text=text.encode())
+@pytest.mark.parametrize(
+    "text",
+    [
+        TEXT.replace("outer(", "__libc_outer(")
+        + 'int outer(int) __attribute__((alias("__libc_outer")));\n',
+        TEXT.replace("int outer(", "int NAME("),
+    ],
+    ids=["alias", "macro"],
+)
+def test_another_name_is_not_taken_for_a_function_that_has_moved(tmp_path, text):
+    library = Annotated(tmp_path / "project", "-DNAME=outer", text=text.encode())
     library.move_source(tmp_path / "moved/annotated.c")
     (row,) = annotate(library.record(), "--source-dir", tmp_path / "moved")
     assert (row["function"], row["source"]) == ("outer", LINE)
