@@ -26,6 +26,13 @@ void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments
     free(text);
 }
 
+void buffer_append_varint(struct buffer *out, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        buffer_append_char(out, (char)(value | 0x80));
+    buffer_append_char(out, (char)value);
+}
+
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
     va_list arguments;

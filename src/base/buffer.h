@@ -40,6 +40,8 @@ static inline void buffer_append_text(struct buffer *buffer, const char *text)
 
 // Decimal, several times faster than printf.
 void buffer_append_integer(struct buffer *buffer, int64_t value);
+// Unsigned LEB128, as protobuf and Thrift have it.
+void buffer_append_varint(struct buffer *out, uint64_t value);
 PRINTF_LIKE(2) void buffer_printf(struct buffer *buffer, const char *format, ...);
 __attribute__((format(printf, 2, 0))) void buffer_vprintf(struct buffer *buffer, const char *format,
                                                           va_list arguments);

@@ -54,6 +54,7 @@ static enum exit_status import_source(struct report_run *run, const char *source
     if ((error =
              store_open_scratch(strcmp(source, "-") == 0 ? "standard input" : source, &run->store)))
         return exit_with(error);
+    run->readers.most = inputs_permissions(&import.inputs);
     import.is_temporary = true;
     import.symbols.no_inline = false; // --focus and --where still see the inlined frames
     import.options.plan.unwanted = run->unread_tables;
@@ -71,6 +72,8 @@ enum exit_status report_run_start(struct report_run *run, report_function *repor
 {
     const char *source = run->arguments->operands.items[0];
     run->is_database = is_database(source);
+    const char *file = strcmp(source, "-") == 0 ? "/dev/stdin" : source;
+    run->readers = (struct readers){store_target_is_remote(source) ? NULL : file, DEFFILEMODE};
     enum exit_status status = run->is_database ? open_database(run) : import_source(run, source);
     struct error *error =
         status == EXIT_DONE || status == EXIT_RESCUED ? report(run, context) : NULL;
@@ -110,12 +113,10 @@ void report_run_announce(const struct report_run *run)
 
 struct error *report_run_open_output(const struct report_run *run, struct output_file *file)
 {
-    const char *source = run->arguments->operands.items[0],
-               *path = arguments_value(run->arguments, "output");
-    source = strcmp(source, "-") == 0 ? "/dev/stdin" : source;
+    const char *source = run->readers.model, *path = arguments_value(run->arguments, "output");
     struct stat input, output;
     if (!run->is_database && path && stat(source, &input) == 0 && stat(path, &output) == 0 &&
         S_ISREG(input.st_mode) && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
         return error_new("%s: will not write over the recording", path);
-    return output_file_open(file, path, store_target_is_remote(source) ? NULL : source);
+    return output_file_open(file, path, run->readers);
 }

@@ -18,7 +18,8 @@ struct report_run {
     bool takes_symbol_options; // even for a database
     table_set unread_tables;   // which the import of a recording may leave empty
     struct store *store;
-    bool is_database; // else `store` is a scratch database that holds the imported SOURCE
+    bool is_database;       // else `store` is a scratch database that holds the imported SOURCE
+    struct readers readers; // of SOURCE
     struct scope scope;
 };
 

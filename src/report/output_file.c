@@ -38,7 +38,7 @@ static mode_t allowed_by(const char *model, gid_t group)
     return status.st_gid == group || mode & S_IROTH ? mode : mode & ~(mode_t)S_IRWXG;
 }
 
-static struct error *open_temporary(struct output_file *file, const char *database)
+static struct error *open_temporary(struct output_file *file, struct readers readers)
 {
     int descriptor =
         unnamed_file_create(file->final_path, S_IRUSR | S_IWUSR, &file->temporary_path);
@@ -49,7 +49,8 @@ static struct error *open_temporary(struct output_file *file, const char *databa
     struct stat status;
     // Where modes cannot be set, the file stays private.
     if (fstat(descriptor, &status) == 0)
-        fchmod(descriptor, DEFFILEMODE & ~mask & allowed_by(database, status.st_gid) &
+        fchmod(descriptor, DEFFILEMODE & ~mask & readers.most &
+                               allowed_by(readers.model, status.st_gid) &
                                allowed_by(file->final_path, status.st_gid));
     file->stream = fdopen(descriptor, "w");
     if (!file->stream)
@@ -63,7 +64,7 @@ static void free_paths(struct output_file *file)
     free(file->temporary_path);
 }
 
-struct error *output_file_open(struct output_file *file, const char *path, const char *database)
+struct error *output_file_open(struct output_file *file, const char *path, struct readers readers)
 {
     *file = (struct output_file){.stream = stdout, .name = path};
     if (!path || strcmp(path, "-") == 0)
@@ -83,7 +84,7 @@ struct error *output_file_open(struct output_file *file, const char *path, const
         return error_from_errno("%s", path);
     struct error *error = belongs_to_database(file->final_path)
                               ? error_new("%s: will not write over a database", path)
-                              : open_temporary(file, database);
+                              : open_temporary(file, readers);
     if (error)
         free_paths(file);
     return error;

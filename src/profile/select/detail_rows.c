@@ -12,7 +12,8 @@
 struct copier {
     const struct selected_profile *selected;
     table_set written;
-    struct load *load;
+    table_row_visitor *visit;
+    void *context;
     enum table table;
     const struct column *own_stack; // NULL if the table has none
     uint32_t *new_ids[TABLE_COUNT]; // by stored id, or 0; NULL for a table whose rows keep theirs
@@ -69,7 +70,7 @@ static void keep_row(void *context, const void *row)
     else if (copier->table == TABLE_SYSCALLS)
         wait_rollups_add_syscall(&copier->wait_rollups, row);
     if (copier->written & TABLE_BIT(copier->table))
-        load_add_row(copier->load, copier->table, row);
+        copier->visit(copier->context, copier->table, row);
 }
 
 // A wait is cut to the selected times. Its delay on the run queue is kept whole, if it starts
@@ -157,17 +158,34 @@ static void copier_deinit(struct copier *copier)
     wait_rollups_deinit(&copier->wait_rollups);
 }
 
+static struct error *copy_tables(struct copier *copier, table_set tables)
+{
+    copier->times = narrowing_times(copier->selected->narrowing, &copier->selected->profile);
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        if (tables & TABLE_BIT(table))
+            TRY(copy_table(copier, table));
+    return NULL;
+}
+
+struct error *detail_rows_visit(const struct selected_profile *selected, table_set tables,
+                                table_row_visitor *visit, void *context)
+{
+    SCOPED(copier_deinit) struct copier copier = {selected, tables, visit, .context = context};
+    return copy_tables(&copier, with_their_samples(tables));
+}
+
+static void add_to_load(void *load, enum table table, const void *row)
+{
+    load_add_row(load, table, row);
+}
+
 struct error *detail_rows_copy(const struct selected_profile *selected, table_set tables,
                                struct load *load, uint64_t *row_count)
 {
-    SCOPED(copier_deinit) struct copier copier = {selected, tables, .load = load};
-    copier.times = narrowing_times(selected->narrowing, &selected->profile);
+    SCOPED(copier_deinit) struct copier copier = {selected, tables, add_to_load, .context = load};
     table_set others = WAIT_ROLLUP_TABLES | profile_tables() | TABLE_BIT(TABLE_PROFILES) |
                        TABLE_BIT(TABLE_ID_RANGES) | TABLE_BIT(TABLE_BRANCH_ROLLUPS);
-    table_set copied = with_their_samples(tables) & ~others;
-    for (enum table table = 0; table < TABLE_COUNT; table++)
-        if (copied & TABLE_BIT(table))
-            TRY(copy_table(&copier, table));
+    TRY(copy_tables(&copier, with_their_samples(tables) & ~others));
     branch_costs_write(&copier.branch_costs, load);
     wait_rollups_write(&copier.wait_rollups, tables, load);
     *row_count += copier.timed_count;

@@ -10,6 +10,14 @@
 MUST_CHECK struct error *detail_rows_copy(const struct selected_profile *selected, table_set tables,
                                           struct load *load, uint64_t *row_count);
 
+typedef void table_row_visitor(void *context, enum table table, const void *row);
+
+// Calls `visit` with the kept rows of `tables`, table by table. A reference to one of them counts
+// the rows that were visited. Rollups are given as they are stored, and not worked out anew.
+MUST_CHECK struct error *detail_rows_visit(const struct selected_profile *selected,
+                                           table_set tables, table_row_visitor *visit,
+                                           void *context);
+
 typedef void sample_visitor(void *context, const struct samples_row *sample);
 
 // Calls `visit` with each kept sample, whose ids are those of the selected profile. Those of

@@ -52,24 +52,17 @@ struct pprof {
     struct buffer profile, sample, location, entry, part;
 };
 
-static void put_varint(struct buffer *out, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        buffer_append_char(out, (char)(value | 0x80));
-    buffer_append_char(out, (char)value);
-}
-
 static void put_number(struct buffer *out, unsigned field, uint64_t value)
 {
-    put_varint(out, field << 3);
-    put_varint(out, value);
+    buffer_append_varint(out, field << 3);
+    buffer_append_varint(out, value);
 }
 
 // Leaves `content` empty.
 static void put_message(struct buffer *out, unsigned field, struct buffer *content)
 {
-    put_varint(out, field << 3 | 2);
-    put_varint(out, content->size);
+    buffer_append_varint(out, field << 3 | 2);
+    buffer_append_varint(out, content->size);
     buffer_append(out, content->bytes, content->size);
     content->size = 0;
 }
@@ -156,11 +149,11 @@ static void add_sample(struct pprof *pprof, const struct scoped_profile *stacks,
         uint32_t location = call_tree_location_id(tree, stack);
         if (!location_ids[location])
             location_ids[location] = add_location(pprof, stacks->profile, location);
-        put_varint(&pprof->part, location_ids[location]);
+        buffer_append_varint(&pprof->part, location_ids[location]);
     } while (stack && (stack = tree->nodes.items[stack - 1].parent_id));
     put_message(&pprof->sample, SAMPLE_LOCATIONS, &pprof->part);
-    put_varint(&pprof->part, entry->cost.samples);
-    put_varint(&pprof->part, entry->cost.period);
+    buffer_append_varint(&pprof->part, entry->cost.samples);
+    buffer_append_varint(&pprof->part, entry->cost.period);
     put_message(&pprof->sample, SAMPLE_VALUES, &pprof->part);
     const char *thread = scoped_thread_name(stacks, entry);
     if (thread) {
