@@ -100,15 +100,27 @@ static void write_wait(struct off_cpu *off_cpu, struct pairing *pairing,
                    (struct cost){1, (uint64_t)(end_ns - row.start_ns)});
 }
 
+// Whether the state holds a wake-up that ended a wait. One that found its thread running did not.
+static bool ended_the_wait(const struct switch_state *state, const struct pairing *pairing,
+                           const struct sighting *back)
+{
+    if (!state->sleeper || !state->left.thread)
+        return state->sleeper && back && !state->is_known;
+    if (state->waker.at.time_ns >= state->left.time_ns)
+        return true;
+    // It came before the switch. Unless the whole system is recorded, a later one may be missing.
+    return back && (pairing->machine->is_root_pid_namespace ||
+                    back->time_ns - state->left.time_ns <= LONGEST_WAY_TO_SLEEP_NS);
+}
+
 // Ends the open wait, if there is one. Without `back`, it is counted in `unpaired_count`.
 static void close_wait(struct off_cpu *off_cpu, struct pairing *pairing, struct switch_state *state,
                        const struct sighting *back, uint64_t *unpaired_count)
 {
     if (state->left_after_exit && !(back && back->thread == state->left.thread))
         state->left.thread = NULL;
-    // A wake-up that found its thread running ended no wait.
-    bool was_woken = state->sleeper && (state->left.thread || (back && !state->is_known));
-    int64_t woken_ns = was_woken ? close_wakeup(state, pairing, back) : SQL_NULL;
+    int64_t woken_ns =
+        ended_the_wait(state, pairing, back) ? close_wakeup(state, pairing, back) : SQL_NULL;
     if (state->left.thread && pairing_keeps(pairing, &state->left)) {
         bool is_paired = back && pairing_sees_all(pairing, state->left.time_ns, back->time_ns);
         *unpaired_count += !is_paired;
