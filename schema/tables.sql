@@ -17,7 +17,7 @@
 --   NAMED      It depends on symbols, so `perf2db symbolize` writes it anew.
 --   KEEPS_IDS  Its rows keep their ids then, because tables that stay refer to them.
 --   DERIVED    What version 2 added to it is worked out for each older profile by the upgrade.
---   SUMMED     A merged profile keeps its rows, and adds up those that differ only in their BIGINTs.
+--   SUMMED     A merged profile keeps its rows, and adds up those that differ only in their amounts.
 
 -- One row per recording, or per set of recordings that were merged.
 CREATE TABLE profiles (
@@ -472,7 +472,7 @@ CREATE TABLE wait_rollups (
     total_ns BIGINT NOT NULL, -- The time waited.
     runnable_ns BIGINT, -- The part of it that is known to have been runnable.
     longest_ns BIGINT -- The longest wait.
-) SINCE 2 LATE DERIVED;
+) SINCE 2 LATE DERIVED SUMMED;
 
 -- One row per woken thread and stack, and waking thread and stack: the sums of wakeups, without those of new threads.
 CREATE TABLE wakeup_rollups (
@@ -488,7 +488,7 @@ CREATE TABLE wakeup_rollups (
     total_ns BIGINT NOT NULL, -- The time blocked and runnable.
     runnable_ns BIGINT, -- The time runnable.
     longest_ns BIGINT -- The longest wait.
-) SINCE 2 LATE;
+) SINCE 2 LATE SUMMED;
 
 -- One row per thread and step in the histogram of its delays on the run queue. Steps end at every 5th percentile, and from the 95th on at every half.
 CREATE TABLE run_queue_rollups (
@@ -499,7 +499,7 @@ CREATE TABLE run_queue_rollups (
     total_ns BIGINT NOT NULL, -- Their sum.
     longest_ns BIGINT, -- The longest of them.
     unmeasured BIGINT NOT NULL -- In a row of its own, the delays that lack their start or their end.
-) SINCE 2 LATE DERIVED;
+) SINCE 2 LATE DERIVED SUMMED;
 
 -- One row per system call and step in the histogram of its durations, as in run_queue_rollups.
 CREATE TABLE syscall_rollups (
@@ -513,7 +513,7 @@ CREATE TABLE syscall_rollups (
     unpaired BIGINT NOT NULL, -- In a row of its own, the calls that lack their entry or their exit.
     error TEXT, -- Each error has a row of its own too.
     errors BIGINT NOT NULL -- The calls that failed with it.
-) SINCE 2 LATE;
+) SINCE 2 LATE SUMMED;
 
 -- One row per event and binary name. The view dso_costs is easier to read.
 CREATE TABLE dso_rollups (

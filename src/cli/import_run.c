@@ -3,6 +3,7 @@
 #include "cli/message.h"
 #include "cli/options/symbol_options.h"
 #include "cli/summary.h"
+#include "import/merged_import.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -44,26 +45,37 @@ static void show_progress(void *context, size_t input_index, double fraction, ui
     message_progress(fraction, buffer_text(&text));
 }
 
+static void print_id(int64_t id)
+{
+    printf("%" PRId64 "\n", id);
+    fflush(stdout);
+}
+
 static void show_stored(void *context, const char *input, const struct import_result *result)
 {
     static const char *const verbs[] = {[LOAD_ADDED] = "is now",
                                         [LOAD_REPLACED] = "replaces its earlier import as",
                                         [LOAD_DUPLICATE] = "is already"};
-    const struct import_run *run = context;
+    struct import_run *run = context;
     SCOPED(buffer_deinit) struct buffer heading = {0};
     buffer_append_text(&heading,
                        strcmp(input, "standard input") == 0 ? "The piped recording" : input);
     message_end_progress();
-    if (!run->is_temporary) {
-        printf("%" PRId64 "\n", result->stored.profile_id);
-        fflush(stdout);
-        buffer_printf(&heading, " %s profile %" PRId64 " of %s", verbs[result->stored.outcome],
-                      result->stored.profile_id,
-                      store_name(run->options.stores[result->store_index]));
-    }
-    if (result->stored.outcome == LOAD_DUPLICATE)
-        message_note("%s: %s (--replace imports it afresh)", buffer_text(&heading),
-                     result->stored.added_labels ? "only labels were added" : "nothing was added");
+    const struct load_result *stored = &result->stored;
+    if (stored->profile_id && run->options.merge)
+        run->duplicate_id = stored->profile_id;
+    else if (stored->profile_id && !run->is_temporary)
+        print_id(stored->profile_id);
+    if (stored->profile_id && !run->is_temporary)
+        buffer_printf(&heading, " %s profile %" PRId64 " of %s",
+                      stored->is_in_merged ? "is already merged into" : verbs[stored->outcome],
+                      stored->profile_id, store_name(run->options.stores[result->store_index]));
+    if (stored->outcome == LOAD_DUPLICATE && !stored->profile_id)
+        message_note("%s repeats an earlier input, and counts once", buffer_text(&heading));
+    else if (stored->outcome == LOAD_DUPLICATE)
+        message_note("%s: %s%s", buffer_text(&heading),
+                     stored->added_labels ? "only labels were added" : "nothing was added",
+                     stored->is_in_merged ? "" : " (--replace imports it afresh)");
     else if (result->is_copy)
         message_note("%s", buffer_text(&heading));
     else
@@ -102,6 +114,23 @@ static void outlive_one_interrupt(void)
     sigaction(SIGINT, &action, NULL);
 }
 
+// Prints one id: the merged profile's, or if there was nothing new, that of a stored one.
+static struct error *store_merge(struct import_run *run)
+{
+    size_t count = run->options.merge->profile.recordings.count;
+    struct import_result result = {.stored.profile_id = run->duplicate_id};
+    if (count) {
+        TRY(merged_import_store(&run->options, &result));
+        message_note("%zu recording%s %s profile %" PRId64 " of %s.", count,
+                     count == 1 ? " is" : "s are",
+                     result.stored.outcome == LOAD_DUPLICATE ? "already in" : "now merged into",
+                     result.stored.profile_id, store_name(run->options.stores[result.store_index]));
+    }
+    if (result.stored.profile_id)
+        print_id(result.stored.profile_id);
+    return NULL;
+}
+
 enum exit_status import_run_start(struct import_run *run)
 {
     if (inputs_have_pipe(&run->inputs))
@@ -113,6 +142,8 @@ enum exit_status import_run_start(struct import_run *run)
     struct batch_totals totals = batch_run(&run->options, &run->inputs, &observer);
     symbolizer_free(run->options.conversion.symbolizer);
     message_end_progress();
+    if (run->options.merge && exit_with(store_merge(run)) != EXIT_DONE)
+        return EXIT_FAILED;
     if (totals.failed_count && totals.count > 1)
         message_error("%zu of %zu inputs failed", totals.failed_count, totals.count);
     return totals.failed_count ? EXIT_FAILED : totals.rescued_count ? EXIT_RESCUED : EXIT_DONE;

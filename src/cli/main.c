@@ -15,9 +15,9 @@ enum {
 };
 
 static const struct command *const commands[] = {
-    &import_command,  &list_command,      &label_command,   &delete_command,
-    &upgrade_command, &symbolize_command, &query_command,   &flamegraph_command,
-    &export_command,  &annotate_command,  &resolve_command,
+    &import_command,     &list_command,    &label_command,     &delete_command,
+    &compact_command,    &upgrade_command, &symbolize_command, &query_command,
+    &flamegraph_command, &export_command,  &annotate_command,  &resolve_command,
 };
 
 static const struct command *find_command(const char *name)

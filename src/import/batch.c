@@ -1,6 +1,7 @@
 #include "import/batch.h"
 
 #include "base/clock.h"
+#include "import/merged_import.h"
 #include "store/profile_ids.h"
 
 #include <pthread.h>
@@ -85,8 +86,10 @@ static struct error *copy_profile(struct job *job, struct store *source,
     struct import_result result = {.is_complete = profile->is_complete, .is_copy = true};
     TRY(load_choose_shard(options->stores, options->store_count, profile->fingerprint,
                           &result.store_index));
-    TRY(error_wrap(load_copy_profile(options->stores[result.store_index], &options->plan, source,
-                                     profile->id, options->name, &result.stored),
+    TRY(error_wrap(options->merge
+                       ? merged_import_copy(options, source, profile->id, &result)
+                       : load_copy_profile(options->stores[result.store_index], &options->plan,
+                                           source, profile->id, options->name, &result.stored),
                    "%s", job->name));
     report(job, &result, NULL);
     return NULL;

@@ -1,6 +1,7 @@
 #include "import/import.h"
 
 #include "base/text.h"
+#include "import/merged_import.h"
 #include "import/profile_fingerprint.h"
 #include "import/tables/profile_row.h"
 #include "import/traces/trace_stage.h"
@@ -24,6 +25,8 @@ struct import {
     struct trace_stage *trace; // NULL unless the recording has a hardware trace
     uint64_t trace_gap_count;
     struct conversion *conversion;
+    struct merge_input merge_input;
+    bool has_sought_duplicate;
     char *real_path;
     struct buffer filters;
     char fingerprint[FINGERPRINT_LENGTH + 1];
@@ -106,10 +109,16 @@ static struct error *begin_load(struct import *import)
                    "%s", import->input->name));
     struct store *store = options->stores[import->result->store_index];
     // --strict must judge even a recording that is stored already.
-    if (import->real_path && !options->plan.replace && options->strict_percent < 0)
+    import->has_sought_duplicate =
+        import->real_path && !options->plan.replace && options->strict_percent < 0;
+    if (import->has_sought_duplicate)
         TRY(claim_duplicate(import, store));
     if (import->result->stored.profile_id)
         return NULL;
+    if (options->merge) {
+        import->conversion->load = merge_input_begin(&import->merge_input);
+        return NULL;
+    }
     struct load_plan plan = options->plan;
     plan.has_chosen_name = options->name != NULL;
     plan.is_live = info->is_live || !import->observer->has_turn(import->observer->context);
@@ -194,6 +203,24 @@ static struct error *check_strictly(const struct import *import)
                      bad * 100 / all, unnamed, lost, limit);
 }
 
+static struct error *add_to_merge(struct import *import, const struct profiles_row *row)
+{
+    const struct import_options *options = import->options;
+    struct import_result *result = import->result;
+    if (!import->has_sought_duplicate && !options->plan.replace)
+        TRY(load_claim_duplicate(options->stores[result->store_index], &options->plan, row,
+                                 &result->stored));
+    if (result->stored.profile_id)
+        return NULL;
+    struct profile *profile = &import->conversion->profile;
+    profile->header = *row;
+    profile->diagnostics = result->diagnostics;
+    bool is_added = merge_input_finish(&import->merge_input, profile, options->merge);
+    profile->diagnostics = (struct diagnostics){0};
+    result->stored.outcome = is_added ? LOAD_ADDED : LOAD_DUPLICATE;
+    return NULL;
+}
+
 static struct error *commit(struct import *import, const struct lineage *lineage)
 {
     const char *name = import->options->name;
@@ -211,8 +238,13 @@ static struct error *commit(struct import *import, const struct lineage *lineage
     if (import->options->plan.keeps_secrets)
         row.command_line = recording_info(import->recording)->unmasked_command_line;
     import->observer->await_turn(import->observer->context);
-    struct error *error = load_commit(import->conversion->load, &row, &import->result->stored);
-    import->conversion->load = NULL;
+    struct error *error;
+    if (import->options->merge) {
+        error = add_to_merge(import, &row);
+    } else {
+        error = load_commit(import->conversion->load, &row, &import->result->stored);
+        import->conversion->load = NULL;
+    }
     free(lineage_text);
     return error;
 }
@@ -265,6 +297,7 @@ static void import_deinit(struct import *import)
     conversion_free(import->conversion);
     trace_stage_free(import->trace);
     recording_close(import->recording);
+    merge_input_deinit(&import->merge_input);
     free(import->real_path);
     buffer_deinit(&import->filters);
 }

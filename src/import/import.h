@@ -12,6 +12,7 @@ struct import_options {
     const char *name;      // NULL for the input's file name
     double strict_percent; // the most that may be unresolved or lost; negative for no limit
     size_t job_count;      // inputs of a batch that are converted at once
+    struct merge *merge;   // for --merge: profiles go into this, and are not stored
 };
 
 // All but the symbolizer, the search options and the stores.

@@ -28,6 +28,7 @@ static void add_dso(struct profile *profile, const struct dso *dso,
                     .anchor_symbol = identity->reference_symbol,
                     .anchor_address = null_if_zero(identity->reference_address),
                     .pid = identity->pid > 0 ? identity->pid : SQL_NULL,
+                    .recording_id = dso->recording_id,
                     .process_start_ns = null_if_zero(identity->process_start_ns),
                     .process_ended_at_ns = null_if_zero((uint64_t)identity->process_ended_at_ns),
                 });

@@ -103,12 +103,17 @@ static struct error *name_again(struct store *store, int64_t profile_id,
     struct stored_profile stored;
     TRY(stored_profile_find(&stored, store, profile_id));
     SCOPED(profile_deinit) struct profile profile;
-    TRY(profile_read(&profile, &stored, PART_DIAGNOSTICS));
+    TRY(profile_read(&profile, &stored, PART_DIAGNOSTICS | PART_RECORDINGS));
     struct dso_origin origin = stored_origin(&profile, &profile.text);
     SCOPED(dso_table_deinit) struct dso_table dsos = {0};
     vector_each (row, &profile.dsos) {
         struct dso_identity identity = stored_identity(row, &profile.text);
-        dso_table_add(&dsos, &identity);
+        struct dso *dso = dso_table_add(&dsos, &identity);
+        if (!row->recording_id)
+            continue;
+        dso->own_origin = arena_allocate(&profile.text, sizeof *dso->own_origin);
+        *dso->own_origin = stored_dso_origin(&profile, row, &profile.text);
+        dso->recording_id = row->recording_id;
     }
     SCOPED(locations_deinit) struct locations locations;
     locations_init(&locations, &profile, symbolizer, &origin, &dsos);

@@ -8,6 +8,9 @@ struct dso {
     uint32_t id; // from 1, in order of appearance
     const char *name;
     struct dso_identity identity;
+    // In a merged profile, the recording that it comes from, and that one's machine and time.
+    int64_t recording_id;
+    struct dso_origin *own_origin;
 };
 
 struct dso_table {

@@ -181,15 +181,21 @@ static bool is_better(const struct events_row *a, const struct events_row *b, co
     return order ? order > 0 : a->sample_count > b->sample_count;
 }
 
+char *event_core_kind(const struct events_row *event)
+{
+    SCOPED(event_name_deinit) struct event_name name = event_name_parse(event->name);
+    const char *pmu = is_core_kind(name.pmu) ? name.pmu : event->pmu;
+    return is_core_kind(pmu) ? xstrdup(pmu) : NULL;
+}
+
 // Two events that count the same on one kind of core would count it twice.
 static bool are_counterparts(const struct events_row *a, const struct events_row *b)
 {
-    SCOPED(event_name_deinit) struct event_name first = event_name_parse(a->name);
-    SCOPED(event_name_deinit) struct event_name second = event_name_parse(b->name);
-    const char *pmu = is_core_kind(first.pmu) ? first.pmu : a->pmu;
-    const char *other = is_core_kind(second.pmu) ? second.pmu : b->pmu;
-    return text_equal(a->quantity, b->quantity) && text_equal(a->unit, b->unit) &&
-           is_core_kind(pmu) && is_core_kind(other) && strcmp(pmu, other) != 0;
+    char *kind = event_core_kind(a), *other = event_core_kind(b);
+    bool differ = kind && other && strcmp(kind, other) != 0;
+    free(kind);
+    free(other);
+    return differ && text_equal(a->quantity, b->quantity) && text_equal(a->unit, b->unit);
 }
 
 const struct events_row *events_choose(const struct events_row *events, size_t count,

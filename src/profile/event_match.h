@@ -55,3 +55,6 @@ const struct events_row *events_choose_wall(const struct events_row *events, siz
 // Sets the quantity, is_default and is_wall_time of one profile's events, which must have their
 // sample counts.
 void events_describe(struct events_row *events, size_t count, struct arena *text);
+
+// The event's PMU if that is one kind of core among several, and else NULL. The caller frees it.
+char *event_core_kind(const struct events_row *event);

@@ -75,6 +75,7 @@ void profile_count_endings(const struct profile *profile, uint64_t samples[ENDIN
 
 void profile_deinit(struct profile *profile)
 {
+    vector_deinit(&profile->recordings);
     vector_deinit(&profile->events);
     vector_deinit(&profile->processes);
     vector_deinit(&profile->threads);

@@ -24,6 +24,7 @@ struct location {
 
 struct profile {
     struct profiles_row header;
+    VECTOR(struct merged_recordings_row) recordings; // of a merged profile, if the reader was asked
     VECTOR(struct events_row) events;
     VECTOR(struct processes_row) processes;
     VECTOR(struct threads_row) threads;
@@ -40,6 +41,12 @@ struct profile {
     struct diagnostics diagnostics;
     struct arena text;
 };
+
+// Only for a profile that was read from a database.
+static inline bool profile_is_merged(const struct profile *profile)
+{
+    return profile->header.recording_count != SQL_NULL;
+}
 
 // NULL for stack 0, which stands for samples without an address.
 static inline const struct location *profile_stack_location(const struct profile *profile,

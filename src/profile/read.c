@@ -24,6 +24,11 @@ static void read_header(void *context, const void *row)
     row_copy(&profile->header, TABLE_PROFILES, row, &profile->text);
 }
 
+static void read_recording(void *reader, const void *row)
+{
+    KEEP_ROW((struct reader *)reader, recordings, row);
+}
+
 static void read_event(void *reader, const void *row)
 {
     KEEP_ROW((struct reader *)reader, events, row);
@@ -168,6 +173,7 @@ struct error *profile_read(struct profile *profile, const struct stored_profile 
         void (*read)(void *reader, const void *row);
     } tables[] = {
         {TABLE_PROFILES, 0, read_header},
+        {TABLE_MERGED_RECORDINGS, PART_RECORDINGS, read_recording},
         {TABLE_EVENTS, 0, read_event},
         {TABLE_DSOS, 0, read_dso},
         {TABLE_LOCATIONS, 0, read_location},

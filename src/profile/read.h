@@ -11,6 +11,7 @@ enum profile_parts {
     PART_THREAD_COSTS = 2,
     PART_DIAGNOSTICS = 4,
     PART_NO_COSTS = 8, // for a caller that reads the samples instead
+    PART_RECORDINGS = 16,
 };
 
 // Deinitialise the profile even after an error.

@@ -26,6 +26,20 @@ struct dso_origin stored_origin(const struct profile *profile, struct arena *tex
     return origin;
 }
 
+struct dso_origin stored_dso_origin(const struct profile *profile, const struct dsos_row *dso,
+                                    struct arena *text)
+{
+    if (!dso->recording_id)
+        return stored_origin(profile, text);
+    const struct merged_recordings_row *row = &profile->recordings.items[dso->recording_id - 1];
+    return (struct dso_origin){.hostname = row->hostname,
+                               .arch = row->arch,
+                               .kernel_release = row->kernel_release,
+                               .ended_at_ns = row->file_time_ns,
+                               .recording_path = restore_path(text, row->input_path),
+                               .kernel_build_id = build_id_from_text(row->kernel_build_id)};
+}
+
 struct dso_identity stored_identity(const struct dsos_row *row, struct arena *text)
 {
     return (struct dso_identity){

@@ -90,6 +90,8 @@ static void write_code(const struct writer *writer)
 
 void profile_write(const struct profile *profile, table_set tables, struct load *load)
 {
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        tables &= load_wants(load, table) ? tables : ~TABLE_BIT(table);
     const struct writer writer = {profile, tables, load};
     if (tables & ~table_set_with(TRAIT_NAMED)) {
         vector_each (event, &profile->events) {

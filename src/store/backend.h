@@ -75,8 +75,10 @@ struct backend {
     struct error *(*begin)(struct store *store, const atomic_bool *is_cancelled,
                            struct connection **connection);
     struct error *(*commit)(struct connection *connection);
-    // Keeps other transactions from deciding about this fingerprint. NULL with one writer.
-    struct error *(*lock_fingerprint)(struct connection *connection, const char *fingerprint);
+    // Keeps other transactions from deciding about these fingerprints, which have spaces between
+    // them. NULL with one writer.
+    struct error *(*lock_fingerprints)(struct connection *connection, const char *fingerprints,
+                                       size_t count);
     // Sets the offsets of the `wanted` tables, which all have ids.
     struct error *(*reserve_ids)(struct connection *connection, const bool wanted[TABLE_COUNT],
                                  struct id_ranges *ranges);

@@ -130,3 +130,28 @@ struct error *store_delete_profiles(struct store *store, const struct profile_se
                               "profile: free that much, or delete fewer at a time");
     return error_wrap(error, "%s", store->name);
 }
+
+static struct error *shrink_if_mostly_free(struct store *store)
+{
+    struct connection *connection;
+    TRY(connection_take(store, &connection));
+    int64_t is_due;
+    struct error *error = statement_run(
+        connection,
+        "SELECT 2 * freelist_count > page_count FROM pragma_freelist_count, pragma_page_count",
+        NULL, 0, &is_due);
+    if (!error && is_due)
+        error = statement_run(connection, "VACUUM", NULL, 0, NULL);
+    connection_return(connection);
+    return error;
+}
+
+void store_give_space_back(struct store *store)
+{
+    struct error *error =
+        store_dialect(store) == DIALECT_SQLITE ? shrink_if_mostly_free(store) : NULL;
+    if (error)
+        store_note(store, false, "the file keeps its size, and later imports reuse the space: %s",
+                   error->message);
+    error_free(error);
+}

@@ -20,3 +20,6 @@ struct profile_selection {
 MUST_CHECK struct error *store_delete_profiles(struct store *store,
                                                const struct profile_selection *selection,
                                                id_list *deleted, id_list *undated);
+
+// Shrinks a SQLite file of which more than half is free. If that fails, it only says so.
+void store_give_space_back(struct store *store);

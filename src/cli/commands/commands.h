@@ -7,6 +7,7 @@ extern const struct command import_command;
 extern const struct command list_command;
 extern const struct command label_command;
 extern const struct command delete_command;
+extern const struct command compact_command;
 extern const struct command upgrade_command;
 extern const struct command symbolize_command;
 extern const struct command query_command;

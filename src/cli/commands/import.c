@@ -4,6 +4,7 @@
 #include "cli/options/profile_options.h"
 #include "cli/options/symbol_options.h"
 #include "cli/options/target_options.h"
+#include "profile/merge/merge.h"
 
 #include <sys/stat.h>
 
@@ -17,6 +18,7 @@ static const struct option_spec import_option_specs[] = {
      "SQLite file or PostgreSQL database (default: perf.db); several are shards"},
     {"name", 0, "NAME", "the profile's name (default: the input's path within its folder)"},
     {"label", 'l', "KEY=VALUE", "label the profile (repeatable)"},
+    {"merge", 0, NULL, "store all inputs as one profile, which has costs but no single samples"},
     {"replace", 0, NULL, "import afresh a recording that is stored already"},
     {"keep-secrets", 0, NULL, "do not mask passwords and tokens in the recorded command"},
     {"jobs", 'j', "N", "files converted at once (default: one a processor)"},
@@ -45,6 +47,7 @@ static const struct option_spec filter_option_specs[] = {
 struct import_setup {
     struct import_run run;
     label_list labels;
+    struct merge merge;
     VECTOR(struct store *) stores;
 };
 
@@ -90,6 +93,7 @@ static struct error *read_options(struct import_setup *setup, const struct argum
     options->conversion.stacks =
         (struct stack_options){.max_depth = max_stack ? (size_t)max_stack : SIZE_MAX,
                                .branch_history = arguments_has(arguments, "branch-history")};
+    options->merge = arguments_has(arguments, "merge") ? &setup->merge : NULL;
     options->name = arguments_value(arguments, "name");
     options->plan = (struct load_plan){.labels = setup->labels.items,
                                        .label_count = setup->labels.count,
@@ -157,6 +161,11 @@ static enum exit_status import_all(struct import_setup *setup, const struct argu
         return exit_with_usage(arguments, error);
     if ((error = open_targets(setup, arguments)))
         return exit_with(error);
+    if (setup->stores.count > 1 && setup->run.options.merge && setup->run.options.plan.replace)
+        return exit_with_usage(
+            arguments,
+            error_new(
+                "--merge with --replace takes one target: the shard that has the recordings"));
     return import_run_start(&setup->run);
 }
 
@@ -168,6 +177,7 @@ static enum exit_status run(const struct arguments *arguments)
         if (exit_with(store_close(*store)) != EXIT_DONE)
             status = EXIT_FAILED;
     vector_deinit(&setup.stores);
+    merge_deinit(&setup.merge);
     labels_deinit(&setup.labels);
     import_run_deinit(&setup.run);
     return status;

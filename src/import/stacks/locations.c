@@ -7,9 +7,12 @@ struct dso_symbols *locations_dso_symbols(struct locations *locations, uint32_t 
     while (locations->dso_symbols.count <= dso_id)
         vector_push(&locations->dso_symbols, NULL);
     struct dso_symbols **symbols = &locations->dso_symbols.items[dso_id];
-    if (!*symbols && dso_id)
-        *symbols = dso_symbols_open(locations->symbolizer, locations->origin,
-                                    &locations->dsos->all.items[dso_id - 1]->identity);
+    if (*symbols || !dso_id)
+        return *symbols;
+    const struct dso *dso = locations->dsos->all.items[dso_id - 1];
+    *symbols =
+        dso_symbols_open(locations->symbolizer,
+                         dso->own_origin ? dso->own_origin : locations->origin, &dso->identity);
     return *symbols;
 }
 

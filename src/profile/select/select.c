@@ -94,6 +94,45 @@ static struct error *find_lack(struct selected_profile *selected)
     return query_finish(query);
 }
 
+// A merged thread has a pid or a tid only if all that it stands for have the same.
+static bool merging_lost_answer(const struct selected_profile *selected)
+{
+    const struct narrowing *narrowing = selected->narrowing;
+    const struct filter *filters = narrowing->filters.of;
+    vector_each (thread, &selected->profile.threads)
+        if ((filters[FILTER_PID].is_set && thread->pid == SQL_NULL) ||
+            (filters[FILTER_TID].is_set && thread->tid == SQL_NULL))
+            return true;
+    return filters[FILTER_CPU].is_set || filters[FILTER_TIME].is_set || narrowing->seconds.count ||
+           narrowing->conditions.count;
+}
+
+static void read_merged_cost(void *context, const void *any_row)
+{
+    struct selected_profile *selected = context;
+    struct profile *profile = &selected->profile;
+    const struct thread_stack_rollups_row *row = any_row;
+    if (narrowing_needs_threads(selected->narrowing) &&
+        !(row->thread_id &&
+          narrowing_keeps_thread(selected->narrowing, &profile->threads.items[row->thread_id - 1])))
+        return;
+    cost_table_add(&profile->thread_stack_costs,
+                   (struct cost_owner){(uint32_t)row->event_id, (uint32_t)row->stack_id,
+                                       (uint32_t)row->thread_id},
+                   (struct cost){(uint64_t)row->samples, (uint64_t)row->period});
+}
+
+static struct error *read_merged_costs(struct selected_profile *selected)
+{
+    if (merging_lost_answer(selected))
+        selected->lack = "what was given up in merging: a time, a cpu, thread ids and details";
+    else
+        TRY(stored_profile_read(&selected->stored, TABLE_THREAD_STACK_ROLLUPS, read_merged_cost,
+                                selected));
+    cost_table_group(&selected->profile.thread_stack_costs);
+    return NULL;
+}
+
 static void keep_costs(struct selected_profile *selected, const struct cost_table *costs)
 {
     struct cost_table kept = {0};
@@ -118,8 +157,11 @@ struct error *profile_select(struct selected_profile *selected, struct store *st
     TRY(stored_profile_find(&selected->stored, store, profile_id));
     TRY(profile_read(profile, &selected->stored, parts | (reads_samples ? PART_NO_COSTS : 0)));
     events_describe(profile->events.items, profile->events.count, &profile->text);
+    if (!is_event_taken)
+        selected->is_event_taken = memset(arena_allocate(&profile->text, profile->events.count + 1),
+                                          true, profile->events.count);
     if (reads_samples)
-        TRY(read_sample_costs(selected));
+        TRY(profile_is_merged(profile) ? read_merged_costs(selected) : read_sample_costs(selected));
     find_lack_of_off_cpu_samples(selected);
     if (reads_samples && !profile->thread_costs.entries.count)
         TRY(find_lack(selected));

@@ -17,7 +17,8 @@ struct selected_profile {
 };
 
 // With PART_THREAD_COSTS the stack costs are told apart by thread too. `narrowing` and
-// `is_event_taken` must outlive the result, which must be deinitialised in any case.
+// `is_event_taken` must outlive the result, which must be deinitialised in any case. Without
+// `is_event_taken` it takes all events.
 MUST_CHECK struct error *profile_select(struct selected_profile *selected, struct store *store,
                                         int64_t profile_id, const struct narrowing *narrowing,
                                         const bool *is_event_taken, enum profile_parts parts);

@@ -124,24 +124,15 @@ static void warn_of_missing_event(const struct selection *selection, struct buff
     buffer_append_text(out, listed.strings.count ? ".\n" : "no samples.\n");
 }
 
-// Profiles that the user named are all taken, even if they share samples.
+// Profiles that the user named are all taken, and so is a merged one that has anything of its own.
 static void warn_of_overlap(const struct selection *selection, struct buffer *out)
 {
-    SCOPED(interner_deinit) struct interner recordings = {0};
-    id_list repeats = {0};
-    vector_each (candidate, &selection->candidates) {
-        size_t count = recordings.strings.count;
-        if (candidate->is_on[SIDE_CHOSEN] && candidate->sample_count &&
-            intern_text(&recordings, candidate->recording) <= count)
-            vector_push(&repeats, candidate->id);
-    }
-    if (repeats.count && !selection->request->keeps_profiles_apart) {
-        buffer_append_text(
-            out, "Samples may count twice: another chosen profile is of the same recording as ");
-        profile_ids_describe(&repeats, out);
-        buffer_append_text(out, ".\n");
-    }
-    vector_deinit(&repeats);
+    if (!selection->overlapping.count)
+        return;
+    buffer_append_text(
+        out, "Samples may count twice: another chosen profile is of the same recording as ");
+    profile_ids_describe(&selection->overlapping, out);
+    buffer_append_text(out, ".\n");
 }
 
 static void warn_of_guessed_times(const struct selection *selection, struct buffer *out)

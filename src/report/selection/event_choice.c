@@ -106,16 +106,17 @@ struct error *event_choice_keep_newest(struct selection *selection)
 {
     const struct selection_request *request = selection->request;
     const struct candidate *newest = NULL;
+    bool will_do = false;
     for (size_t i = selection->candidates.count; i-- > 0;) {
         const struct candidate *candidate = &selection->candidates.items[i];
-        const struct events_row *event =
-            candidate->is_on[SIDE_CHOSEN] ? take_own(selection, candidate, NULL) : NULL;
-        if (!candidate->is_on[SIDE_CHOSEN] || (request->event && !event))
+        if (!candidate->is_on[SIDE_CHOSEN] || (will_do && candidate->position < newest->position))
             continue;
-        bool will_do = request->ignores_events || (event && event->sample_count);
-        newest = will_do || !newest ? candidate : newest;
-        if (will_do)
-            break;
+        const struct events_row *event = take_own(selection, candidate, NULL);
+        if (request->event && !event)
+            continue;
+        bool has_samples = request->ignores_events || (event && event->sample_count);
+        newest = has_samples || !newest ? candidate : newest;
+        will_do |= has_samples;
     }
     if (!newest)
         return request->event ? refuse_event(selection)
@@ -212,15 +213,26 @@ static void keep_those_like(struct selection *selection, enum side side,
         }
 }
 
+// Any profile before the chosen one is nearer than those after it.
+static bool is_nearer(const struct candidate *a, const struct candidate *b,
+                      const struct candidate *chosen)
+{
+    int64_t position = chosen ? chosen->position : 0;
+    if ((a->position < position) != (b->position < position))
+        return a->position < position;
+    return (a->position < position) == (a->position > b->position);
+}
+
 // The last profile before the newest chosen one, or else the first after it.
 static void keep_nearest_base(struct selection *selection, const struct events_row *lead)
 {
     const struct candidate *chosen = NULL, *base = NULL;
     vector_each (candidate, &selection->candidates)
-        chosen = candidate->is_on[SIDE_CHOSEN] ? candidate : chosen;
+        if (candidate->is_on[SIDE_CHOSEN] && (!chosen || candidate->position > chosen->position))
+            chosen = candidate;
     vector_each (candidate, &selection->candidates)
         if (may_be_base(selection, candidate) && candidate->sample_count &&
-            (candidate < chosen || !base) && take_like(selection, candidate, lead))
+            (!base || is_nearer(candidate, base, chosen)) && take_like(selection, candidate, lead))
             base = candidate;
     vector_each (candidate, &selection->candidates)
         candidate->is_on[SIDE_BASE] = candidate == base;

@@ -49,6 +49,27 @@ struct error *scope_open(struct scope *scope, struct store *store,
     return selection_settle(&scope->selection, matching.count ? &matching : NULL);
 }
 
+struct error *scope_require_samples(struct scope *scope)
+{
+    struct selection *selection = &scope->selection;
+    bool has_emptied_side = false;
+    vector_each (candidate, &selection->candidates) {
+        if (candidate->is_merged && (candidate->is_on[SIDE_CHOSEN] || candidate->is_on[SIDE_BASE]))
+            vector_push(&scope->merged, candidate->id);
+        for (enum side side = 0; side < SIDE_COUNT; side++)
+            if (candidate->is_merged && candidate->is_on[side]) {
+                candidate->is_on[side] = false;
+                has_emptied_side |= --selection->counts[side] == 0;
+            }
+    }
+    if (!has_emptied_side)
+        return NULL;
+    SCOPED(buffer_deinit) struct buffer ids = {0};
+    profile_ids_describe(&scope->merged, &ids);
+    return error_new("%s: this needs single samples, which the merged %s gave up",
+                     store_name(scope->store), buffer_text(&ids));
+}
+
 struct cost scope_whole(const struct scope *scope, enum side side)
 {
     const struct selection *selection = &scope->selection;
@@ -92,9 +113,11 @@ static struct error *refuse_empty_side(const struct scope *scope)
         if (!scope->selection.counts[side] || scope->kept[side].samples)
             continue;
         const char *which = side == SIDE_BASE ? " of the base" : "";
+        SCOPED(buffer_deinit) struct buffer ids = {0};
+        profile_ids_describe(&scope->unusable, &ids);
         if (scope->lack)
-            return error_new("%s: no sample%s can be selected so, since they lack %s",
-                             store_name(scope->store), which, scope->lack);
+            return error_new("%s: no sample%s can be selected so: in %s they lack %s",
+                             store_name(scope->store), which, buffer_text(&ids), scope->lack);
         if (scope_whole(scope, side).samples)
             return error_new("%s: no sample%s meets the selection", store_name(scope->store),
                              which);
@@ -189,8 +212,20 @@ static bool needs_derived_samples(const struct selection *selection, table_set t
     return false;
 }
 
+// A merged profile has the model's tables, and has the SUMMED ones only as a whole.
+static bool needs_samples(const struct scope *scope, table_set tables)
+{
+    table_set kept = profile_tables() | TABLE_BIT(TABLE_PROFILES) | TABLE_BIT(TABLE_LABELS) |
+                     TABLE_BIT(TABLE_ID_RANGES) | TABLE_BIT(TABLE_MERGED_RECORDINGS) |
+                     TABLE_BIT(TABLE_THREAD_STACK_ROLLUPS);
+    return tables & ~kept &
+           ~(narrowing_is_active(scope->narrowing) ? 0 : table_set_with(TRAIT_SUMMED));
+}
+
 struct error *scope_prepare_query(struct scope *scope, table_set tables, int format_version)
 {
+    if (needs_samples(scope, tables))
+        TRY(scope_require_samples(scope));
     bool copies_derived_samples = needs_derived_samples(&scope->selection, tables);
     if (!narrowing_is_active(scope->narrowing) && !copies_derived_samples &&
         store_format_version(scope->store) >= format_version)
@@ -234,6 +269,11 @@ void scope_describe_kept(const struct scope *scope, enum side side, struct buffe
 void scope_append_warnings(const struct scope *scope, struct buffer *out)
 {
     selection_append_warnings(&scope->selection, out);
+    if (scope->merged.count) {
+        buffer_append_text(out, "This needs single samples, so it could not use the merged ");
+        profile_ids_describe(&scope->merged, out);
+        buffer_append_text(out, ".\n");
+    }
     if (!scope->unusable.count)
         return;
     buffer_append_text(out, "The selection could not use ");
@@ -245,5 +285,6 @@ void scope_deinit(struct scope *scope)
 {
     selection_deinit(&scope->selection);
     vector_deinit(&scope->unusable);
+    vector_deinit(&scope->merged);
     error_free(store_close(scope->scratch));
 }

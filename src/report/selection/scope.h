@@ -13,6 +13,7 @@ struct scope {
     struct cost kept[SIDE_COUNT];
     id_list unusable; // profiles whose samples lack what the narrowing asks of them
     const char *lack; // what that is
+    id_list merged;   // those that scope_require_samples left out
     struct store *scratch;
 };
 
@@ -40,6 +41,10 @@ static inline const char *scoped_thread_name(const struct scoped_profile *scoped
 MUST_CHECK struct error *scope_open(struct scope *scope, struct store *store,
                                     const struct selection_request *request,
                                     const struct narrowing *narrowing);
+
+// For a question about single samples, waits or calls: leaves the merged profiles out, so that the
+// warnings name them. Fails if no other is left. Call it before visiting.
+MUST_CHECK struct error *scope_require_samples(struct scope *scope);
 
 typedef struct error *scope_visitor(void *context, const struct scoped_profile *scoped);
 

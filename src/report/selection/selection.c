@@ -1,8 +1,8 @@
 // Finds the profiles that a request allows. event_choice.c then takes their events.
 #include "report/selection/selection.h"
 
-#include "base/interner.h"
 #include "base/text.h"
+#include "profile/repeats.h"
 #include "report/selection/event_choice.h"
 #include "store/labels.h"
 #include "store/query.h"
@@ -44,6 +44,8 @@ static void add_candidate(struct selection *selection, const struct value *row)
         .recording = keep_text(selection, &row[3]),
         .is_time_guessed = !row[5].integer,
         .is_filtered = row[6].integer,
+        .is_merged = row[13].type != VALUE_NULL,
+        .position = row[14].type == VALUE_INTEGER ? row[14].integer : row[0].integer,
         .first_event = selection->events.count,
         .is_on = {true, selection->request->compares},
     };
@@ -58,8 +60,10 @@ static struct error *read_candidates(struct selection *selection, struct store *
     // A lineage starts with the number of records and their digest, whatever the filters were.
     buffer_append_text(&sql, "SELECT p.id, p.sample_count, p.name, substr(p.lineage, 1, 40),"
                              " p.started_at, p.started_at_is_exact, p.filters IS NOT NULL,"
-                             " e.id, e.name, e.unit, e.pmu, e.sample_count, e.total_period"
-                             " FROM profiles p LEFT JOIN events e ON e.profile_id = p.id");
+                             " e.id, e.name, e.unit, e.pmu, e.sample_count, e.total_period");
+    buffer_printf(&sql, ", %s FROM profiles p LEFT JOIN events e ON e.profile_id = p.id",
+                  store_format_version(store) < 2 ? "NULL, NULL"
+                                                  : "p.recording_count, p.last_replaced_id");
     append_id_condition(selection->request, &sql);
     buffer_append_text(&sql, " ORDER BY p.id, e.id");
     struct query *query;
@@ -140,34 +144,29 @@ static struct error *keep_times(struct selection *selection, enum side side)
                            "they were, in UTC");
 }
 
-static bool holds_more(const struct candidate *a, const struct candidate *b)
+// One import of each recording stands for it, unless the user named the profiles.
+static struct error *drop_repeats(struct selection *selection, enum side side, struct store *store)
 {
-    return a->is_filtered != b->is_filtered ? b->is_filtered : a->sample_count > b->sample_count;
-}
-
-// One recording can be stored several times, with different filters. The import that holds most of
-// it stands for it, unless the user named the profiles.
-static void drop_repeats(struct selection *selection, enum side side)
-{
-    if (selection->request->filters[side].ids.count || selection->request->keeps_profiles_apart)
-        return;
-    SCOPED(interner_deinit) struct interner recordings = {0};
-    struct candidate **kept = xcalloc(selection->candidates.count + 1, sizeof *kept);
-    vector_each (candidate, &selection->candidates) {
-        if (!candidate->is_on[side] || !candidate->sample_count)
-            continue;
-        struct candidate **best = &kept[intern_text(&recordings, candidate->recording)];
-        struct candidate *repeat = candidate;
-        if (!*best || holds_more(candidate, *best)) {
-            repeat = *best;
-            *best = candidate;
-        }
-        if (repeat) {
-            repeat->is_on[side] = false;
-            vector_push(&selection->omitted[OMITTED_AS_REPEAT], repeat->id);
+    if (selection->request->keeps_profiles_apart)
+        return NULL;
+    VECTOR(struct stored_import) imports = {0};
+    vector_each (candidate, &selection->candidates)
+        if (candidate->is_on[side])
+            vector_push(&imports, (struct stored_import){
+                                      candidate->id, candidate->sample_count, candidate->recording,
+                                      candidate->is_filtered, .is_merged = candidate->is_merged});
+    struct error *error = repeats_find(store, imports.items, imports.count);
+    vector_each (import, &imports) {
+        size_t index = vector_count_up_to(&selection->candidates, id, import->id) - 1;
+        if (import->overlap == OVERLAP_ALL && !selection->request->filters[side].ids.count) {
+            selection->candidates.items[index].is_on[side] = false;
+            vector_push(&selection->omitted[OMITTED_AS_REPEAT], import->id);
+        } else if (import->overlap != OVERLAP_NONE) {
+            vector_push(&selection->overlapping, import->id);
         }
     }
-    free(kept);
+    vector_deinit(&imports);
+    return error;
 }
 
 struct error *selection_find(struct selection *selection, struct store *store,
@@ -188,12 +187,11 @@ struct error *selection_find(struct selection *selection, struct store *store,
     if (!profile_filter_is_open(&request->filters[SIDE_BASE])) {
         vector_each (candidate, &selection->candidates)
             candidate->is_on[SIDE_CHOSEN] &= !is_open || !candidate->is_on[SIDE_BASE];
-        drop_repeats(selection, SIDE_BASE);
+        TRY(drop_repeats(selection, SIDE_BASE, store));
     }
     if (is_open)
         return event_choice_keep_newest(selection);
-    drop_repeats(selection, SIDE_CHOSEN);
-    return NULL;
+    return drop_repeats(selection, SIDE_CHOSEN, store);
 }
 
 void selection_append_ids(const struct selection *selection, enum side side, struct buffer *out)
@@ -228,5 +226,6 @@ void selection_deinit(struct selection *selection)
     free(selection->is_taken);
     for (size_t i = 0; i < OMISSION_COUNT; i++)
         vector_deinit(&selection->omitted[i]);
+    vector_deinit(&selection->overlapping);
     arena_deinit(&selection->text);
 }

@@ -35,7 +35,8 @@ struct candidate {
     const char *name;
     const char *recording; // the same for all imports of one recording
     int64_t started_at;    // in microseconds since 1970; 0 if unknown
-    bool is_time_guessed, is_filtered;
+    int64_t position;      // among the imports: its id, unless compaction gave it a new one
+    bool is_time_guessed, is_filtered, is_merged;
     size_t first_event, event_count; // in the selection's events
     bool is_on[SIDE_COUNT];
 };
@@ -53,6 +54,7 @@ struct selection {
     VECTOR(struct events_row) events;    // of all candidates, with the database's ids
     bool *is_taken;                      // for each of those
     id_list omitted[OMISSION_COUNT];
+    id_list overlapping; // profiles that are taken though others on their side share a recording
     struct arena text;
 
     // These are set once the selection is settled.

@@ -7,15 +7,13 @@
 #include <stdio.h>
 #include <xxhash.h>
 
-// Finds a fingerprint with any suffix: those start with '-', which sorts just before '.'.
-#define WITH_FINGERPRINT " FROM profiles WHERE fingerprint >= $1 AND fingerprint < $1 || '.'"
+bool extent_parse(struct recording_extent *extent, struct value lineage, bool is_complete)
+{
+    extent->is_complete = is_complete;
+    return lineage.type == VALUE_TEXT && lineage_from_text(&extent->lineage, lineage.text);
+}
 
-struct candidate {
-    struct lineage lineage;
-    bool is_complete;
-};
-
-static bool holds_more(const struct candidate *a, const struct candidate *b)
+bool extent_holds_more(const struct recording_extent *a, const struct recording_extent *b)
 {
     if (a->is_complete != b->is_complete)
         return a->is_complete;
@@ -30,14 +28,14 @@ static int64_t suffix_number(const char *fingerprint)
 }
 
 // Compares with a stored profile's id, fingerprint, lineage and is_complete. False if unrelated.
-static bool compare_with_stored(struct verdict *verdict, const struct candidate *new,
+static bool compare_with_stored(struct verdict *verdict, const struct recording_extent *new,
                                 const struct value *row, bool replace)
 {
-    struct candidate stored = {.is_complete = row[3].integer};
-    if (row[2].type != VALUE_TEXT || !lineage_from_text(&stored.lineage, row[2].text) ||
+    struct recording_extent stored;
+    if (!extent_parse(&stored, row[2], row[3].integer) ||
         !lineage_same_recording(&new->lineage, &stored.lineage))
         return false;
-    if (replace ? !holds_more(&stored, new) : holds_more(new, &stored))
+    if (replace ? !extent_holds_more(&stored, new) : extent_holds_more(new, &stored))
         vector_push(&verdict->replaced, row[0].integer);
     else if (!verdict->duplicate_of)
         verdict->duplicate_of = row[0].integer;
@@ -67,20 +65,37 @@ static struct error *find_stubs(struct verdict *verdict, struct connection *conn
     return statement_finish(query);
 }
 
+static struct error *judge_merged(struct verdict *verdict, struct connection *connection,
+                                  const struct profiles_row *profile, const struct load_plan *plan)
+{
+    SCOPED(buffer_deinit) struct buffer fingerprints = {0};
+    for (size_t i = 0; i < plan->recording_count; i++)
+        buffer_printf(&fingerprints, "%s%s", i ? " " : "", plan->recordings[i].fingerprint);
+    const struct backend *backend = connection->store->backend;
+    if (backend->lock_fingerprints)
+        TRY(backend->lock_fingerprints(connection, buffer_text(&fingerprints),
+                                       plan->recording_count));
+    verdict->fingerprint = xstrdup(profile->fingerprint);
+    return verdict_add_merged(verdict, connection, plan->recordings, plan->recording_count, true,
+                              plan->replace);
+}
+
 struct error *verdict_reach(struct verdict *verdict, struct connection *connection,
-                            const struct profiles_row *profile, bool replace)
+                            const struct profiles_row *profile, const struct load_plan *plan)
 {
     *verdict = (struct verdict){0};
-    struct candidate new = {.is_complete = profile->is_complete};
-    if (!profile->fingerprint || !profile->lineage ||
-        !lineage_from_text(&new.lineage, profile->lineage))
+    struct recording_extent new;
+    if (!profile->fingerprint ||
+        !extent_parse(&new, text_value(profile->lineage), profile->is_complete))
         return error_new("the profile has no valid fingerprint and lineage");
+    if (plan->recording_count)
+        return judge_merged(verdict, connection, profile, plan);
     SCOPED(buffer_deinit) struct buffer base = {0};
     buffer_append(&base, profile->fingerprint, strcspn(profile->fingerprint, "-"));
 
     const struct backend *backend = connection->store->backend;
-    if (backend->lock_fingerprint)
-        TRY(backend->lock_fingerprint(connection, buffer_text(&base)));
+    if (backend->lock_fingerprints)
+        TRY(backend->lock_fingerprints(connection, buffer_text(&base), 1));
     SCOPED(buffer_deinit) struct buffer sql = {0};
     buffer_printf(&sql,
                   "SELECT id, fingerprint, lineage, is_complete" WITH_FINGERPRINT " ORDER BY id%s",
@@ -90,12 +105,18 @@ struct error *verdict_reach(struct verdict *verdict, struct connection *connecti
                         &query));
     int64_t highest_suffix = 0;
     for (const struct value *row; (row = query_next(query));)
-        if (!compare_with_stored(verdict, &new, row, replace))
+        if (!compare_with_stored(verdict, &new, row, plan->replace))
             highest_suffix = MAX_OF(highest_suffix, suffix_number(row[1].text));
+    TRY(statement_finish(query));
+    // This comes second, since the query above waits for a compaction that has the recording.
+    struct merged_recordings_row own = {.fingerprint = buffer_text(&base),
+                                        .lineage = profile->lineage,
+                                        .is_complete = profile->is_complete};
+    if (!verdict->duplicate_of)
+        TRY(verdict_add_merged(verdict, connection, &own, 1, false, plan->replace));
     if (highest_suffix)
         buffer_printf(&base, "-%" PRId64, highest_suffix + 1);
     verdict->fingerprint = buffer_take(&base);
-    TRY(statement_finish(query));
     return profile->sample_count ? find_stubs(verdict, connection, profile, &new.lineage) : NULL;
 }
 
@@ -108,7 +129,9 @@ void verdict_deinit(struct verdict *verdict)
 static struct error *find_fingerprint(struct store *store, const char *fingerprint, bool *is_known)
 {
     struct query *query;
-    TRY(query_start(store, "SELECT id" WITH_FINGERPRINT " LIMIT 1",
+    TRY(query_start(store,
+                    "SELECT id" WITH_FINGERPRINT
+                    " UNION ALL SELECT id FROM merged_recordings WHERE fingerprint = $1 LIMIT 1",
                     PARAMETERS(text_value(fingerprint)), &query));
     *is_known = query_next(query) != NULL;
     return query_finish(query);
@@ -142,8 +165,9 @@ static struct error *claim_duplicate(struct store *store, const struct load_plan
     struct error *error = transaction_begin(store, NULL, &connection);
     if (!error) {
         SCOPED(verdict_deinit) struct verdict verdict;
-        error = verdict_reach(&verdict, connection, profile, plan->replace);
-        if (!error && verdict.duplicate_of)
+        error = verdict_reach(&verdict, connection, profile, plan);
+        result->is_in_merged = verdict.is_other_set;
+        if (!error && verdict.duplicate_of && !verdict.is_other_set)
             error = profile_add_labels(connection, verdict.duplicate_of, plan->labels,
                                        plan->label_count, &result->added_labels);
         error = transaction_end(connection, error);

@@ -5,6 +5,8 @@
 #include "store/load/succession.h"
 #include "store/stored_profile.h"
 
+#include <inttypes.h>
+
 enum {
     BATCH_SIZE = 60 << 10
 };
@@ -54,6 +56,49 @@ struct error *load_begin_rewrite(struct store *store, int64_t profile_id, const 
     return error_wrap(error, "%s", store->name);
 }
 
+static struct error *lock_profiles(struct load *load, const id_list *ids, bool *are_there)
+{
+    TRY(load_begin_transaction(load));
+    connection_share(load->connection);
+    SCOPED(buffer_deinit) struct buffer sql = {0};
+    buffer_append_text(&sql, "SELECT count(*) FROM (SELECT id FROM profiles WHERE id IN (0");
+    vector_each (id, ids)
+        buffer_printf(&sql, ", %" PRId64, *id);
+    buffer_printf(&sql, ") ORDER BY id%s) locked", load->store->backend->row_lock);
+    int64_t count;
+    TRY(statement_run(load->connection, buffer_text(&sql), NULL, 0, &count));
+    *are_there = count == (int64_t)ids->count;
+    return NULL;
+}
+
+struct error *load_begin_replacing(struct store *store, const id_list *ids, struct load **begun)
+{
+    struct load *load = load_new(store);
+    load->is_replacing = true;
+    bool are_there = false;
+    struct error *error = lock_profiles(load, ids, &are_there);
+    if (!are_there)
+        load_abort(load);
+    *begun = are_there ? load : NULL;
+    return error_wrap(error, "%s", store->name);
+}
+
+struct error *load_delete_replaced(struct load *load, const id_list *ids, const label_list *labels)
+{
+    load->plan.labels = labels->items;
+    load->plan.label_count = labels->count;
+    vector_each (id, ids)
+        TRY(error_wrap(profile_delete(load->connection, *id), "%s", load->store->name));
+    return NULL;
+}
+
+struct load *load_begin_diverted(table_set tables, row_taker *take, void *context)
+{
+    struct load *load = xmalloc(sizeof *load);
+    *load = (struct load){.plan.unwanted = ~tables, .take = take, .take_context = context};
+    return load;
+}
+
 void load_flush_table(struct load *load, enum table table)
 {
     struct buffer *batch = &load->encoders[table].batch;
@@ -84,6 +129,10 @@ int64_t load_add_row(struct load *load, enum table table, const void *row)
 {
     if (UNLIKELY(!load_wants(load, table)))
         return 0;
+    if (UNLIKELY(load->take)) {
+        load->take(load->take_context, table, row);
+        return ++load->row_counts[table];
+    }
     if (table == TABLE_SAMPLES)
         measure_disorder(load, ((const struct samples_row *)row)->time_ns);
     struct row_encoder *encoder = &load->encoders[table];
@@ -102,7 +151,8 @@ void load_end_samples(struct load *load, int64_t dso_count, int64_t location_cou
 {
     load->dso_count = dso_count;
     load->location_count = location_count;
-    load->protocol(load, STAGE_SAMPLES_ENDED);
+    if (!load->take)
+        load->protocol(load, STAGE_SAMPLES_ENDED);
 }
 
 bool load_has_failed(const struct load *load)
@@ -112,8 +162,10 @@ bool load_has_failed(const struct load *load)
 
 void load_abort(struct load *load)
 {
-    if (!load)
+    if (!load || load->take) {
+        free(load);
         return;
+    }
     transaction_cancel(load->store, &load->is_cancelled);
     error_free(load_stop_writer(load));
     if (load->connection)
@@ -156,7 +208,7 @@ static struct error *write_profile(struct load *load, struct profiles_row profil
     TRY(profile_set_labels(load->connection, profile_id, load->plan.labels,
                            load->plan.label_count));
     vector_each (id, &verdict->replaced)
-        TRY(load_succeed(load, *id));
+        TRY(load_succeed(load, *id, !verdict->is_other_set));
     return NULL;
 }
 
@@ -173,8 +225,10 @@ static struct error *commit(struct load *load, const struct profiles_row *profil
     struct error *error = load_stop_writer(load);
     if (!error)
         error = load_begin_transaction(load);
-    if (!error && profile)
-        error = verdict_reach(&verdict, load->connection, profile, load->plan.replace);
+    if (!error && profile && load->is_replacing)
+        verdict.fingerprint = xstrdup(profile->fingerprint);
+    else if (!error && profile)
+        error = verdict_reach(&verdict, load->connection, profile, &load->plan);
     if (error)
         return name_database(load, error);
     if (verdict.duplicate_of)

@@ -16,6 +16,8 @@ struct load_plan {
     bool has_chosen_name; // else a profile that is replaced passes its own on
     bool is_live;       // the commit may be hours away, so nothing that stops another load is held
     table_set unwanted; // their rows are dropped: for a scratch database that answers one question
+    const struct merged_recordings_row *recordings; // of a merged profile; must outlive the load
+    size_t recording_count;
 };
 
 enum load_outcome {
@@ -28,6 +30,7 @@ struct load_result {
     enum load_outcome outcome;
     int64_t profile_id;
     size_t added_labels; // to a duplicate
+    bool is_in_merged;   // the duplicate was merged with other recordings, and gained no labels
 };
 
 struct load;
@@ -42,6 +45,18 @@ MUST_CHECK struct error *load_begin(struct store *store, const struct load_plan 
 MUST_CHECK struct error *load_begin_rewrite(struct store *store, int64_t profile_id,
                                             const enum table *tables, size_t table_count,
                                             struct load **load);
+
+// Starts to store one profile in place of these. Until the load ends nobody else can change them,
+// and they can be read. `load` is NULL if one of them has gone.
+MUST_CHECK struct error *load_begin_replacing(struct store *store, const id_list *ids,
+                                              struct load **load);
+// Deletes them, before the first row is added. The new profile's `labels` must outlive the load.
+MUST_CHECK struct error *load_delete_replaced(struct load *load, const id_list *ids,
+                                              const label_list *labels);
+
+// A load that stores nothing, and can only be aborted. It shows `take` the rows of `tables`.
+typedef void row_taker(void *context, enum table table, const void *row);
+struct load *load_begin_diverted(table_set tables, row_taker *take, void *context);
 
 // Copies a row and returns its local id. A reference may point to a row that is added later.
 #define load_add(load, ...) load_add_row(load, TABLE_OF_ROW((__VA_ARGS__)), (__VA_ARGS__))

@@ -10,6 +10,7 @@ struct copy {
     struct arena text;
     struct profiles_row profile;
     label_list labels;
+    VECTOR(struct merged_recordings_row) recordings;
     struct load *load;
     enum table table;
     bool is_derived; // the DERIVED tables are worked out, and not copied
@@ -19,19 +20,21 @@ static void copy_deinit(struct copy *copy)
 {
     load_abort(copy->load);
     vector_deinit(&copy->labels);
+    vector_deinit(&copy->recordings);
     arena_deinit(&copy->text);
 }
 
 static void keep_profile(void *context, const void *row)
 {
     struct copy *copy = context;
-    const struct table_description *profiles = &table_descriptions[TABLE_PROFILES];
-    copy->profile = *(const struct profiles_row *)row;
-    for (size_t i = 0; i < profiles->column_count; i++)
-        if (profiles->columns[i].kind == COLUMN_TEXT) {
-            const char **text = (void *)((char *)&copy->profile + profiles->columns[i].offset);
-            *text = arena_strdup(&copy->text, *text);
-        }
+    row_copy(&copy->profile, TABLE_PROFILES, row, &copy->text);
+    copy->profile.last_replaced_id = SQL_NULL; // it is an id of the other database
+}
+
+static void keep_recording(void *context, const void *row)
+{
+    struct copy *copy = context;
+    row_copy(vector_add(&copy->recordings), TABLE_MERGED_RECORDINGS, row, &copy->text);
 }
 
 static void keep_label(void *context, const void *row)
@@ -54,6 +57,7 @@ static struct error *read_head(struct copy *copy, struct connection *input, int6
 {
     TRY(profile_read_ranges(input, profile_id, false, ranges));
     TRY(profile_read_table(input, ranges, TABLE_PROFILES, keep_profile, copy));
+    TRY(profile_read_table(input, ranges, TABLE_MERGED_RECORDINGS, keep_recording, copy));
     return profile_read_table(input, ranges, TABLE_LABELS, keep_label, copy);
 }
 
@@ -79,8 +83,11 @@ struct error *load_copy_from(struct store *store, const struct load_plan *plan,
     TRY(read_head(&copy, input, profile_id, &ranges));
     for (size_t i = 0; i < plan->label_count; i++)
         vector_push(&copy.labels, plan->labels[i]);
-    struct load_plan labelled = {
-        .labels = copy.labels.items, .label_count = copy.labels.count, .replace = plan->replace};
+    struct load_plan labelled = {.labels = copy.labels.items,
+                                 .label_count = copy.labels.count,
+                                 .replace = plan->replace,
+                                 .recordings = copy.recordings.items,
+                                 .recording_count = copy.recordings.count};
     labelled.has_chosen_name =
         name || profile_name_was_chosen(copy.profile.name, copy.profile.input_path);
     copy.profile.name = name ? name : copy.profile.name;

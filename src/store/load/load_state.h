@@ -37,6 +37,10 @@ struct load {
     struct row_decoder decoders[TABLE_COUNT];
     struct error *write_error;
 
+    row_taker *take; // set if the load is diverted
+    void *take_context;
+
+    bool is_replacing; // it holds the recordings of profiles that it has deleted
     bool is_rewrite, is_rewritten[TABLE_COUNT];
     int64_t rewritten_id;
     bool must_clear; // the rewritten tables still have their old rows

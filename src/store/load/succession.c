@@ -72,12 +72,13 @@ static struct error *inherit_name(struct connection *connection, int64_t to, int
         PARAMETERS(integer_value(to), integer_value(from)), NULL);
 }
 
-struct error *load_succeed(struct load *load, int64_t old_id)
+struct error *load_succeed(struct load *load, int64_t old_id, bool inherits)
 {
     int64_t new_id = id_ranges_profile(&load->ranges);
     TRY(refuse_loss(load, old_id));
-    if (!load->plan.has_chosen_name)
+    if (inherits && !load->plan.has_chosen_name)
         TRY(inherit_name(load->connection, new_id, old_id));
-    TRY(profile_inherit_labels(load->connection, new_id, old_id));
+    if (inherits)
+        TRY(profile_inherit_labels(load->connection, new_id, old_id));
     return profile_delete(load->connection, old_id);
 }

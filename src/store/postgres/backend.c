@@ -5,10 +5,11 @@
 
 #include <inttypes.h>
 
-// The first keys of perf2db's advisory locks: "p2dS", "p2dI" and "p2dF".
+// The first keys of perf2db's advisory locks: "p2dS", "p2dI", "p2dF" and "p2dA".
 #define SCHEMA_LOCK "1882350675"
 #define ID_LOCK "1882350665"
 #define FINGERPRINT_LOCK "1882350662"
+#define ALL_FINGERPRINTS_LOCK "1882350657"
 
 static void ignore_notice(void *context, const char *message)
 {
@@ -154,12 +155,24 @@ static struct error *commit(struct connection *connection)
     return postgres_run(connection, "COMMIT");
 }
 
-static struct error *lock_fingerprint(struct connection *connection, const char *fingerprint)
+// The server has room for only a few thousand locks, so a large merge locks all fingerprints at
+// once. Others take theirs in order, so that no two deadlock.
+static struct error *lock_fingerprints(struct connection *connection, const char *fingerprints,
+                                       size_t count)
 {
+    enum {
+        MOST_SINGLE_LOCKS = 128
+    };
+    if (count > MOST_SINGLE_LOCKS)
+        return postgres_run(connection, "SELECT pg_advisory_xact_lock(" ALL_FINGERPRINTS_LOCK
+                                        ", hashtext(current_schema()))");
+    TRY(postgres_run(connection, "SELECT pg_advisory_xact_lock_shared(" ALL_FINGERPRINTS_LOCK
+                                 ", hashtext(current_schema()))"));
     return statement_run(connection,
-                         "SELECT pg_advisory_xact_lock(" FINGERPRINT_LOCK
-                         ", hashtext(current_schema() || $1))",
-                         PARAMETERS(text_value(fingerprint)), NULL);
+                         "SELECT pg_advisory_xact_lock(" FINGERPRINT_LOCK ", key) FROM"
+                         " (SELECT hashtext(current_schema() || unnest(string_to_array($1, ' ')))"
+                         " AS key ORDER BY 1) keys",
+                         PARAMETERS(text_value(fingerprints)), NULL);
 }
 
 // Rolling back to the savepoint frees the lock at once, but leaves the sequences advanced.
@@ -199,7 +212,7 @@ const struct backend postgresql_backend = {
     .upgrade_schema = postgres_upgrade_schema,
     .begin = begin,
     .commit = commit,
-    .lock_fingerprint = lock_fingerprint,
+    .lock_fingerprints = lock_fingerprints,
     .reserve_ids = reserve_ids,
     .write_rows = postgres_write_rows,
 };

@@ -1,0 +1,95 @@
+// The tables' descriptions drive this.
+#include "profile/merge/source.h"
+
+#include "base/text.h"
+
+void extra_rows_add(struct extra_rows *extra, enum table table, const void *row)
+{
+    void *copy =
+        arena_allocate(&extra->text, table_descriptions[table].column_count * sizeof(int64_t));
+    row_copy(copy, table, row, &extra->text);
+    const struct labels_row *label = copy;
+    if (table != TABLE_LABELS)
+        vector_push(&extra->rows, (struct any_row){table, copy});
+    else if (label->key && label->value)
+        vector_push(&extra->labels, (struct label){label->key, label->value});
+}
+
+void extra_rows_deinit(struct extra_rows *extra)
+{
+    vector_deinit(&extra->rows);
+    vector_deinit(&extra->labels);
+    arena_deinit(&extra->text);
+}
+
+static uint32_t merged_id(struct merge_source *source, enum table table, uint32_t id)
+{
+    switch (table) {
+    case TABLE_EVENTS:
+        return source->event_ids[id];
+    case TABLE_THREADS:
+        return merge_thread(source, id);
+    case TABLE_DSOS:
+        return merge_dso(source, id);
+    case TABLE_LOCATIONS:
+        return source->location_ids[id];
+    case TABLE_STACKS:
+        return source->stack_ids[id];
+    default:
+        return 0;
+    }
+}
+
+// In a histogram, longest_ns is where the step ends.
+static bool is_amount(enum table table, const struct column *column)
+{
+    bool is_histogram = table == TABLE_RUN_QUEUE_ROLLUPS || table == TABLE_SYSCALL_ROLLUPS;
+    return column->kind == COLUMN_BIGINT && !text_equal(column->name, "number") &&
+           !(is_histogram && text_equal(column->name, "longest_ns"));
+}
+
+static int64_t combine(const struct column *column, int64_t a, int64_t b)
+{
+    if (a == SQL_NULL || b == SQL_NULL)
+        return a == SQL_NULL ? b : a;
+    if (text_equal(column->name, "longest_ns"))
+        return MAX_OF(a, b);
+    return (int64_t)((uint64_t)a + (uint64_t)b);
+}
+
+void summed_rows_add(struct summed_rows *summed, struct merge_source *source, struct any_row row)
+{
+    const struct table_description *description = &table_descriptions[row.table];
+    const struct column *end = description->columns + description->column_count;
+    int64_t fields[MAX_COLUMNS];
+    memcpy(fields, row.fields, description->column_count * sizeof *fields);
+    SCOPED(buffer_deinit) struct buffer key = {0};
+    buffer_append(&key, &row.table, sizeof row.table);
+    for (const struct column *column = description->columns; column < end; column++) {
+        int64_t *field = &fields[column->offset / sizeof *fields];
+        if (column->kind == COLUMN_REFERENCE)
+            *field = merged_id(source, column->target, (uint32_t)*field);
+        if (column->kind == COLUMN_TEXT)
+            key_append_text(&key, *(const char **)((char *)row.fields + column->offset));
+        else if (!is_amount(row.table, column) && column->kind != COLUMN_ID &&
+                 column->kind != COLUMN_PROFILE)
+            buffer_append(&key, field, sizeof *field);
+    }
+    uint32_t id = intern_bytes(&summed->keys, key.bytes, key.size);
+    if (id > summed->sums.rows.count) {
+        extra_rows_add(&summed->sums, row.table, fields);
+        return;
+    }
+    int64_t *sums = summed->sums.rows.items[id - 1].fields;
+    for (const struct column *column = description->columns; column < end; column++) {
+        size_t index = column->offset / sizeof *fields;
+        if (is_amount(row.table, column))
+            sums[index] = combine(column, sums[index], fields[index]);
+    }
+}
+
+void summed_rows_deinit(struct summed_rows *summed)
+{
+    extra_rows_deinit(&summed->sums);
+    interner_deinit(&summed->keys);
+}
