@@ -56,9 +56,11 @@ static void add_profile(struct planner *planner, const struct value *row)
 static struct error *read_profiles(struct planner *planner)
 {
     SCOPED(buffer_deinit) struct buffer sql = {0};
-    buffer_append_text(&sql, "SELECT p.id, p.sample_count, substr(p.lineage, 1, 40),"
-                             " p.recording_count IS NOT NULL, p.hostname, p.filters, p.started_at,"
-                             " p.imported_at, p.started_at_is_exact, ");
+    buffer_printf(&sql,
+                  "SELECT p.id, p.sample_count, substr(p.lineage, 1, 40), %s, p.hostname,"
+                  " p.filters, p.started_at, p.imported_at, p.started_at_is_exact, ",
+                  store_format_version(planner->store) < 2 ? "FALSE"
+                                                           : "p.recording_count IS NOT NULL");
     profile_age_condition(&sql, "p", PROFILE_OLDER, planner->rule->before);
     buffer_append_text(&sql, ", l.key, l.value FROM profiles p"
                              " LEFT JOIN labels l ON l.profile_id = p.id ORDER BY p.id");
