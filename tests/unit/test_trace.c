@@ -1,3 +1,4 @@
+#include "trace/calls/suspensions.h"
 #include "trace/calls/transfers.h"
 #include "trace/itrace.h"
 
@@ -70,7 +71,8 @@ static void any_branches_give_calls_that_nest_and_end_once(void **state)
     struct open_calls open = {0};
     struct call_tracker tracker;
     call_tracker_init(&tracker, (struct call_observer){&open, facts_of, is_origin, began, ended});
-    struct call_stack stack = {.tracker = &tracker};
+    struct call_stack stack;
+    call_stack_init(&stack, &tracker);
     for (uint64_t seed = 0; stack.now_ns < 300000; stack.now_ns++) {
         tracker.sees_entries = stack.now_ns > 200000;
         uint32_t target = 1 + next_random(&seed, PLACE_COUNT - 1);

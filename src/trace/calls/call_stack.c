@@ -68,29 +68,28 @@ static void announce(struct call_stack *stack, struct call_frame *frame, uint64_
     tracker->observer.began(tracker->observer.context, frame, address);
 }
 
-struct call_frame *call_stack_redirect(struct call_stack *stack, uint64_t address, uint32_t place)
+struct call_frame *call_stack_redirect(struct call_stack *stack, struct code_point to)
 {
-    const struct call_observer *observer = &stack->tracker->observer;
     struct call_frame *frame = call_stack_top(stack);
-    frame->entry = place;
-    frame->callee = observer->facts(observer->context, place);
+    frame->entry = to.place;
+    frame->callee = call_stack_facts(stack, to.place);
     if (is_reported(frame->start))
-        announce(stack, frame, address);
+        announce(stack, frame, to.address);
     return frame;
 }
 
 struct call_frame *call_stack_push(struct call_stack *stack, enum call_start start,
-                                   uint64_t address, uint32_t place)
+                                   struct code_point to)
 {
     struct call_tracker *tracker = stack->tracker;
     const struct call_observer *observer = &tracker->observer;
     vector_reserve(&stack->frames, stack->frames.count + 1);
     struct call_frame *frame = &stack->frames.items[stack->frames.count];
     *frame = (struct call_frame){.start = start,
-                                 .entry = place,
-                                 .callee = observer->facts(observer->context, place),
+                                 .entry = to.place,
+                                 .callee = call_stack_facts(stack, to.place),
                                  .callers = PATH_UNKNOWN_CALLERS,
-                                 .is_kernel = address >> 63,
+                                 .is_kernel = to.address >> 63,
                                  .start_ns = stack->now_ns,
                                  .instructions_before = stack->instructions};
     if (LIKELY(stack->frames.count && !is_detached(start))) {
@@ -103,13 +102,13 @@ struct call_frame *call_stack_push(struct call_stack *stack, enum call_start sta
         frame->number = frame->parent_number = caller->number;
         frame->tail_calls = start == START_TAIL_CALL ? caller->tail_calls + 1 : 0;
     } else if (!stack->frames.count && !stack->has_run &&
-               observer->is_origin(observer->context, address)) {
+               observer->is_origin(observer->context, to.address)) {
         frame->callers = PATH_ROOT;
     }
     stack->has_run |= !frame->is_kernel;
     if (LIKELY(is_reported(start))) {
         frame->number = ++tracker->call_count;
-        announce(stack, frame, address);
+        announce(stack, frame, to.address);
     }
     stack->frames.count++;
     return frame;
@@ -131,6 +130,35 @@ void call_stack_clear(struct call_stack *stack)
 {
     call_stack_pop_to(stack, 0, END_UNSEEN);
     stack->transfer = (struct transfer){0};
+}
+
+void call_stack_lose_track(struct call_stack *stack, struct code_point to)
+{
+    stack->tracker->lost_track_count++;
+    call_stack_clear(stack);
+    call_stack_push(stack, START_UNSEEN, to);
+}
+
+void call_stack_drift(struct call_stack *stack, struct code_point to)
+{
+    if (call_stack_top(stack)->start == START_ADRIFT)
+        stack->frames.count--;
+    call_stack_push(stack, START_ADRIFT, to);
+}
+
+void call_stack_return_through(struct call_stack *stack, size_t base, enum call_end inner_end)
+{
+    size_t chain_end = base + 1;
+    while (inner_end != END_UNSEEN && chain_end < stack->frames.count &&
+           stack->frames.items[chain_end].start == START_TAIL_CALL)
+        chain_end++;
+    call_stack_pop_to(stack, chain_end, inner_end);
+    call_stack_pop_to(stack, base, END_RETURN);
+}
+
+void call_stack_init(struct call_stack *stack, struct call_tracker *tracker)
+{
+    *stack = (struct call_stack){.tracker = tracker};
 }
 
 void call_stack_deinit(struct call_stack *stack)

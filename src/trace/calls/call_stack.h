@@ -102,6 +102,11 @@ struct call_tracker {
     uint64_t lost_track_count, adrift_count;
 };
 
+struct code_point {
+    uint64_t address;
+    uint32_t place;
+};
+
 // A branch whose target has not been seen yet.
 struct transfer {
     enum branch_kind kind;
@@ -110,7 +115,6 @@ struct transfer {
     uint64_t next_address; // after the branch instruction; for an interrupt, where it came
 };
 
-// Set `tracker` and zero the rest.
 struct call_stack {
     struct call_tracker *tracker;
     VECTOR(struct call_frame) frames;
@@ -123,9 +127,24 @@ void call_tracker_init(struct call_tracker *tracker, struct call_observer observ
 void call_tracker_deinit(struct call_tracker *tracker);
 uint32_t call_tracker_path(struct call_tracker *tracker, uint32_t parent, uint32_t place);
 
+void call_stack_init(struct call_stack *stack, struct call_tracker *tracker);
+void call_stack_deinit(struct call_stack *stack);
+
+static inline struct place_facts call_stack_facts(const struct call_stack *stack, uint32_t place)
+{
+    const struct call_observer *observer = &stack->tracker->observer;
+    return observer->facts(observer->context, place);
+}
+
 static inline struct call_frame *call_stack_top(const struct call_stack *stack)
 {
     return &stack->frames.items[stack->frames.count - 1];
+}
+
+// The index of the frame that the top one would return for, which differs after tail calls.
+static inline size_t call_stack_top_base(const struct call_stack *stack)
+{
+    return stack->frames.count - 1 - call_stack_top(stack)->tail_calls;
 }
 
 // The callers of the code that runs now.
@@ -136,14 +155,19 @@ static inline uint32_t call_stack_callers(const struct call_stack *stack)
 
 // Opens a call from the site of the stack's transfer, which is to return to its next address.
 struct call_frame *call_stack_push(struct call_stack *stack, enum call_start start,
-                                   uint64_t address, uint32_t place);
+                                   struct code_point to);
 // The top frame is a stub's, and becomes that of the function at this place.
-struct call_frame *call_stack_redirect(struct call_stack *stack, uint64_t address, uint32_t place);
+struct call_frame *call_stack_redirect(struct call_stack *stack, struct code_point to);
 // Ends all frames but the `count` outermost. Those that a frame is adrift among end as unseen.
 void call_stack_pop_to(struct call_stack *stack, size_t count, enum call_end end);
 // Ends all calls as unseen, as at a gap in the trace.
 void call_stack_clear(struct call_stack *stack);
-void call_stack_deinit(struct call_stack *stack);
+// Does so, counts it, and begins again there.
+void call_stack_lose_track(struct call_stack *stack, struct code_point to);
+// The thread is there, in one of its open calls. A later return can show which.
+void call_stack_drift(struct call_stack *stack, struct code_point to);
+// Ends the frame at `base` by its return, and those above it in the way given.
+void call_stack_return_through(struct call_stack *stack, size_t base, enum call_end inner_end);
 
 // The role of a function with this symbol.
 enum function_role function_role_of(const char *symbol);

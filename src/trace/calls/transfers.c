@@ -1,83 +1,31 @@
 #include "trace/calls/transfers.h"
 
+#include "trace/calls/suspensions.h"
+
 enum {
     MAX_DEPTH = 1 << 18,
     // An interpreter can pass from one tail call to the next without end. Beyond this many, each
     // takes the place of the one before.
     MAX_TAIL_CALLS = 7,
     LONGEST_INNER_CALL = 16,   // how far a retpoline calls ahead, in bytes
-    SYSTEM_CALL_SIZE = 2,      // the kernel restarts a system call by going back so far
     DEEPEST_UNWINDING_ROLE = 4 // how many frames from the top longjmp or a throw can be
 };
 
 #define NO_FRAME SIZE_MAX
 
-struct target {
-    uint64_t address;
-    uint32_t place;
-};
-
-static struct place_facts facts_of(const struct call_stack *stack, uint32_t place)
-{
-    const struct call_observer *observer = &stack->tracker->observer;
-    return observer->facts(observer->context, place);
-}
-
-static struct call_frame *push(struct call_stack *stack, enum call_start start, struct target to)
-{
-    return call_stack_push(stack, start, to.address, to.place);
-}
-
-// The frame whose return address the frame at `index` would return to.
-static size_t base_of(const struct call_stack *stack, size_t index)
-{
-    return index - stack->frames.items[index].tail_calls;
-}
-
-static size_t top_base(const struct call_stack *stack)
-{
-    return base_of(stack, stack->frames.count - 1);
-}
-
-static void lose_track(struct call_stack *stack, struct target to)
-{
-    stack->tracker->lost_track_count++;
-    call_stack_clear(stack);
-    push(stack, START_UNSEEN, to);
-}
-
-// The thread is in one of its open calls. A later return can show which.
-static void drift(struct call_stack *stack, struct target to)
-{
-    if (call_stack_top(stack)->start == START_ADRIFT)
-        stack->frames.count--;
-    push(stack, START_ADRIFT, to);
-}
-
-// Ends the frame at `base` by its return, and those above it in the way given.
-static void return_through(struct call_stack *stack, size_t base, enum call_end inner_end)
-{
-    size_t chain_end = base + 1;
-    while (inner_end != END_UNSEEN && chain_end < stack->frames.count &&
-           stack->frames.items[chain_end].start == START_TAIL_CALL)
-        chain_end++;
-    call_stack_pop_to(stack, chain_end, inner_end);
-    call_stack_pop_to(stack, base, END_RETURN);
-}
-
-static void call(struct call_stack *stack, struct target to)
+static void call(struct call_stack *stack, struct code_point to)
 {
     uint64_t distance = to.address - stack->transfer.next_address;
     if (UNLIKELY(distance <= LONGEST_INNER_CALL) && stack->transfer.kind == BRANCH_CALL) {
         if (!distance) // the code pops the address, to learn where it is
             return;
-        struct place_facts callee = facts_of(stack, to.place);
+        struct place_facts callee = call_stack_facts(stack, to.place);
         if (callee.function && !callee.is_entry) {
-            push(stack, START_WITHIN_FUNCTION, to);
+            call_stack_push(stack, START_WITHIN_FUNCTION, to);
             return;
         }
     }
-    struct call_frame *frame = push(stack, START_CALL, to);
+    struct call_frame *frame = call_stack_push(stack, START_CALL, to);
     if (UNLIKELY(frame->callee.role == ROLE_SETJMP))
         frame[-1].setjmp_address = frame->return_address;
 }
@@ -91,16 +39,16 @@ static bool is_in_stub(const struct call_stack *stack)
             stack->transfer.kind == BRANCH_INDIRECT_JUMP);
 }
 
-static void tail_call(struct call_stack *stack, struct target to)
+static void tail_call(struct call_stack *stack, struct code_point to)
 {
     bool is_stub = is_in_stub(stack);
     if (!is_stub && call_stack_top(stack)->tail_calls == MAX_TAIL_CALLS) {
         stack->transfer.site = call_stack_top(stack)->site;
         call_stack_pop_to(stack, stack->frames.count - 1, END_TAIL_CALL);
     }
-    size_t base = top_base(stack);
-    const struct call_frame *frame = is_stub ? call_stack_redirect(stack, to.address, to.place)
-                                             : push(stack, START_TAIL_CALL, to);
+    size_t base = call_stack_top_base(stack);
+    const struct call_frame *frame =
+        is_stub ? call_stack_redirect(stack, to) : call_stack_push(stack, START_TAIL_CALL, to);
     if (frame->callee.role == ROLE_SETJMP && base)
         stack->frames.items[base - 1].setjmp_address = stack->frames.items[base].return_address;
 }
@@ -109,13 +57,13 @@ static void tail_call(struct call_stack *stack, struct target to)
 static uint32_t function_at(const struct call_stack *stack, size_t index)
 {
     const struct call_frame *frame = &stack->frames.items[index];
-    return frame[1].site ? facts_of(stack, frame[1].site).function : frame->callee.function;
+    return frame[1].site ? call_stack_facts(stack, frame[1].site).function : frame->callee.function;
 }
 
 // Thunks, and functions that share their ends, jump back into the function that jumped to them.
 static bool jump_back(struct call_stack *stack, uint32_t function)
 {
-    for (size_t base = top_base(stack), i = stack->frames.count - 1; i-- > base;) {
+    for (size_t base = call_stack_top_base(stack), i = stack->frames.count - 1; i-- > base;) {
         if (function_at(stack, i) == function) {
             call_stack_pop_to(stack, i + 1, END_RETURN);
             return true;
@@ -172,18 +120,18 @@ static struct landings landings_in_function(const struct call_stack *stack, uint
 }
 
 // Of calls that wait at the same site, the innermost gets an exception first.
-static void land(struct call_stack *stack, struct landings landings, struct target to)
+static void land(struct call_stack *stack, struct landings landings, struct code_point to)
 {
     enum function_role role = unwinding_role(stack);
     bool is_exception = role == ROLE_THROW || role == ROLE_RETHROW;
     call_stack_pop_to(stack, landings.innermost + 1, END_UNWIND);
     if (landings.count > 1 && !(is_exception && landings.share_site)) {
         stack->tracker->adrift_count++;
-        drift(stack, to);
+        call_stack_drift(stack, to);
     }
 }
 
-static void jump_to_unnamed_code(struct call_stack *stack, struct target to, bool leaves_binary)
+static void jump_to_unnamed_code(struct call_stack *stack, struct code_point to, bool leaves_binary)
 {
     enum function_role role = unwinding_role(stack);
     struct landings landings =
@@ -192,19 +140,19 @@ static void jump_to_unnamed_code(struct call_stack *stack, struct target to, boo
         land(stack, landings, to);
     } else if (leaves_binary && role && !is_in_stub(stack)) {
         stack->tracker->adrift_count++;
-        drift(stack, to);
+        call_stack_drift(stack, to);
     } else if (leaves_binary) {
         tail_call(stack, to);
     }
 }
 
-static void jump(struct call_stack *stack, struct target to, bool is_direct)
+static void jump(struct call_stack *stack, struct code_point to, bool is_direct)
 {
-    struct place_facts source = facts_of(stack, stack->transfer.site);
-    struct place_facts target = facts_of(stack, to.place);
+    struct place_facts source = call_stack_facts(stack, stack->transfer.site);
+    struct place_facts target = call_stack_facts(stack, to.place);
     if (LIKELY(target.function && target.function == source.function))
         return;
-    size_t base = top_base(stack);
+    size_t base = call_stack_top_base(stack);
     if (!is_direct && to.address == stack->frames.items[base].return_address) {
         call_stack_pop_to(stack, base, END_RETURN);
     } else if (target.is_entry) {
@@ -219,7 +167,7 @@ static void jump(struct call_stack *stack, struct target to, bool is_direct)
         if (landings.count && call_stack_top(stack)->callee.role != ROLE_SWITCH_STACK)
             land(stack, landings, to);
         else
-            lose_track(stack, to);
+            call_stack_lose_track(stack, to);
     }
 }
 
@@ -229,7 +177,7 @@ static size_t count_returns_to(const struct call_stack *stack, uint64_t address,
     size_t count = 0;
     for (size_t i = stack->frames.count; i-- && count < 2;) {
         const struct call_frame *frame = &stack->frames.items[i];
-        if (frame->start == START_UNSEEN ||
+        if (frame->start == START_UNSEEN || frame->start == START_SIGNAL_RETURN ||
             (frame->start >= START_SYSTEM_CALL && frame->start <= START_SIGNAL))
             break;
         if (frame->start == START_CALL && frame->return_address == address && !count++)
@@ -239,18 +187,16 @@ static size_t count_returns_to(const struct call_stack *stack, uint64_t address,
 }
 
 // The frame at `base` is left by a return, but not for its return address.
-static void return_elsewhere(struct call_stack *stack, size_t base, struct target to)
+static void return_elsewhere(struct call_stack *stack, size_t base, struct code_point to)
 {
     struct call_frame left = stack->frames.items[base];
     size_t match = NO_FRAME, match_count = count_returns_to(stack, to.address, &match);
     if (left.start == START_SIGNAL || (left.start == START_UNSEEN && base)) {
         call_stack_pop_to(stack, base, END_RETURN);
         stack->transfer = (struct transfer){.site = left.site, .next_address = left.return_address};
-        struct call_frame *frame = push(stack, START_SIGNAL_RETURN, to);
+        struct call_frame *frame = call_stack_push(stack, START_SIGNAL_RETURN, to);
         frame->callers = left.callers;
         frame->number = left.parent_number;
-    } else if (left.start == START_SIGNAL_RETURN) {
-        lose_track(stack, to);
     } else if (left.start == START_WITHIN_FUNCTION) {
         while (stack->frames.items[base - 1].start == START_WITHIN_FUNCTION)
             base--;
@@ -258,110 +204,34 @@ static void return_elsewhere(struct call_stack *stack, size_t base, struct targe
         jump(stack, to, false);
     } else if (!base) {
         call_stack_pop_to(stack, 0, END_RETURN);
-        push(stack, START_UNSEEN, to);
+        call_stack_push(stack, START_UNSEEN, to);
     } else if (match_count == 1) {
         call_stack_pop_to(stack, base, left.start == START_ADRIFT ? END_RETURN : END_UNSEEN);
-        return_through(stack, match, END_UNSEEN);
+        call_stack_return_through(stack, match, END_UNSEEN);
     } else if (match_count || left.start == START_ADRIFT) {
         stack->tracker->adrift_count += left.start != START_ADRIFT;
         call_stack_pop_to(stack, base, left.start == START_ADRIFT ? END_RETURN : END_UNSEEN);
-        drift(stack, to);
-    } else if (facts_of(stack, to.place).function) {
+        call_stack_drift(stack, to);
+    } else if (left.start != START_SIGNAL_RETURN && call_stack_facts(stack, to.place).function) {
         jump(stack, to, false);
     } else {
-        lose_track(stack, to);
+        call_stack_lose_track(stack, to);
     }
 }
 
-static void return_to(struct call_stack *stack, struct target to)
+static void return_to(struct call_stack *stack, struct code_point to)
 {
-    size_t base = top_base(stack);
+    size_t base = call_stack_top_base(stack);
     // Another coroutine can wait at the very same return address.
     if (UNLIKELY(call_stack_top(stack)->callee.role == ROLE_SWITCH_STACK))
-        lose_track(stack, to);
+        call_stack_lose_track(stack, to);
     else if (LIKELY(stack->frames.items[base].return_address == to.address))
         call_stack_pop_to(stack, base, END_RETURN);
     else
         return_elsewhere(stack, base, to);
 }
 
-// A system call can be restarted, and a 32-bit one returns past a second way into the kernel.
-static bool is_expected(const struct transfer *transfer, uint64_t address)
-{
-    uint64_t expected = transfer->next_address;
-    return address == expected ||
-           (transfer->kind == BRANCH_SYSTEM_CALL &&
-            (address == expected - SYSTEM_CALL_SIZE || address == expected + SYSTEM_CALL_SIZE));
-}
-
-// The thread comes back from the kernel, or from other code that is not traced.
-static void resume(struct call_stack *stack, struct target to)
-{
-    struct transfer *transfer = &stack->transfer;
-    if (is_expected(transfer, to.address))
-        return;
-    const struct call_frame *base = &stack->frames.items[top_base(stack)];
-    if (base->start == START_SIGNAL_RETURN && transfer->kind == BRANCH_SYSTEM_CALL) {
-        transfer->site = base->site;
-        transfer->next_address = base->return_address;
-        call_stack_pop_to(stack, top_base(stack), END_RETURN);
-        if (is_expected(transfer, to.address))
-            return;
-    }
-    struct place_facts facts = facts_of(stack, to.place);
-    bool can_be_signal = transfer->next_address && !call_stack_top(stack)->is_kernel &&
-                         !stack->tracker->sees_entries;
-    if (to.address >> 63 && call_stack_top(stack)->is_kernel) {
-        drift(stack, to); // tracing stops and starts in different parts of the scheduler
-    } else if (facts.is_entry && stack->tracker->sees_entries) {
-        call_stack_clear(stack);
-        push(stack, START_CALL, to);
-    } else if (can_be_signal && facts.is_entry) {
-        push(stack, START_SIGNAL, to);
-    } else if (can_be_signal && !facts.function) {
-        // A handler without a name, or else a gap. The calls below go on only if a sigreturn shows
-        // it.
-        struct call_frame *frame = push(stack, START_UNSEEN, to);
-        frame->site = transfer->site;
-        frame->return_address = transfer->next_address;
-    } else {
-        lose_track(stack, to);
-    }
-}
-
-// Ends the kernel's frames, down to its last entry or else all of them. The transfer then says
-// where the thread was before.
-static void leave_kernel(struct call_stack *stack, bool stays_in_kernel)
-{
-    size_t base = stack->frames.count;
-    while (base && stack->frames.items[base - 1].is_kernel)
-        if (stack->frames.items[--base].start == START_INTERRUPT && stays_in_kernel)
-            break;
-    stack->transfer = (struct transfer){.kind = BRANCH_SYSTEM_CALL};
-    if (base == stack->frames.count)
-        return;
-    const struct call_frame *entry = &stack->frames.items[base];
-    stack->transfer.site = entry->site;
-    stack->transfer.next_address = entry->return_address;
-    bool is_adrift = false;
-    for (size_t i = base; i < stack->frames.count; i++)
-        is_adrift |= stack->frames.items[i].start == START_ADRIFT;
-    return_through(stack, base, is_adrift ? END_UNSEEN : END_UNWIND);
-}
-
-static void return_from_kernel(struct call_stack *stack, struct target to)
-{
-    bool stays_in_kernel = to.address >> 63;
-    if (to.address == stack->transfer.next_address) // the kernel does this to flush its pipeline
-        return;
-    leave_kernel(stack, stays_in_kernel);
-    if (!stack->frames.count)
-        push(stack, START_UNSEEN, to);
-    else if (!stays_in_kernel) // there, a fault can be mended by going on elsewhere in the function
-        resume(stack, to);
-}
-
-static void follow(struct call_stack *stack, struct target to)
+static void follow(struct call_stack *stack, struct code_point to)
 {
     switch (stack->transfer.kind) {
     case BRANCH_CALL:
@@ -377,12 +247,12 @@ static void follow(struct call_stack *stack, struct target to)
     case BRANCH_INDIRECT_JUMP:
         return jump(stack, to, false);
     case BRANCH_SYSTEM_CALL:
-        return (void)push(stack, START_SYSTEM_CALL, to);
+        return (void)call_stack_push(stack, START_SYSTEM_CALL, to);
     case BRANCH_INTERRUPT:
-        return (void)push(stack, START_INTERRUPT, to);
+        return (void)call_stack_push(stack, START_INTERRUPT, to);
     case BRANCH_SYSTEM_RETURN:
     case BRANCH_INTERRUPT_RETURN:
-        return return_from_kernel(stack, to);
+        return call_stack_return_from_kernel(stack, to);
     case BRANCH_NONE:
         return;
     }
@@ -390,48 +260,17 @@ static void follow(struct call_stack *stack, struct target to)
 
 void call_stack_follow(struct call_stack *stack, uint64_t address, uint32_t place)
 {
-    struct target to = {address, place};
+    struct code_point to = {address, place};
     if (UNLIKELY(!stack->frames.count)) {
         bool is_seen = stack->tracker->sees_entries && stack->transfer.is_suspended &&
-                       facts_of(stack, place).is_entry;
-        push(stack, is_seen ? START_CALL : START_UNSEEN, to);
+                       call_stack_facts(stack, place).is_entry;
+        call_stack_push(stack, is_seen ? START_CALL : START_UNSEEN, to);
     } else if (UNLIKELY(stack->frames.count >= MAX_DEPTH)) {
-        lose_track(stack, to);
+        call_stack_lose_track(stack, to);
     } else if (UNLIKELY(stack->transfer.is_suspended)) {
-        resume(stack, to);
+        call_stack_resume(stack, to);
     } else {
         follow(stack, to);
     }
     stack->transfer = (struct transfer){0};
-}
-
-void call_stack_suspend(struct call_stack *stack, uint64_t target)
-{
-    enum branch_kind kind = stack->frames.count ? stack->transfer.kind : BRANCH_NONE;
-    if (kind == BRANCH_SYSTEM_RETURN || kind == BRANCH_INTERRUPT_RETURN) {
-        leave_kernel(stack, false);
-    } else if (kind == BRANCH_RETURN) {
-        size_t base = top_base(stack);
-        if (!base || stack->frames.items[base].return_address == target)
-            call_stack_pop_to(stack, base, END_RETURN);
-        call_stack_clear(stack);
-    } else if (kind == BRANCH_CONDITIONAL || kind == BRANCH_JUMP || kind == BRANCH_INDIRECT_JUMP) {
-        call_stack_clear(stack);
-    }
-    stack->transfer.is_suspended = true;
-}
-
-// A thread that waits in the scheduler has this transfer.
-static const struct transfer switched_out = {.kind = BRANCH_JUMP, .is_suspended = true};
-
-void call_stack_hand_over(struct call_stack *from, struct call_stack *to)
-{
-    if (to->transfer.is_suspended && to->transfer.kind == switched_out.kind)
-        to->transfer = from->transfer;
-    from->transfer = switched_out;
-}
-
-void call_stack_suspend_anywhere(struct call_stack *stack)
-{
-    stack->transfer = (struct transfer){.is_suspended = true};
 }

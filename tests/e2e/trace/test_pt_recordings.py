@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support import perf_writer as w
-from support import pt_packets
+from support import pt_packets, pt_recording
 from support import stepping as s
 from support.jit_dump import JitDump
 from support.product import convert, perf2db
@@ -446,3 +446,22 @@ def test_the_remedy_for_jit_code_works(traced, tmp_path):
         "select function, caller, instructions from call_details"
         " where function in ('outer', 'inner') order by number"
     ) == [("outer", "plain", 4), ("inner", "outer", 2)]
+
+
+def test_a_trace_without_branches_still_gives_its_events(traced, tmp_path, monkeypatch):
+    monkeypatch.setattr(pt_recording, "CONFIG", pt_recording.CONFIG & ~(1 << 13))
+    trace = PtRecording()
+    trace.start(traced.run("ptwrite"))
+    trace.switch_in()
+    for step in traced.run("ptwrite").steps:
+        if step.kind == s.PTWRITE:
+            trace.writer.put(b"\x02\xb2" + step.value.to_bytes(8, "little"))  # PTW, with an IP
+            trace.writer.ip(pt_packets.FUP, step.address, trace.tick)
+    path = trace.write(tmp_path / "data")
+    assert "--itrace wp" in convert(path).value(
+        "select detail from diagnostics where kind like 'aux%'"
+    )
+    assert convert(path, "--itrace", "wp").rows(
+        "select function, number from sample_details join tracepoint_fields using (sample_id)"
+        " where field = 'payload' order by sample_id"
+    ) == [("write_values", value) for value in (1000, 2000, 3000)]

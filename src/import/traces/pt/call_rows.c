@@ -2,6 +2,15 @@
 
 #include "import/tables/machine_tables.h"
 
+void call_rows_init(struct call_rows *rows, const struct exact_costs *costs)
+{
+    struct conversion *conversion = costs->conversion;
+    *rows = (struct call_rows){.costs = costs};
+    sample_filter_init(&rows->filter, &conversion->options->filters, conversion->info,
+                       &conversion->code);
+    rows->filter.span = conversion->sample_filter.span;
+}
+
 static bool is_kept(struct call_rows *rows, const struct trace_moment *moment, uint64_t address)
 {
     struct record record = trace_moment_sample(moment, rows->costs->instruction_event, address, 0);

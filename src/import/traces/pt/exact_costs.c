@@ -4,6 +4,16 @@ enum {
     MOST_BLOCKS_A_SLICE = 1 << 19
 };
 
+void exact_costs_init(struct exact_costs *costs, struct conversion *conversion,
+                      struct traced_stacks *stacks, const struct recorded_event *instruction_event,
+                      const struct recorded_event *time_event)
+{
+    *costs = (struct exact_costs){.conversion = conversion,
+                                  .stacks = stacks,
+                                  .instruction_event = instruction_event,
+                                  .time_event = time_event};
+}
+
 uint32_t exact_costs_runner(struct exact_costs *costs, const struct trace_moment *moment)
 {
     const struct sample_filter *filter = &costs->conversion->sample_filter;

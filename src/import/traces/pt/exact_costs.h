@@ -34,11 +34,10 @@ struct recent_runs {
     uint64_t unspent_ns;
 };
 
-// Set the first four members and zero the rest.
 struct exact_costs {
     struct conversion *conversion;
     struct traced_stacks *stacks;
-    const struct recorded_event *instruction_event, *time_event; // the second may be NULL
+    const struct recorded_event *instruction_event, *time_event;
 
     struct hash_map runner_ids, numbers;
     VECTOR(struct block_cost) slice;
@@ -51,6 +50,11 @@ enum {
     // A slice ends sooner once its rows stand for so many instructions each.
     INSTRUCTIONS_A_ROW = 1024,
 };
+
+// `time_event` may be NULL.
+void exact_costs_init(struct exact_costs *costs, struct conversion *conversion,
+                      struct traced_stacks *stacks, const struct recorded_event *instruction_event,
+                      const struct recorded_event *time_event);
 
 // Runs are added up only if this number is the same: it stands for a thread on a processor, and for
 // whether the filters keep that moment.

@@ -1,5 +1,10 @@
 #include "import/traces/pt/kernel_code.h"
 
+void kernel_code_init(struct kernel_code *code, const struct dso_origin *origin)
+{
+    *code = (struct kernel_code){.origin = origin};
+}
+
 static void open_kcore(struct kernel_code *code)
 {
     code->has_sought = true;

@@ -7,13 +7,14 @@
 #include "search/identity.h"
 #include "trace/pt/code_source.h"
 
-// Set `origin` and zero the rest.
 struct kernel_code {
     const struct dso_origin *origin;
     bool has_sought;
     struct elf_file *kcore;
     uint8_t **patched; // by segment: a copy with the changes since, or NULL
 };
+
+void kernel_code_init(struct kernel_code *code, const struct dso_origin *origin);
 
 bool kernel_code_find(struct kernel_code *code, uint64_t address, struct code_region *region);
 // False if the code at that address is not at hand.

@@ -25,12 +25,12 @@ static struct error *open_importer(struct trace_setup *setup, void **state)
         return NULL;
     importer->stores_calls = !*itrace->letters || strpbrk(itrace->letters, "bcr");
     if (importer->stores_calls)
-        importer->costs.instruction_event = trace_events_add(&setup->events, settings->event,
-                                                             "traced-instructions", "instructions");
+        importer->instruction_event = trace_events_add(&setup->events, settings->event,
+                                                       "traced-instructions", "instructions");
     // TSC packets alone come by the amount of trace, and would charge time to code with many
     // branches.
     if (importer->stores_calls && settings->has_fine_time)
-        importer->costs.time_event =
+        importer->time_event =
             trace_events_add(&setup->events, settings->event, "traced-time", "nanoseconds");
     TRY(pt_samples_init(&importer->samples, setup, settings));
     return trace_buffers_join(&setup->buffers, setup->data,
@@ -88,18 +88,18 @@ static void begin(void *state, struct conversion *conversion)
     struct pt_importer *importer = state;
     const struct pt_settings *settings = &importer->settings;
     const struct filters *filters = &conversion->options->filters;
-    importer->conversion = importer->costs.conversion = importer->samples.conversion = conversion;
+    importer->conversion = conversion;
     traced_code_init(&importer->code, &conversion->code);
     call_tracker_init(&importer->tracker,
                       (struct call_observer){importer, facts_of, is_origin, begin_call, end_call});
     importer->tracker.sees_entries =
         settings->has_address_filter || settings->event->attr.exclude_user;
-    importer->stacks = (struct traced_stacks){
-        .code = &importer->code, .tracker = &importer->tracker, .tree = &conversion->profile.tree};
-    importer->costs.stacks = importer->samples.stacks = &importer->stacks;
-    importer->calls.costs = &importer->costs;
-    sample_filter_init(&importer->calls.filter, filters, conversion->info, &conversion->code);
-    importer->calls.filter.span = conversion->sample_filter.span;
+    traced_stacks_init(&importer->stacks, &importer->code, &importer->tracker,
+                       &conversion->profile.tree);
+    exact_costs_init(&importer->costs, conversion, &importer->stacks, importer->instruction_event,
+                     importer->time_event);
+    call_rows_init(&importer->calls, &importer->costs);
+    pt_samples_begin(&importer->samples, conversion, &importer->stacks);
     importer->has_time_filter = importer->stores_calls && filters->of[FILTER_TIME].is_set;
 
     struct trace_buffers *buffers = &importer->setup->buffers;

@@ -46,6 +46,7 @@ struct pt_importer {
 
     struct call_tracker tracker;
     struct traced_stacks stacks;
+    const struct recorded_event *instruction_event, *time_event; // of the exact costs, or NULL
     bool stores_calls, has_time_filter;
     struct exact_costs costs;
     struct call_rows calls;

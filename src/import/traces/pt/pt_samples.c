@@ -34,6 +34,13 @@ struct error *pt_samples_init(struct pt_samples *samples, struct trace_setup *se
     return NULL;
 }
 
+void pt_samples_begin(struct pt_samples *samples, struct conversion *conversion,
+                      struct traced_stacks *stacks)
+{
+    samples->conversion = conversion;
+    samples->stacks = stacks;
+}
+
 void pt_samples_deinit(struct pt_samples *samples)
 {
     vector_deinit(&samples->newest_first);

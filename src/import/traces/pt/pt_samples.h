@@ -31,7 +31,6 @@ struct pt_samples {
     uint64_t period; // in instructions or nanoseconds
     bool is_period_time;
 
-    // The owner sets these before the first step.
     struct conversion *conversion;
     struct traced_stacks *stacks;
 
@@ -41,6 +40,9 @@ struct pt_samples {
 // Adds the events that are asked for.
 MUST_CHECK struct error *pt_samples_init(struct pt_samples *samples, struct trace_setup *setup,
                                          const struct pt_settings *settings);
+// Before the first step.
+void pt_samples_begin(struct pt_samples *samples, struct conversion *conversion,
+                      struct traced_stacks *stacks);
 void pt_samples_deinit(struct pt_samples *samples);
 
 // Control has come to `target`, or has left the traced code if that is 0.

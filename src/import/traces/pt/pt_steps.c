@@ -1,5 +1,6 @@
 #include "import/traces/pt/pt_importer.h"
 
+#include "trace/calls/suspensions.h"
 #include "trace/calls/transfers.h"
 
 // The functions that return a bool return false if the step must wait for another record.

@@ -1,7 +1,7 @@
 #include "import/traces/pt/pt_importer.h"
 
 #include "machine/tasks.h"
-#include "trace/calls/transfers.h"
+#include "trace/calls/suspensions.h"
 
 // Each processor has an idle task of its own, and all have the tid 0.
 static struct traced_thread *thread_with(struct pt_importer *importer, int32_t tid, int32_t cpu)
@@ -10,7 +10,7 @@ static struct traced_thread *thread_with(struct pt_importer *importer, int32_t t
         hash_map_number(&importer->thread_numbers, (uint32_t)tid, tid > 0 ? 0 : (uint32_t)cpu);
     if (number > importer->threads.count) {
         struct traced_thread *thread = xcalloc(1, sizeof *thread);
-        thread->stack.tracker = &importer->tracker;
+        call_stack_init(&thread->stack, &importer->tracker);
         vector_push(&importer->threads, thread);
     }
     return importer->threads.items[number - 1];

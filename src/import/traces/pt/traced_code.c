@@ -74,8 +74,9 @@ struct code_source traced_code_source(struct traced_code *code)
 
 void traced_code_init(struct traced_code *code, struct code_map *map)
 {
+    memset(code, 0, sizeof *code);
     code->map = map;
-    code->kernel.origin = map->locations->origin;
+    kernel_code_init(&code->kernel, map->locations->origin);
     code->reader = instruction_reader_new(traced_code_source(code));
 }
 

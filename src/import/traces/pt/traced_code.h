@@ -64,7 +64,7 @@ struct traced_code {
     struct block_cache_entry cache[1 << BLOCK_CACHE_BITS];
 };
 
-// `code` must be zero, and must not move afterwards.
+// `code` must not move afterwards.
 void traced_code_init(struct traced_code *code, struct code_map *map);
 void traced_code_deinit(struct traced_code *code);
 

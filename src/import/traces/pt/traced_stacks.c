@@ -1,5 +1,11 @@
 #include "import/traces/pt/traced_stacks.h"
 
+void traced_stacks_init(struct traced_stacks *stacks, struct traced_code *code,
+                        const struct call_tracker *tracker, struct call_tree *tree)
+{
+    *stacks = (struct traced_stacks){.code = code, .tracker = tracker, .tree = tree};
+}
+
 static uint32_t intern_cut_stack(struct traced_stacks *stacks, uint32_t callers, uint32_t place,
                                  size_t depth)
 {

@@ -3,7 +3,6 @@
 
 #include "import/traces/pt/traced_code.h"
 
-// Set the first three members and zero the rest.
 struct traced_stacks {
     struct traced_code *code;
     const struct call_tracker *tracker;
@@ -13,6 +12,9 @@ struct traced_stacks {
     VECTOR(uint32_t) missing_paths;
     struct stack cut_stack;
 };
+
+void traced_stacks_init(struct traced_stacks *stacks, struct traced_code *code,
+                        const struct call_tracker *tracker, struct call_tree *tree);
 
 // The stack of the instruction at `place`, with no more than its `max_depth` innermost frames.
 uint32_t traced_stacks_id(struct traced_stacks *stacks, uint32_t callers, uint32_t place,
