@@ -105,8 +105,13 @@ void report_run_announce(const struct report_run *run)
                          side == SIDE_BASE ? "Of the base it keeps" : "The selection keeps",
                          buffer_text(&text));
     }
-    text.size = 0;
-    scope_append_warnings(scope, &text);
+    report_run_warn(run);
+}
+
+void report_run_warn(const struct report_run *run)
+{
+    SCOPED(buffer_deinit) struct buffer text = {0};
+    scope_append_warnings(&run->scope, &text);
     for (char *rest = buffer_text(&text); *rest;)
         message_warning("%s", strsep(&rest, "\n"));
 }

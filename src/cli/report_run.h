@@ -38,6 +38,8 @@ MUST_CHECK struct error *report_run_select(struct report_run *run);
 // Tells what was chosen, how much of it was kept, and what was left out. Call it once the scope has
 // been read.
 void report_run_announce(const struct report_run *run);
+// Just the last of these.
+void report_run_warn(const struct report_run *run);
 
 // Opens the file of --output, for nobody to read who cannot read SOURCE.
 MUST_CHECK struct error *report_run_open_output(const struct report_run *run,
