@@ -1,10 +1,11 @@
 #!/bin/sh
 # Records two builds doing the same work, and fails if the new one, or one of its functions, is
-# clearly slower. A function that is new, or renamed, counts as slower than none.
+# clearly slower. Build both with -g, so that a function keeps its name when it gets inlined.
 #
 # Usage: check-regression.sh BASE_PROGRAM NEW_PROGRAM [ARGUMENT]...
 # Exit status: 0 no regression, 1 a regression, 2 the comparison could not be made.
-# Environment: RUNS of each build (5), THRESHOLD in percent (10), EVENT (cpu-clock), PERF2DB.
+# Environment: RUNS of each build (5), THRESHOLD in percent (10), EVENT (cpu-clock), FREQUENCY of
+# samples (999 a second), PERF2DB. A run should last for a thousand samples or more.
 # The database and a differential flame graph are left in a new folder, whose name is printed.
 set -eu
 
@@ -18,10 +19,12 @@ perf2db=${PERF2DB:-perf2db}
 trap 'echo "$0: the comparison failed" >&2; exit 2' EXIT
 results=$(mktemp -d perf-results.XXXXXX)
 
+# Optimised builds have no frame pointers, so -g would give false stacks.
 record() {
     build=$1
     shift
-    perf record -q -e "${EVENT:-cpu-clock}" -g -o "$results/perf.data" -- "$@" >/dev/null
+    perf record -q -e "${EVENT:-cpu-clock}" -F "${FREQUENCY:-999}" --call-graph dwarf \
+        --no-bpf-event -o "$results/perf.data" -- "$@" >/dev/null
     "$perf2db" -q "$results/perf.data" --label "build=$build" -o "$results/perf.db" >/dev/null
     rm "$results/perf.data"
 }
@@ -33,9 +36,9 @@ for _ in $(seq "${RUNS:-5}"); do
 done
 
 # The work is the same, so costs compare directly, even where everything got slower.
-set -- -q "$results/perf.db" --base-label build=base --label build=new
-"$perf2db" flamegraph "$@" -o "$results/diff.html"
-set -- "$@" diff --measure cost --threshold "${THRESHOLD:-10}"
+set -- --base-label build=base --label build=new --measure cost --threshold "${THRESHOLD:-10}"
+"$perf2db" flamegraph -q "$results/perf.db" "$@" -o "$results/diff.html"
+set -- -q "$results/perf.db" diff "$@"
 "$perf2db" query "$@" --limit 10
 "$perf2db" query "$@" --format csv >"$results/diff.csv"
 # A slowdown that is spread over many functions may be clear in none of them. By chance alone, all

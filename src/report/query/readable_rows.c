@@ -51,9 +51,32 @@ static void add_column(struct readable_rows *rows, const struct query *query, si
     vector_push(&rows->columns, column);
 }
 
-void readable_rows_init(struct readable_rows *rows, struct text_table *table,
-                        const struct query *query, const char *unit)
+static bool is_left_out(const char *name)
 {
+    static const char *const names[] = {
+        "unit",      "total_samples", "top_dso",          "dso_is_shared",
+        "cost_kind", "measure",       "share_change_pct", "share_margin_pct"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (text_equal(name, names[i]))
+            return true;
+    return false;
+}
+
+// The column share_NAME, if there is one, or else the column itself.
+static size_t find_share_of(const struct query *query, size_t index)
+{
+    SCOPED(buffer_deinit) struct buffer name = {0};
+    buffer_printf(&name, "share_%s", query_column_name(query, index));
+    size_t share = find_column(query, buffer_text(&name));
+    return share == SIZE_MAX ? index : share;
+}
+
+void readable_rows_init(struct readable_rows *rows, struct text_table *table,
+                        const struct query *query, const struct value *first_row, const char *unit)
+{
+    size_t measure = find_column(query, "measure");
+    bool of_shares =
+        first_row && measure != SIZE_MAX && text_equal(first_row[measure].text, "share");
     *rows = (struct readable_rows){.table = table, .samples_index = find_column(query, "samples")};
     table->favours_text = true;
     size_t count = query_column_count(query), lead = 0;
@@ -65,9 +88,8 @@ void readable_rows_init(struct readable_rows *rows, struct text_table *table,
             add_column(rows, query, i, unit);
     for (size_t i = lead; i < count; i++) {
         const char *name = query_column_name(query, i);
-        if (!(lead && text_ends_with(name, "period")) && !text_equal(name, "unit") &&
-            !text_equal(name, "total_samples") && !text_equal(name, "top_dso"))
-            add_column(rows, query, i, unit);
+        if (!((lead || of_shares) && text_ends_with(name, "period")) && !is_left_out(name))
+            add_column(rows, query, of_shares ? find_share_of(query, i) : i, unit);
     }
     vector_reserve(&rows->row, rows->columns.count);
 }

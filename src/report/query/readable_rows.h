@@ -4,7 +4,9 @@
 //   *period, *_ns, *_ms        become times such as "775.9 ms", or else are headed by their unit
 //   function, caller, callee   show their binary in brackets where the code has no name
 //   started_at                 starts with ~ unless started_at_is_exact
-//   unit, total_samples        are left out
+//   unit, total_samples        are left out, like others that are there only for programs
+//   measure                    if it is 'share', shares' changes stand in for costs and their
+//   changes
 #pragma once
 
 #include "report/query/text_table.h"
@@ -24,8 +26,8 @@ struct readable_rows {
     VECTOR(struct value) row;
 };
 
-// Gives the table its columns. `unit` is that of the periods.
+// Gives the table its columns. `unit` is that of the periods. `first_row` may be NULL.
 void readable_rows_init(struct readable_rows *rows, struct text_table *table,
-                        const struct query *query, const char *unit);
+                        const struct query *query, const struct value *first_row, const char *unit);
 void readable_rows_add(struct readable_rows *rows, const struct value *row);
 void readable_rows_deinit(struct readable_rows *rows);

@@ -151,7 +151,7 @@ struct error *result_print(struct query *query, struct result_style style, FILE 
     };
     text_table_init(&printer.table, out);
     if (format == RESULT_TABLE && style.unit)
-        readable_rows_init(&printer.readable, &printer.table, query, style.unit);
+        readable_rows_init(&printer.readable, &printer.table, query, row, style.unit);
     else
         print_head(&printer);
     size_t most_rows = style.most_rows ? style.most_rows : SIZE_MAX;

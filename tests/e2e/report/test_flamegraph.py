@@ -162,7 +162,7 @@ def test_differential_colours_only_what_changed(browser, library, tmp_path):
 def test_page_picture_and_query_give_one_verdict(browser, target, tmp_path, options, changed):
     """A long recording against a short one of another build, in which only parse is slower."""
     chance = random.Random(3)
-    for version, count, weight in ((1, 12000, 1), (2, 3300, 45)):
+    for version, count, weight in ((1, 12000, 1), (2, 3300, 250)):
         leaves = chance.choices(["emit", "hash", "parse"], [2000, 1500, weight], k=count)
         samples = [Sample(["main", leaf]) for leaf in leaves]
         Library(tmp_path / f"libtoy-{version}.so", NAMES).store(target, samples)

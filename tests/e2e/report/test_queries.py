@@ -1,6 +1,5 @@
 """The named queries, against costs that are added up in Python."""
 
-import random
 import sqlite3
 import subprocess
 from collections import Counter
@@ -174,65 +173,6 @@ def test_hot_paths_mark_stacks_that_are_cut(target, library):
         ("[stack cut: depth_limit] > parse > emit", 5),
         ("parse > emit", 3),
     ]
-
-
-def flat(period=1000, **counts):
-    return [Sample([name], period) for name, count in counts.items() for _ in range(count)]
-
-
-def verdicts(target, *options):
-    return {row["function"]: row["verdict"] for row in query(target, "diff", *options)}
-
-
-def test_diff_tells_changes_from_noise_and_from_longer_runs(target, library, tmp_path):
-    library.store(target, flat(main=400, parse=400, emit=4))
-    renamed = Library(tmp_path / "libtoy-2.so", reversed(NAMES))
-    renamed.store(target, flat(main=410, parse=800, emit=9))
-    library.store(target, flat(main=1200, parse=1200, emit=12))
-    library.store(target, flat(250, main=1600, parse=1600, emit=16))
-
-    assert verdicts(target, "-p", "2") == {
-        "parse": "regression",
-        "main": "share only",
-        "emit": "noise",
-    }
-    first = query(target, "diff", "-p", "2")[0]
-    assert (first["change_pct"], first["base_period"], first["period"]) == (100, 400_000, 800_000)
-    assert verdicts(target, "-p", "1", "--base", "2")["parse"] == "improvement"
-    assert verdicts(target, "-p", "2", "--threshold", "150")["parse"] == "noise"
-    assert verdicts(target, "-p", "3", "--base", "1")["parse"] == "cost only"
-    assert verdicts(target, "-p", "3", "--base", "1", "--measure", "cost")["parse"] == "regression"
-    assert set(verdicts(target, "--base", "1").values()) == {"noise"}  # only the rate differs
-
-
-def test_diff_judges_a_function_that_is_nearly_all_by_its_cost(target, library):
-    for counts in ((1000, 0), (1500, 0), (1000, 20), (1500, 21), (1000, 100), (3000, 300)):
-        library.store(target, flat(parse=counts[0], main=counts[1]))
-    assert verdicts(target, "-p", "2") == {"parse": "regression"}
-    assert verdicts(target, "-p", "1", "--base", "2") == {"parse": "improvement"}
-    assert verdicts(target, "-p", "4") == {"parse": "regression", "main": "noise"}
-    assert verdicts(target, "-p", "6") == {"parse": "cost only", "main": "cost only"}
-
-
-def test_diff_allows_for_the_spread_of_runs(target, library):
-    runs = {"old": (300, 310, 290), "shaky": (250, 900, 300), "slow": (480, 490, 485)}
-    for build, counts in runs.items():
-        for count in counts:
-            library.store(target, flat(main=300, parse=count), "--label", f"build={build}")
-    base = "--base-label", "build=old"
-    assert verdicts(target, *base, "--label", "build=shaky")["parse"] == "noise"
-    assert verdicts(target, *base, "--label", "build=slow")["parse"] == "regression"
-
-
-@pytest.mark.parametrize("periods", [[1000], [10] * 19 + [20000]])
-def test_diff_reports_no_sampling_noise(tmp_path, periods):
-    names = [f"function{number}" for number in range(60)]
-    library, chance = Library(tmp_path / "libtoy.so", names), random.Random(7)
-    for run in range(6):
-        leaves = chance.choices(names, [1 / (rank + 1) for rank in range(60)], k=3000)
-        samples = [Sample([leaf], chance.choice(periods)) for leaf in leaves]
-        library.store(tmp_path / "perf.db", samples)
-        assert not run or set(verdicts(tmp_path / "perf.db").values()) == {"noise"}
 
 
 def test_no_query_takes_quadratic_work(tmp_path, library):

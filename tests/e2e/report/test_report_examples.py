@@ -63,19 +63,22 @@ def test_canned_queries_follow_their_form(tmp_path):
 
 def test_ci_script_fails_only_on_a_regression(tmp_path):
     need_perf()
-    old = build(tmp_path / "old", "report_workload.c", "-O1", "-g")
-    new = build(tmp_path / "new", "report_workload.c", "-O1", "-g", "-DPARSE_WORK=5")
+    old = build(tmp_path / "old", "report_workload.c", "-O2", "-g")
+    renamed = build(tmp_path / "renamed", "report_workload.c", "-O2", "-g", "-Dmix=blend")
+    new = build(tmp_path / "new", "report_workload.c", "-O2", "-g", "-DPARSE_WORK=5")
 
     def check(*arguments):
         environment = {**os.environ, "PERF2DB": str(PERF2DB), "THRESHOLD": "100"}
-        command = [ROOT / "examples/ci/check-regression.sh", *arguments, "30000"]
+        command = [ROOT / "examples/ci/check-regression.sh", *arguments, "60000"]
         options = {"cwd": tmp_path, "env": environment, "capture_output": True, "text": True}
         return subprocess.run(command, check=False, **options)
 
     slower = check(old, new)
     assert slower.returncode == 1, slower
     assert slower.stdout.splitlines()[2].split()[:2] == ["regression", "mix"]
-    assert check(old, old).returncode == 0
+    (database,) = tmp_path.glob("perf-results.*/perf.db")
+    assert query(database, "callers", "--function", "parse")[0]["caller"] == "main"
+    assert check(old, renamed).returncode == 0
     assert check(old, tmp_path / "missing").returncode == 2
 
 
@@ -88,7 +91,7 @@ def test_ci_example_notices_a_slowdown_that_is_spread_thin(tmp_path):
             recording = library.write([Sample([name]) for name in names] * count)
             recording.rename(tmp_path / side / str(number))
     recorder = tmp_path / "perf"  # hands out the recordings in the folder that it is to run
-    recorder.write_text('#!/bin/sh\nmv "$9/$(ls "$9" | head -n 1)" "$7"\n')
+    recorder.write_text('#!/bin/sh\nshift 9\nmv "$4/$(ls "$4" | head -n 1)" "$2"\n')
     recorder.chmod(0o755)
     done = subprocess.run(
         [ROOT / "examples/ci/check-regression.sh", "old", "new"],
