@@ -20,10 +20,12 @@ SPECIAL_RECORDINGS = {
     "memory_details": "faults",
     "off-cpu": "switches",
     "off_cpu_details": "switches",
+    "sched-latency": "switches",
+    "on_cpu_details": "switches",
     "tracepoint_fields": "switches",
 }
 # These read rows of samples or walk the call tree. The others read rolled-up costs.
-SCANNING_QUERIES = {"timeline", "hot-paths", "off-cpu", "memory", "branches"}
+SCANNING_QUERIES = {"timeline", "hot-paths", "memory", "branches"}
 
 
 @dataclass

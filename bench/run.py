@@ -18,6 +18,7 @@ import narrowing
 import scale
 import traces
 import stack_questions
+import waits
 from session import Session, print_table
 from tools import ROOT, BenchError, run
 
@@ -26,6 +27,7 @@ GROUPS = {
     "answers": {**answers.CASES, **narrowing.CASES, **stack_questions.CASES, **annotating.CASES},
     "scale": scale.CASES,
     "traces": traces.CASES,
+    "waits": waits.CASES,
     "fleet": fleet.CASES,
 }
 DEFAULT_GROUPS = ["imports", "answers"]

@@ -77,9 +77,10 @@ def check_import(target: Target, recording: Recording) -> str:
     samples = recording.samples
     expect("samples", value(target, "select count(*) from samples"), samples)
     costs = "select coalesce(sum(self_samples), 0) from"
-    expect("samples in function_costs", value(target, f"{costs} function_costs"), samples)
-    named = value(target, f"{costs} function_costs where function is not null") / samples
-    lined = value(target, f"{costs} line_costs where line is not null") / samples
+    recorded = "where event not in ('off-cpu', 'on-cpu')"
+    expect("samples in costs", value(target, f"{costs} function_costs {recorded}"), samples)
+    named = value(target, f"{costs} function_costs {recorded} and function is not null") / samples
+    lined = value(target, f"{costs} line_costs {recorded} and line is not null") / samples
     if not named:
         raise BenchError("no sample has a function")
     if recording.name in MOSTLY_WITH_DEBUG_INFO and lined < 0.3:

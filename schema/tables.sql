@@ -498,6 +498,7 @@ CREATE TABLE run_queue_rollups (
     delays BIGINT NOT NULL, -- The delays in this step.
     total_ns BIGINT NOT NULL, -- Their sum.
     longest_ns BIGINT, -- The longest of them.
+    bucket INTEGER, -- Numbers the range that holds longest_ns, so that a merge adds up only like steps.
     unmeasured BIGINT NOT NULL -- In a row of its own, the delays that lack their start or their end.
 ) SINCE 2 LATE DERIVED SUMMED;
 
@@ -505,11 +506,12 @@ CREATE TABLE run_queue_rollups (
 CREATE TABLE syscall_rollups (
     id BIGINT PRIMARY KEY, -- Unique in the database.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
-    number BIGINT NOT NULL, -- The call's number.
+    number INTEGER NOT NULL, -- The call's number, of which the kernel uses 32 bits.
     name TEXT, -- Its name.
     calls BIGINT NOT NULL, -- The calls in this step.
     total_ns BIGINT NOT NULL, -- The sum of their durations.
     longest_ns BIGINT, -- The longest of them.
+    bucket INTEGER, -- Numbers the range that holds longest_ns, so that a merge adds up only like steps.
     unpaired BIGINT NOT NULL, -- In a row of its own, the calls that lack their entry or their exit.
     error TEXT, -- Each error has a row of its own too.
     errors BIGINT NOT NULL -- The calls that failed with it.

@@ -65,6 +65,12 @@ static int64_t time_between(int64_t start_ns, int64_t end_ns)
                : (int64_t)((uint64_t)end_ns - (uint64_t)start_ns);
 }
 
+static uint32_t bucket_of(uint64_t ns)
+{
+    uint32_t shift = (uint32_t)(63 - BUCKET_BITS - __builtin_clzll(ns | 1U << BUCKET_BITS));
+    return (shift << BUCKET_BITS) + (uint32_t)(ns >> shift);
+}
+
 static void add_to_histogram(struct wait_rollups *rollups, const struct tally_key *key,
                              int64_t duration)
 {
@@ -75,9 +81,8 @@ static void add_to_histogram(struct wait_rollups *rollups, const struct tally_ke
     }
     tally->count++;
     uint64_t ns = (uint64_t)duration;
-    int shift = 63 - BUCKET_BITS - __builtin_clzll(ns | 1U << BUCKET_BITS);
     uint32_t key_number = (uint32_t)(tally - rollups->tallies.items) + 1;
-    uint32_t number = hash_map_number(&rollups->bucket_numbers, ns >> shift << shift, key_number);
+    uint32_t number = hash_map_number(&rollups->bucket_numbers, bucket_of(ns), key_number);
     if (number > rollups->buckets.count)
         vector_push(&rollups->buckets, (struct wait_bucket){.key_number = key_number});
     struct wait_bucket *bucket = &rollups->buckets.items[number - 1];
@@ -155,7 +160,7 @@ void wait_rollups_add_wakeup(struct wait_rollups *rollups, const struct wakeups_
 
 void wait_rollups_add_syscall(struct wait_rollups *rollups, const struct syscalls_row *syscall)
 {
-    struct tally_key key = {TABLE_SYSCALL_ROLLUPS, .number = syscall->number,
+    struct tally_key key = {TABLE_SYSCALL_ROLLUPS, .number = (int32_t)syscall->number,
                             .name.text = syscall->name};
     add_to_histogram(rollups, &key, time_between(syscall->start_ns, syscall->end_ns));
     key.error.text = syscall->error;
@@ -203,11 +208,13 @@ static void write_tally(const struct wait_tally *tally, struct load *load)
     else if (key->table == TABLE_RUN_QUEUE_ROLLUPS && open_count)
         load_add(load, &(struct run_queue_rollups_row){.thread_id = key->thread_id,
                                                        .unmeasured = open_count,
+                                                       .bucket = SQL_NULL,
                                                        .longest_ns = SQL_NULL});
     else if (key->table == TABLE_SYSCALL_ROLLUPS && (open_count || key->error.text))
         load_add(load, &(struct syscall_rollups_row){.number = key->number,
                                                      .name = key->name.text,
                                                      .unpaired = open_count,
+                                                     .bucket = SQL_NULL,
                                                      .error = key->error.text,
                                                      .errors = key->error.text ? count : 0,
                                                      .longest_ns = SQL_NULL});
@@ -216,7 +223,9 @@ static void write_tally(const struct wait_tally *tally, struct load *load)
 static void write_step(const struct tally_key *key, const struct wait_bucket *step,
                        struct load *load)
 {
-#define STEP .total_ns = (int64_t)step->total_ns, .longest_ns = (int64_t)step->longest_ns
+#define STEP                                                                                       \
+    .total_ns = (int64_t)step->total_ns, .longest_ns = (int64_t)step->longest_ns,                  \
+    .bucket = bucket_of(step->longest_ns)
     if (key->table == TABLE_RUN_QUEUE_ROLLUPS)
         load_add(load, &(struct run_queue_rollups_row){STEP, .thread_id = key->thread_id,
                                                        .delays = (int64_t)step->count});

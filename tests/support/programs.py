@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shlex
 import subprocess
 import tempfile
 from pathlib import Path
@@ -54,3 +55,12 @@ def record(output, options, *command, **run_options):
     quick = [] if "--bpf-event" in words else ["--no-bpf-event"]
     run("perf", "record", "-q", *quick, *event, *words, "-o", output, "--", *command, **run_options)
     return Path(output)
+
+
+def record_tracepoints(path, options, *command):
+    need_perf(as_root=True)
+    mount = "mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing"
+    words = f"perf record -q --no-bpf-event {options} -o - -- {shlex.join(map(str, command))}"
+    words = words.replace("-o -", f"-o {path}") if path.suffix != ".pipe" else f"{words} > {path}"
+    run("unshare", "--mount", "sh", "-c", f"{mount}; {words}")
+    return path

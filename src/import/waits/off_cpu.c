@@ -158,7 +158,8 @@ void off_cpu_switch_out(struct off_cpu *off_cpu, struct pairing *pairing, const 
 void off_cpu_switch_in(struct off_cpu *off_cpu, struct pairing *pairing, const struct sighting *at)
 {
     struct switch_state *state = state_of(off_cpu, at->thread->tid);
-    bool is_new = !state->is_known && at->thread->start_ns;
+    bool is_new =
+        state->sleeper ? state->waker.starts_thread : !state->is_known && at->thread->start_ns;
     if (!state->left.thread && !is_new && pairing_keeps(pairing, at))
         off_cpu->startless_count++;
     close_wait(off_cpu, pairing, state, at, &off_cpu->broken_count);

@@ -251,7 +251,9 @@ struct error *scope_prepare_query(struct scope *scope, table_set tables, int for
             scope->selection.events.items[candidate->first_event + i].id =
                 copy.ranges.offset[TABLE_EVENTS] + 1 + (int64_t)i;
     }
-    if (narrowing_drops_samples(scope->narrowing) && is_about_samples(tables))
+    if (!is_about_samples(tables))
+        memset(scope->kept, 0, sizeof scope->kept); // the answer does not rest on them
+    else if (narrowing_drops_samples(scope->narrowing))
         TRY(refuse_empty_side(scope));
     scope->store = scope->scratch;
     return NULL;

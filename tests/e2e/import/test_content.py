@@ -2,12 +2,11 @@
 
 import json
 import re
-import shlex
 
 import pytest
 from support import perf_writer as w
 from support.product import convert
-from support.programs import build, need_perf, record, run
+from support.programs import build, record, record_tracepoints, run
 
 BASE = 0x400000
 
@@ -162,15 +161,6 @@ def test_malformed_tracepoint_format_costs_only_the_fields(declaration, tmp_path
     assert (
         db.diagnostics()["undecoded_tracepoints"] == db.value("select count(*) from samples") == 1
     )
-
-
-def record_tracepoints(path, options, *command):
-    need_perf(as_root=True)
-    mount = "mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing"
-    words = f"perf record -q --no-bpf-event {options} -o - -- {shlex.join(map(str, command))}"
-    words = words.replace("-o -", f"-o {path}") if path.suffix != ".pipe" else f"{words} > {path}"
-    run("unshare", "--mount", "sh", "-c", f"{mount}; {words}")
-    return path
 
 
 @pytest.mark.parametrize("name", ["perf.data", "perf.pipe"])

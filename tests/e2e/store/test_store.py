@@ -53,6 +53,8 @@ def test_both_databases_hold_and_show_the_same(tmp_path, write, postgres):
         assert in_order(rows) == in_order(theirs[name]), name
     assert {name for name, rows in ours.items() if not rows} <= {
         "merged_recordings",
+        *("on_cpu_slices", "on_cpu_details", "wakeups", "wakeup_details"),
+        *("syscalls", "syscall_rollups", "syscall_details"),
         "thread_stack_rollups",
         "branch_loops",
     }
@@ -138,7 +140,7 @@ def test_sqlite_scans_no_large_table_for_one_profile_event_or_stack(write):
         steps = [step for *_, step in plan]
         scanned = {step.split()[1] for step in steps if step.startswith("SCAN")}
         # The profiles, and the view's own subqueries.
-        allowed = {"p", "j", "path", "CONSTANT"}
+        allowed = {"p", "j", "path", "depths", "CONSTANT"}
         assert {name for name in scanned if name[0] != "("} <= allowed, (view, key)
         assert not any("AUTOMATIC" in step for step in steps), steps
 
@@ -295,7 +297,7 @@ def test_list_and_label(write, target):
         "started_at": "2023-11-14 22:13:20.123463",
         "seconds": 0,
         "samples": 70,
-        "events": "cpu-clock loads branches test:probe",
+        "events": "cpu-clock loads branches test:probe off-cpu",
         "labels": "a='; drop table labels z=2",
         "is_complete": 1,
     }
