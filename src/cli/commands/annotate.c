@@ -34,6 +34,8 @@ static void annotate_deinit(struct annotate *annotate)
 
 static struct error *parse_options(struct annotate *annotate, const struct arguments *arguments)
 {
+    if (arguments->operands.count != 1)
+        return error_new("give one database or recording");
     TRY(result_format_parse(arguments_value(arguments, "format"), &annotate->format));
     TRY(symbol_options_init(&annotate->symbols, arguments));
     annotate->symbols.no_inline = false; // the selection sees to that

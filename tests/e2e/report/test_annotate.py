@@ -228,3 +228,8 @@ def test_the_kernel_needs_its_image(tmp_path):
     text = perf2db("annotate", database, "--asm", "--vmlinux", image.path).stdout
     assert re.search(rf"100.00% +{image.labels['in_outer']:x} \| +nop", text)
     assert "outer works" in text and "a kernel patches" in text
+
+
+@pytest.mark.parametrize("operands", [(), ("perf.db", "main")])
+def test_it_takes_one_source(operands):
+    assert "give one database or recording" in perf2db("annotate", *operands, status=2).stderr
