@@ -15,8 +15,10 @@ params AS (SELECT
 chosen AS (SELECT * FROM default_events),
 -- What to compare with: the last earlier profile that counts the same.
 base AS (SELECT * FROM events WHERE is_default AND profile_id = (
-    SELECT max(e.profile_id) FROM events e JOIN default_events c USING (quantity, unit)
-    WHERE e.is_default AND e.sample_count > 0 AND e.profile_id < c.profile_id)),
+    SELECT p.id FROM default_events c JOIN events e USING (quantity, unit)
+    JOIN profiles p ON p.id = e.profile_id
+    WHERE e.is_default AND e.sample_count > 0 AND p.id <> c.profile_id
+    ORDER BY coalesce(p.last_replaced_id, p.id) DESC LIMIT 1)),
 sided AS MATERIALIZED (
     SELECT side, id, profile_id, total_period, weighted_period, recording_count
     FROM (SELECT 0 AS side, id FROM base UNION ALL SELECT 1, id FROM chosen) ids

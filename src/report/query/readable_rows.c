@@ -47,7 +47,7 @@ static void add_column(struct readable_rows *rows, const struct query *query, si
     } else {
         buffer_append_text(&heading, name);
     }
-    text_table_add_column(rows->table, buffer_text(&heading), column.ns_per_count);
+    text_table_add_column(rows->table, buffer_text(&heading), column.ns_per_count > 0);
     vector_push(&rows->columns, column);
 }
 

@@ -150,17 +150,13 @@ def test_the_table_shows_what_was_measured(target, library):
     assert columns[:12] == [*released.split(), "base_samples", "samples", "unit"]
 
 
-def test_a_merged_profile_counts_as_its_recordings(tmp_path, library):
-    database = tmp_path / "perf.db"
-    library.store(database, flat(main=300, parse=200))
-    library.store(database, flat(main=1500, parse=2000))
-    with closing(sqlite3.connect(database)) as connection, connection:
-        connection.execute("UPDATE events SET recording_count = 5 WHERE profile_id = 2")
-    rows = query(database, "diff", "--measure", "cost")
-    assert [(row["verdict"], row["period"]) for row in rows] == [
-        ("regression", 400_000),
-        ("share only", 300_000),
-    ]
+@pytest.mark.parametrize("narrowing", [[], ["--ignore", "emit"]])
+def test_a_merged_profile_counts_as_its_recordings(target, library, narrowing):
+    library.store(target, flat(main=300, parse=200, emit=1))
+    perf2db("--merge", *(library.write(flat(main=300, parse=400)) for _ in range(5)), "-o", target)
+    rows = query(target, "diff", "--measure", "cost", *narrowing)
+    assert (rows[0]["verdict"], rows[0]["period"]) == ("regression", 400_000)
+    assert [row["change_pct"] for row in rows if row["function"] == "main"] == [0]
 
 
 def test_a_measured_event_has_no_sampling_error(tmp_path, library):
