@@ -23,7 +23,8 @@ SOURCES := $(sort $(shell find src -name '*.c' $(if $(HAS_IPT),! -name without_l
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 CLI_OBJECTS := $(filter $(BUILD)/src/cli/%,$(OBJECTS))
 LIBRARY := $(BUILD)/libperf2db.a
-GENERATED := $(BUILD)/generated/rows.h $(BUILD)/generated/schema.inc $(BUILD)/generated/queries.inc
+GENERATED := $(BUILD)/generated/rows.h $(BUILD)/generated/schema.inc $(BUILD)/generated/queries.inc \
+    $(BUILD)/generated/flame_page.inc $(BUILD)/generated/flame_picture.inc
 
 .PHONY: all clean
 .DELETE_ON_ERROR:
@@ -55,8 +56,9 @@ $(BUILD)/generated/queries.inc: $(wildcard schema/*.py schema/*.sql sql/*.sql)
 	@mkdir -p $(@D)
 	$(PYTHON) -B schema/queries.py > $@
 
-# Files that are built into the program.
-$(addprefix $(BUILD)/src/report/flame/,html.o svg.o): $(wildcard $(addprefix src/report/flame/*.,html js))
+$(BUILD)/generated/flame_%.inc: $(wildcard src/report/flame/web/*)
+	@mkdir -p $(@D)
+	$(PYTHON) -B src/report/flame/web/bundle.py $* > $@
 
 clean:
 	rm -rf $(BUILD)

@@ -5,12 +5,13 @@ find_files = $(sort $(shell find .ci bench examples packaging schema sql src tes
 C_FILES := $(call find_files,-name '*.c' -o -name '*.h' -o -name '*.cpp')
 PYTHON_FILES := $(call find_files,-name '*.py')
 SHELL_FILES := $(call find_files,-name '*.sh' -o -path .ci/run)
+SCRIPT_FILES := $(call find_files,-name '*.js' -path 'src/*')
 TIDY_STAMPS := $(patsubst %,build/lint/%.tidy,$(filter %.c,$(C_FILES)))
 STAMP = @mkdir -p $(@D) && touch $@
 
 .PHONY: lint lint-quick format
 lint: lint-quick $(TIDY_STAMPS)
-lint-quick: $(addprefix build/lint/,format layers shell python types)
+lint-quick: $(addprefix build/lint/,format layers shell scripts python types)
 
 format:
 	@clang-format -i $(C_FILES)
@@ -27,6 +28,12 @@ build/lint/layers: tests/check_layers.py $(filter src/%,$(C_FILES))
 
 build/lint/shell: $(SHELL_FILES)
 	shellcheck $^
+	$(STAMP)
+
+# A Node.js that is not Debian's must be told where Debian's modules are.
+build/lint/scripts: $(SCRIPT_FILES) $(call find_files,-name .eslintrc.json)
+	@echo eslint
+	@NODE_PATH=/usr/share/nodejs eslint --format unix $(SCRIPT_FILES)
 	$(STAMP)
 
 build/lint/python: $(PYTHON_FILES) pyproject.toml .flake8

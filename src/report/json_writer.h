@@ -26,14 +26,14 @@ static inline void json_integer(struct buffer *json, const char *name, int64_t n
     buffer_append_char(json, ',');
 }
 
-// `bracket` is [ or {.
+// `bracket` is [ or {, or " for text that needs no escapes.
 static inline void json_open(struct buffer *json, const char *name, char bracket)
 {
     json_name(json, name);
     buffer_append_char(json, bracket);
 }
 
-// `bracket` is ] or }.
+// `bracket` is ], } or ".
 static inline void json_close(struct buffer *json, char bracket)
 {
     json->size -= json->bytes[json->size - 1] == ',';

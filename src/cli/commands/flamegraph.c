@@ -14,6 +14,8 @@
 static const struct option_spec flamegraph_options[] = {
     {"inverted", 0, NULL, "start from the innermost frames, and go on to their callers"},
     {"title", 0, "TEXT", "the heading"},
+    {"no-timeline", 0, NULL, "leave out the page's time axis, for which every sample is read"},
+    {"timeline", 0, NULL, "draw it even for more than 20 million samples"},
     {"diff", 0, NULL, "colour what changed since the profile before; --base names another"},
     {0},
 };
@@ -25,7 +27,12 @@ static const struct option_spec verdict_options[] = {
     {0},
 };
 
+enum {
+    MOST_SAMPLES_READ_UNASKED = 20000000
+};
+
 struct job {
+    bool is_svg;
     struct stack_output output;
     struct query_settings diff;
 };
@@ -48,13 +55,27 @@ static void write_subtitle(const struct report_run *run, struct buffer *out)
         buffer_printf(out, " %s", strsep(&rest, "\n"));
 }
 
+static bool has_too_many_samples(const struct report_run *run)
+{
+    uint64_t count =
+        scope_whole(&run->scope, SIDE_CHOSEN).samples + scope_whole(&run->scope, SIDE_BASE).samples;
+    return count > MOST_SAMPLES_READ_UNASKED && !narrowing_needs_samples(&run->narrowing) &&
+           !arguments_has(run->arguments, "timeline");
+}
+
 static struct error *write_graph(struct report_run *run, void *context)
 {
     const struct job *job = context;
     const struct stack_output *output = &job->output;
     TRY(report_run_select(run));
+    bool wants_times = !job->is_svg && !arguments_has(run->arguments, "no-timeline");
+    bool skips_times = wants_times && has_too_many_samples(run);
+    SCOPED(timeline_deinit) struct timeline timeline = {0};
+    struct tree_listener listener = timeline_listener(&timeline, wants_times && !skips_times);
     SCOPED(frame_tree_deinit) struct frame_tree tree;
-    TRY(frame_tree_build(&tree, &run->scope, DETAIL_EVERYTHING, output->by_thread, NULL));
+    TRY(frame_tree_build(&tree, &run->scope, DETAIL_EVERYTHING, output->by_thread,
+                         job->is_svg ? NULL : &listener));
+    timeline_finish(&timeline);
     SCOPED(flame_changes_deinit) struct flame_changes changes = {0};
     if (run->request.compares)
         TRY(flame_changes_init(&changes, &tree, &run->scope, job->diff.items, job->diff.count));
@@ -62,10 +83,13 @@ static struct error *write_graph(struct report_run *run, void *context)
 
     SCOPED(buffer_deinit) struct buffer subtitle = {0};
     write_subtitle(run, &subtitle);
+    if (skips_times)
+        buffer_append_text(&subtitle, " (So many samples get a time axis only with --timeline.)");
     const char *title = arguments_value(run->arguments, "title");
     const char *usual_title = run->request.compares ? "Differential flame graph" : "Flame graph";
     struct flame_graph graph = {
         .tree = &tree,
+        .timeline = &timeline,
         .selection = &run->scope.selection,
         .changes = run->request.compares ? &changes : NULL,
         .title = title ? title : usual_title,
@@ -75,16 +99,31 @@ static struct error *write_graph(struct report_run *run, void *context)
     };
     struct output_file file;
     TRY(report_run_open_output(run, &file));
-    const char *ending = strrchr(arguments_value(run->arguments, "output"), '.');
-    if (ending && strcasecmp(ending, ".svg") == 0)
+    if (job->is_svg)
         flame_write_svg(&graph, file.stream);
     else
         flame_write_html(&graph, file.stream);
     return output_file_close(&file, NULL);
 }
 
+static struct error *choose_format(struct job *job, const char *path)
+{
+    static const char *const others[] = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tiff",
+                                         ".pdf", ".eps", ".svgz", ".gz",  ".json", ".txt"};
+    const char *ending = strchr(path, '.') ? strrchr(path, '.') : "";
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (strcasecmp(ending, others[i]) == 0)
+            return error_new("%s: a flame graph is written as .html or .svg, not as %s", path,
+                             ending);
+    job->is_svg = strcasecmp(ending, ".svg") == 0;
+    return NULL;
+}
+
 static struct error *plan(struct job *job, const struct report_run *run)
 {
+    TRY(choose_format(job, arguments_value(run->arguments, "output")));
+    if (arguments_has(run->arguments, "timeline") && arguments_has(run->arguments, "no-timeline"))
+        return error_new("give --timeline or --no-timeline, not both");
     for (const struct option_spec *spec = verdict_options; spec->name; spec++)
         if (!run->request.compares && arguments_has(run->arguments, spec->name))
             return error_new("--%s needs --diff, --base or --base-label", spec->name);

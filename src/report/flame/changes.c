@@ -106,6 +106,20 @@ void flame_change_describe(const struct flame_changes *changes,
         buffer_printf(out, "%+.1f%% (margin %.1f%%)", change->change_pct, change->margin_pct);
 }
 
+int64_t flame_run_count(const struct selection *selection, enum side side)
+{
+    int64_t count = 0;
+    vector_each (candidate, &selection->candidates) {
+        int64_t runs = 1;
+        for (size_t i = candidate->first_event; i < candidate->first_event + candidate->event_count;
+             i++)
+            if (selection->is_taken[i])
+                runs = MAX_OF(runs, selection->events.items[i].recording_count);
+        count += candidate->is_on[side] ? runs : 0;
+    }
+    return selection->request->compares ? count : 1;
+}
+
 void flame_changes_deinit(struct flame_changes *changes)
 {
     vector_deinit(&changes->rows);

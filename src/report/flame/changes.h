@@ -33,4 +33,6 @@ const struct function_change *flame_change_of(const struct flame_changes *change
 // Such as "regression: self cost +52.0% (margin 8.1%)".
 void flame_change_describe(const struct flame_changes *changes,
                            const struct function_change *change, struct buffer *out);
+// What a side's costs are divided by to be shown: its recordings in a comparison, and else 1.
+int64_t flame_run_count(const struct selection *selection, enum side side);
 void flame_changes_deinit(struct flame_changes *changes);

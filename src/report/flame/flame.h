@@ -2,11 +2,13 @@
 #pragma once
 
 #include "report/flame/changes.h"
+#include "report/flame/timeline.h"
 
 #include <stdio.h>
 
 struct flame_graph {
-    const struct frame_tree *tree; // with DETAIL_EVERYTHING
+    const struct frame_tree *tree;   // with DETAIL_EVERYTHING
+    const struct timeline *timeline; // of the same costs; only the page needs it
     const struct selection *selection;
     const struct flame_changes *changes; // NULL unless the graph compares
     const char *title, *subtitle;

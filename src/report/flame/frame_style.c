@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
 #include <math.h>
 
 struct named_frame {
@@ -90,4 +91,20 @@ uint32_t frame_color(const struct flame_graph *graph, uint32_t frame)
         return color_from_hsl(175 + 25 * shade, 0.5, lightness);
     return styled->kind == FRAME_UNNAMED ? color_from_hsl(30, 0.08, 0.74 + 0.06 * glow)
                                          : color_from_hsl(225, 0.22, 0.86);
+}
+
+uint32_t frame_name_last_part(const char *name)
+{
+    uint32_t last_part = 0, count = 0;
+    int depth = 0;
+    for (const char *at = name; *at; at++) {
+        bool is_after_separator = at > name && (strchr("./", at[-1]) ||
+                                                (at > name + 1 && at[-1] == ':' && at[-2] == ':'));
+        if (!depth && is_after_separator && (isalpha((unsigned char)*at) || strchr("_~", *at)))
+            last_part = count;
+        depth += strchr("<([{", *at) != NULL;
+        depth -= strchr(")]}", *at) || (*at == '>' && (at == name || at[-1] != '-'));
+        count += (*at & 0xc0) != 0x80;
+    }
+    return last_part;
 }

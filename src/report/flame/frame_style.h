@@ -9,3 +9,7 @@ uint32_t *frame_box_keys(const struct flame_graph *graph, bool by_line);
 
 // As 0xRRGGBB. A function has the same colour in every graph, unless the graph compares.
 uint32_t frame_color(const struct flame_graph *graph, uint32_t frame);
+
+// How many characters come before the last part of a qualified name. Such names start alike, so a
+// narrow box drops those first.
+uint32_t frame_name_last_part(const char *name);

@@ -1,65 +1,65 @@
-// The page gets the tree as JSON, in the shape that the top of tree.js describes.
-#include "base/embed.h"
-#include "base/text.h"
+// The page gets its data as JSON, which web/data.js reads in the same order.
 #include "report/flame/frame_style.h"
+#include "report/flame/packing.h"
+#include "report/json_writer.h"
 
 #include <math.h>
 
-EMBED_TEXT(page_markup, "src/report/flame/page.html");
-EMBED_TEXT(tree_script, "src/report/flame/tree.js");
-EMBED_TEXT(page_script, "src/report/flame/page.js");
+static const char page_markup[] =
+#include "generated/flame_page.inc"
+    ;
 
-static void append_field(struct buffer *json, const char *name, const char *text)
-{
-    buffer_printf(json, "\"%s\":", name);
-    text_append_json(json, text, strlen(text));
-    buffer_append_char(json, ',');
-}
-
-static void append_number(struct buffer *json, uint64_t number)
-{
-    buffer_append_integer(json, (int64_t)number);
-    buffer_append_char(json, ',');
-}
-
-// The list must end in a comma.
-static void end_list(struct buffer *json, FILE *out)
-{
-    json->bytes[json->size - 1] = ']';
-    fwrite(json->bytes, 1, json->size, out);
-    json->size = 0;
-}
+// Most cells hold one sample of the usual period, and then take just the digits of their step.
+enum cell_form {
+    CELL_ONE_USUAL,
+    CELL_ALL_USUAL,
+    CELL_ANY,
+    CELL_FORM_COUNT,
+};
 
 // Only the texts that frames use go into the page, so it tells nothing of unselected samples.
-static void write_frames(const struct flame_graph *graph, struct buffer *json, FILE *out)
+static void append_frames(const struct flame_graph *graph, struct buffer *json)
 {
     const struct frame_tree *tree = graph->tree;
     uint32_t *function_keys = frame_box_keys(graph, false),
              *line_keys = frame_box_keys(graph, true);
     SCOPED(interner_deinit) struct interner used = {0};
-    buffer_append_text(json, "\"frames\":[");
+    json_integer(json, "frameCount", (int64_t)tree->frames.count);
+    json_open(json, "frames", '"');
     for (uint32_t id = 0; id < tree->frames.count; id++) {
         const struct tree_frame *frame = &tree->frames.items[id];
-        append_number(json, intern_text(&used, interner_text(&tree->texts, frame->name)));
-        append_number(json, intern_text(&used, interner_text(&tree->texts, frame->dso)));
-        append_number(json, intern_text(&used, interner_text(&tree->texts, frame->file)));
-        append_number(json, frame->line);
-        append_number(json, frame->kind == FRAME_KERNEL);
-        append_number(json, frame->is_inlined);
-        append_number(json, frame_color(graph, id));
-        append_number(json, function_keys[id]);
-        append_number(json, line_keys[id]);
-        append_number(json, graph->changes ? graph->changes->row_of_frame[id] : 0);
+        const char *name = interner_text(&tree->texts, frame->name);
+        pack_number(json, intern_text(&used, name));
+        pack_number(json, intern_text(&used, interner_text(&tree->texts, frame->dso)));
+        pack_number(json, intern_text(&used, interner_text(&tree->texts, frame->file)));
+        pack_number(json, frame->line);
+        pack_number(json, frame_name_last_part(name));
+        pack_number(json, frame->kind);
+        pack_number(json, frame->is_inlined);
+        pack_number(json, frame_color(graph, id));
+        pack_number(json, function_keys[id]);
+        pack_number(json, line_keys[id]);
+        pack_number(json, graph->changes ? graph->changes->row_of_frame[id] : 0);
     }
-    end_list(json, out);
-    buffer_append_text(json, ",\n\"texts\":[\"\",");
-    vector_each (text, &used.strings) {
-        text_append_json(json, text->bytes, text->size);
-        buffer_append_char(json, ',');
-    }
-    end_list(json, out);
+    json_close(json, '"');
+    json_open(json, "texts", '[');
+    json_text(json, NULL, "");
+    vector_each (text, &used.strings)
+        json_text(json, NULL, text->bytes);
+    json_close(json, ']');
     free(function_keys);
     free(line_keys);
+}
+
+static void append_nodes(const struct frame_tree *tree, struct buffer *json)
+{
+    json_integer(json, "nodeCount", (int64_t)tree->nodes.count);
+    json_open(json, "nodes", '"');
+    for (uint32_t id = 1; id < tree->nodes.count; id++) {
+        pack_number(json, id - tree->nodes.items[id].parent);
+        pack_number(json, tree->nodes.items[id].frame);
+    }
+    json_close(json, '"');
 }
 
 static void append_change(const struct flame_changes *changes, const struct function_change *change,
@@ -67,56 +67,107 @@ static void append_change(const struct flame_changes *changes, const struct func
 {
     SCOPED(buffer_deinit) struct buffer summary = {0};
     flame_change_describe(changes, change, &summary);
-    buffer_append_char(json, '{');
-    append_field(json, "name", change->function ? change->function : "");
-    append_field(json, "dso", change->dso ? change->dso : "");
-    append_field(json, "verdict", change->verdict);
-    append_field(json, "summary", buffer_text(&summary));
+    json_open(json, NULL, '{');
+    json_text(json, "name", change->function);
+    json_text(json, "summary", buffer_text(&summary));
+    json_integer(json, "direction", change->direction);
     if (!isnan(change->change_pct))
         buffer_printf(json, "\"changePct\":%.1f,", change->change_pct);
-    buffer_printf(json, "\"direction\":%d,\"sharePct\":[%.2f,%.2f],\"period\":[%.0f,%.0f]},",
-                  change->direction, change->share_pct[SIDE_CHOSEN], change->share_pct[SIDE_BASE],
-                  change->period[SIDE_CHOSEN], change->period[SIDE_BASE]);
+    buffer_printf(json, "\"period\":[%.0f,%.0f]},", change->period[SIDE_CHOSEN],
+                  change->period[SIDE_BASE]);
 }
 
-static void write_changes(const struct flame_changes *changes, struct buffer *json, FILE *out)
+static void append_changes(const struct flame_changes *changes, struct buffer *json)
 {
-    buffer_append_text(json, ",\n\"changes\":[null,");
+    json_open(json, "changes", '[');
+    json_text(json, NULL, NULL);
     if (changes)
         vector_each (change, &changes->rows)
             append_change(changes, change, json);
-    end_list(json, out);
+    json_close(json, ']');
 }
 
-static void write_nodes(const struct flame_graph *graph, struct buffer *json, FILE *out)
+static void append_cell(const struct cost *cost, uint64_t steps, uint64_t usual_period,
+                        struct buffer *json)
 {
-    enum side side_count = graph->selection->request->compares ? SIDE_COUNT : SIDE_BASE;
-    buffer_append_text(json, ",\n\"nodes\":[");
-    for (uint32_t id = 0; id < graph->tree->nodes.count; id++) {
-        const struct tree_node *node = &graph->tree->nodes.items[id];
-        append_number(json, id - node->parent);
-        append_number(json, node->frame);
-        for (enum side side = 0; side < side_count; side++) {
-            append_number(json, node->self[side].samples);
-            append_number(json, node->self[side].period);
+    enum cell_form form = cost->period != cost->samples * usual_period ? CELL_ANY
+                          : cost->samples == 1                         ? CELL_ONE_USUAL
+                                                                       : CELL_ALL_USUAL;
+    pack_number(json, steps * CELL_FORM_COUNT + form);
+    if (form != CELL_ONE_USUAL)
+        pack_number(json, cost->samples);
+    if (form == CELL_ANY)
+        pack_number(json, cost->period);
+}
+
+// A cell tells how many steps it is after the one before. Costs without a time come after the last.
+static void append_series(const struct timeline *timeline, struct buffer *json)
+{
+    const struct timeline_cell *cell = timeline->cells.items;
+    uint64_t usual_period = cell->cost.period / MAX_OF(cell->cost.samples, 1);
+    json_integer(json, "usualPeriod", (int64_t)usual_period);
+    json_integer(json, "seriesCount", (int64_t)timeline->series.count);
+    json_integer(json, "cellCount", (int64_t)timeline->cells.count);
+    json_open(json, "series", '"');
+    vector_each (series, &timeline->series) {
+        pack_number(json, (uint64_t)series->thread * SIDE_COUNT + series->side);
+        pack_number(json, series->node);
+        pack_number(json, series->cell_count);
+        for (uint64_t left = series->cell_count, last = 0; left--; cell++) {
+            uint64_t step = cell->time_ns == TIMELINE_NO_TIME
+                                ? timeline->step_count
+                                : cell->time_ns / timeline->step_ns - timeline->first_step;
+            append_cell(&cell->cost, step - last, usual_period, json);
+            last = step;
         }
     }
-    end_list(json, out);
+    json_close(json, '"');
+}
+
+static void append_timeline(const struct timeline *timeline, struct buffer *json)
+{
+    json_integer(json, "stepNs", (int64_t)timeline->step_ns);
+    json_integer(json, "firstStep", (int64_t)timeline->first_step);
+    json_integer(json, "stepCount", (int64_t)timeline->step_count);
+    json_open(json, "threads", '[');
+    vector_each (thread, &timeline->threads) {
+        json_open(json, NULL, '{');
+        if (thread->tid != SQL_NULL)
+            json_integer(json, "tid", thread->tid);
+        json_open(json, "names", '[');
+        for (size_t i = 0; i < TIMELINE_NAME_COUNT && thread->names[i]; i++)
+            json_text(json, NULL, thread->names[i]);
+        if (thread->has_more_names)
+            json_text(json, NULL, "…");
+        json_close(json, ']');
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    append_series(timeline, json);
 }
 
 void flame_write_html(const struct flame_graph *graph, FILE *out)
 {
     const struct selection *selection = graph->selection;
     SCOPED(buffer_deinit) struct buffer json = {0};
-    fprintf(out, "%s<script id=\"data\" type=\"application/json\">{", page_markup);
-    append_field(&json, "title", graph->title);
-    append_field(&json, "subtitle", graph->subtitle);
-    append_field(&json, "unit", selection->unit);
-    buffer_printf(&json, "\"inverted\":%d,\"byLine\":%d,\"profileCounts\":[%zu,%zu],\n",
-                  graph->is_inverted, graph->by_line, selection->counts[SIDE_CHOSEN],
-                  selection->counts[SIDE_BASE]);
-    write_frames(graph, &json, out);
-    write_changes(graph->changes, &json, out);
-    write_nodes(graph, &json, out);
-    fprintf(out, "}</script>\n<script>\n%s\n%s</script>\n", tree_script, page_script);
+    json_open(&json, NULL, '{');
+    json_text(&json, "title", graph->title);
+    json_text(&json, "subtitle", graph->subtitle);
+    json_text(&json, "unit", selection->unit);
+    json_integer(&json, "inverted", graph->is_inverted);
+    json_integer(&json, "byLine", graph->by_line);
+    json_integer(&json, "compares", selection->request->compares);
+    json_integer(&json, "profileCount", (int64_t)selection->counts[SIDE_CHOSEN]);
+    json_open(&json, "runCounts", '[');
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        json_integer(&json, NULL, flame_run_count(selection, side));
+    json_close(&json, ']');
+    append_frames(graph, &json);
+    append_changes(graph->changes, &json);
+    append_nodes(graph->tree, &json);
+    append_timeline(graph->timeline, &json);
+    json_end(&json);
+    fprintf(out, "%s<script id=\"data\" type=\"application/json\">", page_markup);
+    fwrite(json.bytes, 1, json.size, out);
+    fputs("</script>\n", out);
 }

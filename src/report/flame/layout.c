@@ -24,6 +24,7 @@ struct placer {
     uint32_t *keys;
     struct node_links *links;
     double least_period;
+    uint32_t most_rows;
     VECTOR(struct member) pool, next;
     VECTOR(struct open_box) open;
 };
@@ -115,6 +116,10 @@ static void place_children(struct placer *placer, struct open_box parent)
         start += box.total[SIDE_CHOSEN].period;
         if ((double)box.total[SIDE_CHOSEN].period <= placer->least_period)
             continue;
+        if (depth == placer->most_rows) {
+            layout->is_too_deep = true;
+            return;
+        }
         vector_push(&placer->open, (struct open_box){layout->boxes.count, placer->pool.count});
         vector_push(&layout->boxes, box);
         for (size_t i = first; i < end; i++)
@@ -123,11 +128,20 @@ static void place_children(struct placer *placer, struct open_box parent)
     }
 }
 
+static int compare_boxes(const void *left, const void *right)
+{
+    const struct flame_box *a = left, *b = right;
+    int order = COMPARE(b->total[SIDE_CHOSEN].period, a->total[SIDE_CHOSEN].period);
+    order = order ? order : COMPARE(a->depth, b->depth);
+    return order ? order : COMPARE(a->start, b->start);
+}
+
 void flame_layout_init(struct flame_layout *layout, const struct flame_graph *graph,
-                       double least_share)
+                       double least_share, uint32_t most_rows)
 {
     *layout = (struct flame_layout){.row_count = 1};
-    struct placer placer = {graph, layout, .keys = frame_box_keys(graph, graph->by_line)};
+    struct placer placer = {graph, layout, .keys = frame_box_keys(graph, graph->by_line),
+                            .most_rows = most_rows};
     struct flame_box root = {0};
     link_nodes(&placer, &root);
     placer.least_period = least_share * (double)root.total[SIDE_CHOSEN].period;
@@ -136,6 +150,7 @@ void flame_layout_init(struct flame_layout *layout, const struct flame_graph *gr
     vector_push(&placer.open, (struct open_box){0});
     while (placer.open.count)
         place_children(&placer, placer.open.items[--placer.open.count]);
+    vector_sort(&layout->boxes, compare_boxes);
     free(placer.keys);
     free(placer.links);
     vector_deinit(&placer.pool);
