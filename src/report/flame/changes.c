@@ -1,5 +1,7 @@
 #include "report/flame/changes.h"
 
+#include "base/text.h"
+
 #include <math.h>
 
 // Finds a frame's row. Like the query, it takes the binaries that only one side has for one.
@@ -34,7 +36,7 @@ static void add_row(struct flame_changes *changes, struct row_index *index,
 {
     changes->cost_kind = keep_text(changes, field(query, row, "cost_kind"));
     changes->measure = keep_text(changes, field(query, row, "measure"));
-    bool of_share = strcmp(changes->measure, "share") == 0;
+    bool of_share = text_equal(changes->measure, "share");
     struct function_change change = {
         .function = keep_text(changes, field(query, row, "function")),
         .dso = keep_text(changes, field(query, row, "dso")),
@@ -47,7 +49,7 @@ static void add_row(struct flame_changes *changes, struct row_index *index,
                    [SIDE_BASE] = number_of(field(query, row, "base_period"))},
     };
     change.direction =
-        (strcmp(change.verdict, "regression") == 0) - (strcmp(change.verdict, "improvement") == 0);
+        text_equal(change.verdict, "regression") - text_equal(change.verdict, "improvement");
     vector_push(&changes->rows, change);
 
     bool is_shared = field(query, row, "dso_is_shared")->integer;
@@ -99,7 +101,7 @@ void flame_change_describe(const struct flame_changes *changes,
                            const struct function_change *change, struct buffer *out)
 {
     buffer_printf(out, "%s: %s %s ", change->verdict, changes->cost_kind,
-                  strcmp(changes->measure, "share") == 0 ? "share" : "cost");
+                  text_equal(changes->measure, "share") ? "share" : "cost");
     if (isnan(change->change_pct))
         buffer_append_text(out, "is new");
     else
