@@ -17,7 +17,7 @@ from tools import ROOT, Command, run
 
 PROGRAMS = ROOT / "bench/programs"
 JDK_SOURCES = "/usr/lib/jvm/openjdk-17/lib/src.zip"
-SMALL_FILE_COUNT = 200
+SMALL_FILE_COUNT, SHORT_FILE_COUNT = 200, 60
 FINISHED_ROUND, FINISHED_INIT = 68, 82
 # perf's default buffers overflow on the fastest streams, but only root may lock larger ones.
 LARGE_BUFFERS = "-m 8M" if os.geteuid() == 0 else ""
@@ -83,6 +83,14 @@ def record_small_files(folder: Path) -> None:
 def record_python(folder: Path, samples: int, rate: int = 8000) -> None:
     command: Command = ["/usr/bin/python3.11", PROGRAMS / "library_mix.py", samples / rate]
     record(folder, f"{clock(rate, 1)} --call-graph dwarf,16384 {LARGE_BUFFERS}", command)
+
+
+def record_short_python(folder: Path) -> None:
+    """One run, which perf splits into files of about 1,000 samples, as it does on a fleet."""
+    options = f"{clock(4000, 1)} --call-graph dwarf,16384 -k mono -m 2M --switch-output=15M"
+    record(folder, options, ["/usr/bin/python3.11", PROGRAMS / "library_mix.py", 16.5])
+    for path in sorted(folder.glob("perf.data.*"))[SHORT_FILE_COUNT:]:
+        path.unlink()
 
 
 def record_gcc(folder: Path) -> None:
@@ -162,6 +170,7 @@ RECORDERS: dict[str, Callable[[Path], None]] = {
     "tracepoints": record_tracepoints,
     "compressed": partial(record_cpp, samples=858_000, options="-z"),
     "small-files": record_small_files,
+    "short-python": record_short_python,
     "faults": record_faults,
     "switches": record_switches,
     "million": partial(record_cpp, samples=1_000_000, rate=50_000),

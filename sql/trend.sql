@@ -1,5 +1,5 @@
 -- One function's cost in each profile, or for each value of a label, oldest first.
--- Periods are means over a row's profiles. A profile without the function counts as zero, and one
+-- Periods are means over a row's recordings. A profile without the function counts as zero, and one
 -- without the label is left out.
 -- Without a choice it takes all profiles.
 -- Each profile has rows of its own.
@@ -18,14 +18,17 @@ subject AS MATERIALIZED (
     SELECT coalesce(name, (
         SELECT function FROM function_costs
         WHERE event_id IN (SELECT id FROM chosen WHERE profile_id =
-            (SELECT max(profile_id) FROM chosen WHERE sample_count > 0))
+            (SELECT id FROM profiles
+            WHERE id IN (SELECT profile_id FROM chosen WHERE sample_count > 0)
+            ORDER BY coalesce(last_replaced_id, id) DESC LIMIT 1))
             AND function IS NOT NULL
         GROUP BY function ORDER BY sum(self_period) DESC, function LIMIT 1)) AS name
     FROM subjects
 ),
 wholes AS (
-    SELECT profile_id, sum(total_period) AS total_period, min(unit) AS unit
-    FROM chosen GROUP BY profile_id
+    SELECT profile_id, sum(total_period) AS total_period, min(unit) AS unit,
+        coalesce(max(recording_count), 1) AS recordings
+    FROM events WHERE id IN (SELECT id FROM chosen) GROUP BY profile_id
 ),
 costs AS (
     SELECT profile_id, function, sum(self_samples) AS self_samples, sum(self_period) AS self_period,
@@ -37,7 +40,9 @@ costs AS (
 ),
 dated AS ( -- A guessed time orders nothing: such a profile follows those imported before it.
     SELECT id, name, started_at, CASE WHEN started_at_is_exact THEN started_at END AS exact_at,
-        max(CASE WHEN started_at_is_exact THEN started_at END) OVER (ORDER BY id) AS latest_at
+        coalesce(last_replaced_id, id) AS position,
+        max(CASE WHEN started_at_is_exact THEN started_at END)
+            OVER (ORDER BY coalesce(last_replaced_id, id)) AS latest_at
     FROM profiles
 )
 SELECT coalesce(la.value, min(p.name)) AS point,
@@ -46,14 +51,17 @@ SELECT coalesce(la.value, min(p.name)) AS point,
         AS total_pct,
     s.name AS function,
     coalesce(min(p.exact_at), min(p.started_at)) AS started_at,
-    CAST(round(avg(coalesce(self_period, 0))) AS BIGINT) AS self_period,
-    CAST(round(avg(coalesce(c.total_period, 0))) AS BIGINT) AS total_period, min(e.unit) AS unit,
+    CAST(round(1.0 * coalesce(sum(self_period), 0) / sum(recordings)) AS BIGINT) AS self_period,
+    CAST(round(1.0 * coalesce(sum(c.total_period), 0) / sum(recordings)) AS BIGINT)
+        AS total_period,
+    min(e.unit) AS unit,
     coalesce(sum(self_samples), 0) AS self_samples, count(*) AS profiles,
-    min(p.id) AS first_profile_id, count(p.exact_at) > 0 AS started_at_is_exact
+    min(p.id) AS first_profile_id, count(p.exact_at) > 0 AS started_at_is_exact,
+    sum(recordings) AS recordings
 FROM params CROSS JOIN subject s CROSS JOIN wholes e
 JOIN dated p ON p.id = e.profile_id
 LEFT JOIN labels la ON la.profile_id = p.id AND la.key = label_key
 LEFT JOIN costs c ON c.profile_id = p.id AND c.function = s.name
 WHERE label_key IS NULL OR la.value IS NOT NULL
 GROUP BY s.name, la.value, CASE WHEN label_key IS NULL THEN p.id END
-ORDER BY s.name, coalesce(min(p.exact_at), min(p.latest_at)) NULLS FIRST, min(p.id);
+ORDER BY s.name, coalesce(min(p.exact_at), min(p.latest_at)) NULLS FIRST, min(p.position);

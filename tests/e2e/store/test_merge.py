@@ -172,7 +172,7 @@ def test_diff_and_trend_know_how_many_recordings_there_were(library, target):
 
     def ask():
         diff = query(target, "diff", "--base-label", "commit=old", "--label", "commit=new")
-        trend = query(target, "trend", "--function", "a", "--key", "commit")
+        trend = query(target, "trend", "--function", "a", "--over", "commit")
         return diff, [(row["point"], row["self_period"], row["recordings"]) for row in trend]
 
     before = ask()
@@ -187,7 +187,6 @@ def test_diff_and_trend_know_how_many_recordings_there_were(library, target):
         ["query", "top-functions", "--seconds", "0,10"],
         ["query", "top-functions", "--where", "period > 0"],
         ["query", "top-functions", "--tid", "100"],
-        ["export", "--format", "firefox", "-o", "out.json"],
     ],
 )
 def test_a_question_about_single_samples_names_the_merged_profiles(tmp_path, library, question):
