@@ -417,6 +417,7 @@ CREATE TABLE stack_rollups (
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
     event_id BIGINT NOT NULL REFERENCES events, -- What was counted.
     stack_id BIGINT REFERENCES stacks, -- The innermost node of the stack.
+    thread_id BIGINT REFERENCES threads SINCE 2, -- In a merged profile, the thread if only one had this stack; else see thread_stack_rollups.
     samples BIGINT NOT NULL, -- Samples with exactly this stack.
     period BIGINT NOT NULL -- The sum of their periods.
 ) LATE;
@@ -431,7 +432,7 @@ CREATE TABLE thread_rollups (
     period BIGINT NOT NULL -- The sum of their periods.
 ) LATE;
 
--- One row per event, thread and sampled stack of a merged profile, in place of its samples.
+-- One row per event, thread and sampled stack of a merged profile, where stack_rollups names no thread.
 CREATE TABLE thread_stack_rollups (
     id BIGINT PRIMARY KEY, -- Unique in the database.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.

@@ -38,12 +38,34 @@ static void append_identity(struct merge *merge, struct buffer *key, const struc
     int64_t place[] = {kind == DSO_FILE ? 0 : boot_of(merge, recording),
                        dso->device,
                        dso->inode,
-                       dso->inode_generation,
                        dso->replaced_at_ns,
                        is_jit ? dso->pid : 0,
                        dso->process_start_ns,
                        dso->process_ended_at_ns};
     buffer_append(key, place, sizeof place);
+}
+
+// A rebuilt file often gets its old inode, with a new generation. perf gives no generation for what
+// was mapped before a recording, so that is taken for the file that its process was seen to map.
+static uint32_t number_dso(struct merge *merge, const struct dsos_row *dso,
+                           const struct merged_recordings_row *recording)
+{
+    SCOPED(buffer_deinit) struct buffer key = {0};
+    append_identity(merge, &key, dso, recording);
+    uint32_t identity = intern_bytes(&merge->dso_keys, key.bytes, key.size);
+    uint64_t generation = dso->build_id ? 0 : zero_if_null(dso->inode_generation);
+    int64_t mapper[] = {dso->build_id ? 0 : dso->pid,
+                        dso->build_id ? 0 : boot_of(merge, recording)};
+    buffer_append(&key, mapper, sizeof mapper);
+    uint32_t mapped = intern_bytes(&merge->dso_keys, key.bytes, key.size);
+    uint32_t id = generation ? 0 : hash_map_get(&merge->dso_ids, 0, mapped);
+    id = id ? id : hash_map_get(&merge->dso_ids, generation, identity);
+    if (!id)
+        id = *hash_map_at(&merge->dso_ids, generation, identity) =
+            (uint32_t)merge->profile.dsos.count + 1;
+    if (generation)
+        *hash_map_at(&merge->dso_ids, 0, mapped) = id;
+    return id;
 }
 
 // `perf2db symbolize` trusts no file that changed after the recording, so the earliest one counts.
@@ -75,9 +97,7 @@ uint32_t merge_dso(struct merge_source *source, uint32_t id)
     const struct dsos_row *dso = &source->profile->dsos.items[id - 1];
     const struct merged_recordings_row *recording =
         &merged->recordings.items[source->recordings_before + MAX_OF(dso->recording_id, 1) - 1];
-    SCOPED(buffer_deinit) struct buffer key = {0};
-    append_identity(source->merge, &key, dso, recording);
-    uint32_t new_id = intern_bytes(&source->merge->dso_keys, key.bytes, key.size);
+    uint32_t new_id = number_dso(source->merge, dso, recording);
     if (new_id > merged->dsos.count) {
         row_copy(vector_add(&merged->dsos), TABLE_DSOS, dso, &merged->text);
         merged->dsos.items[new_id - 1].recording_id = recording->id;

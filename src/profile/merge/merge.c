@@ -261,6 +261,33 @@ static void finish_header(struct profile *merged)
     describe_identity(merged);
 }
 
+// Most stacks are one thread's. Their row in stack_rollups says so, and they need no second one.
+static void write_costs(const struct profile *merged, struct load *load)
+{
+    const uint32_t several = UINT32_MAX;
+    SCOPED(hash_map_deinit) struct hash_map owners = {0};
+    vector_each (entry, &merged->thread_stack_costs.entries) {
+        uint32_t *owner = hash_map_at(&owners, entry->key.stack_id, entry->key.event_id);
+        *owner = *owner || !entry->key.thread_id ? several : entry->key.thread_id;
+    }
+    vector_each (entry, &merged->stack_costs.entries) {
+        uint32_t owner = hash_map_get(&owners, entry->key.stack_id, entry->key.event_id);
+        load_add(load, &(struct stack_rollups_row){.event_id = entry->key.event_id,
+                                                   .stack_id = entry->key.stack_id,
+                                                   .thread_id = owner == several ? 0 : owner,
+                                                   .samples = (int64_t)entry->cost.samples,
+                                                   .period = (int64_t)entry->cost.period});
+    }
+    vector_each (entry, &merged->thread_stack_costs.entries)
+        if (hash_map_get(&owners, entry->key.stack_id, entry->key.event_id) == several)
+            load_add(load,
+                     &(struct thread_stack_rollups_row){.event_id = entry->key.event_id,
+                                                        .thread_id = entry->key.thread_id,
+                                                        .stack_id = entry->key.stack_id,
+                                                        .samples = (int64_t)entry->cost.samples,
+                                                        .period = (int64_t)entry->cost.period});
+}
+
 void merge_write(struct merge *merge, struct load *load)
 {
     struct profile *merged = &merge->profile;
@@ -268,15 +295,10 @@ void merge_write(struct merge *merge, struct load *load)
     profile_replace_costs(merged, &merge->costs);
     merge_finish_events(merge);
     finish_header(merged);
-    profile_write(merged, profile_tables(), load);
+    profile_write(merged, profile_tables() & ~TABLE_BIT(TABLE_STACK_ROLLUPS), load);
+    write_costs(merged, load);
     vector_each (recording, &merged->recordings)
         load_add(load, recording);
-    vector_each (entry, &merged->thread_stack_costs.entries)
-        load_add(load, &(struct thread_stack_rollups_row){.event_id = entry->key.event_id,
-                                                          .thread_id = entry->key.thread_id,
-                                                          .stack_id = entry->key.stack_id,
-                                                          .samples = (int64_t)entry->cost.samples,
-                                                          .period = (int64_t)entry->cost.period});
     vector_each (row, &merge->summed.sums.rows)
         load_add_row(load, row->table, row->fields);
 }
@@ -286,6 +308,7 @@ void merge_deinit(struct merge *merge)
     profile_deinit(&merge->profile);
     interner_deinit(&merge->recording_keys);
     interner_deinit(&merge->dso_keys);
+    hash_map_deinit(&merge->dso_ids);
     interner_deinit(&merge->location_keys);
     interner_deinit(&merge->process_keys);
     interner_deinit(&merge->thread_keys);

@@ -11,7 +11,7 @@
 struct merge {
     struct profile profile; // its rows are found again through what follows
     struct interner recording_keys, dso_keys, location_keys, process_keys, thread_keys, boot_hosts;
-    struct hash_map boots, node_ids;
+    struct hash_map boots, dso_ids, node_ids;
     struct cost_table costs;
     VECTOR(double) period_squares; // summed, by event id less one
     struct summed_rows summed;

@@ -122,13 +122,26 @@ static void read_merged_cost(void *context, const void *any_row)
                    (struct cost){(uint64_t)row->samples, (uint64_t)row->period});
 }
 
+static void read_stack_of_one_thread(void *selected, const void *any_row)
+{
+    const struct stack_rollups_row *row = any_row;
+    if (row->thread_id)
+        read_merged_cost(selected, &(struct thread_stack_rollups_row){.event_id = row->event_id,
+                                                                      .thread_id = row->thread_id,
+                                                                      .stack_id = row->stack_id,
+                                                                      .samples = row->samples,
+                                                                      .period = row->period});
+}
+
 static struct error *read_merged_costs(struct selected_profile *selected)
 {
-    if (merging_lost_answer(selected))
+    if (merging_lost_answer(selected)) {
         selected->lack = "what was given up in merging: a time, a cpu, thread ids and details";
-    else
-        TRY(stored_profile_read(&selected->stored, TABLE_THREAD_STACK_ROLLUPS, read_merged_cost,
-                                selected));
+        return NULL;
+    }
+    const struct stored_profile *stored = &selected->stored;
+    TRY(stored_profile_read(stored, TABLE_STACK_ROLLUPS, read_stack_of_one_thread, selected));
+    TRY(stored_profile_read(stored, TABLE_THREAD_STACK_ROLLUPS, read_merged_cost, selected));
     cost_table_group(&selected->profile.thread_stack_costs);
     return NULL;
 }
