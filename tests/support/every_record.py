@@ -80,7 +80,7 @@ def every_record(seed, sample_count, **options):
     recording.ksymbol(0xFFFFFFFFC0000000, 64, "bpf_prog_0123456789abcdef_test")
     for number in range(sample_count):
         _add_sample(recording, events, number, choose)
-    recording.lost(3)
+    recording.lost(3, time=1)  # Else the waits that it spoils would depend on the records' order.
     recording.lost_samples(2)
     recording.throttle()
     recording.exit(101)

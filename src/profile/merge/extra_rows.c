@@ -40,14 +40,6 @@ static uint32_t merged_id(struct merge_source *source, enum table table, uint32_
     }
 }
 
-// In a histogram, longest_ns is where the step ends.
-static bool is_amount(enum table table, const struct column *column)
-{
-    bool is_histogram = table == TABLE_RUN_QUEUE_ROLLUPS || table == TABLE_SYSCALL_ROLLUPS;
-    return column->kind == COLUMN_BIGINT && !text_equal(column->name, "number") &&
-           !(is_histogram && text_equal(column->name, "longest_ns"));
-}
-
 static int64_t combine(const struct column *column, int64_t a, int64_t b)
 {
     if (a == SQL_NULL || b == SQL_NULL)
@@ -71,7 +63,7 @@ void summed_rows_add(struct summed_rows *summed, struct merge_source *source, st
             *field = merged_id(source, column->target, (uint32_t)*field);
         if (column->kind == COLUMN_TEXT)
             key_append_text(&key, *(const char **)((char *)row.fields + column->offset));
-        else if (!is_amount(row.table, column) && column->kind != COLUMN_ID &&
+        else if (column->kind != COLUMN_BIGINT && column->kind != COLUMN_ID &&
                  column->kind != COLUMN_PROFILE)
             buffer_append(&key, field, sizeof *field);
     }
@@ -83,7 +75,7 @@ void summed_rows_add(struct summed_rows *summed, struct merge_source *source, st
     int64_t *sums = summed->sums.rows.items[id - 1].fields;
     for (const struct column *column = description->columns; column < end; column++) {
         size_t index = column->offset / sizeof *fields;
-        if (is_amount(row.table, column))
+        if (column->kind == COLUMN_BIGINT)
             sums[index] = combine(column, sums[index], fields[index]);
     }
 }

@@ -78,13 +78,8 @@ def test_files_run_as_they_are_and_agree_with_the_command(target, library):
             lines = target.run(sql).splitlines()
         rows = query(target, name, *["--limit", "20"] * ("row_limit" in sql))
         assert len(rows) == len(lines), name
-        assert rows or name in (
-            "branches",
-            "inlined",
-            "memory",
-            "memory-by-mapping",
-            "off-cpu",
-        ), name
+        may_be_empty = "branches inlined memory memory-by-mapping calls slowest-calls off-cpu"
+        assert rows or name in f"{may_be_empty} wakers sched-latency syscalls".split(), name
         for row, line in zip(rows, lines):
             for value, text in zip(row.values(), line.split("|"), strict=True):
                 text = text.removesuffix("+00")  # psql's time zone
