@@ -17,7 +17,7 @@
 --   NAMED      It depends on symbols, so `perf2db symbolize` writes it anew.
 --   KEEPS_IDS  Its rows keep their ids then, because tables that stay refer to them.
 --   DERIVED    What version 2 added to it is worked out for each older profile by the upgrade.
---   SUMMED     A merged profile keeps its rows, and adds up those that differ only in their amounts.
+--   SUMMED     A merged profile keeps its rows, and adds up those that differ only in their BIGINTs.
 
 -- One row per recording, or per set of recordings that were merged.
 CREATE TABLE profiles (
@@ -460,7 +460,7 @@ CREATE TABLE branch_rollups (
     cycles BIGINT NOT NULL -- The sum of these counts.
 ) LATE SUMMED;
 
--- One row per thread, waiting stack and reason: the sums of off_cpu_intervals.
+-- One row per thread, waiting stack and reason: the sums of off_cpu_intervals, or else of the samples of `perf record --off-cpu`.
 CREATE TABLE wait_rollups (
     id BIGINT PRIMARY KEY, -- Unique in the database.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
@@ -468,7 +468,7 @@ CREATE TABLE wait_rollups (
     stack_id BIGINT REFERENCES stacks, -- Where it stopped.
     reason TEXT, -- blocked or preempted.
     is_before_samples BOOLEAN NOT NULL, -- True for waits that began while perf took no samples yet.
-    waits BIGINT NOT NULL, -- Waits whose end is known.
+    waits BIGINT NOT NULL, -- Waits whose end is known; 0 for perf's sums, which do not count them.
     unfinished BIGINT NOT NULL, -- The other waits, which add no time.
     total_ns BIGINT NOT NULL, -- The time waited.
     runnable_ns BIGINT, -- The part of it that is known to have been runnable.

@@ -2,7 +2,7 @@
 -- The function is the one by which the thread entered the C library, or else its innermost one.
 -- Time is runnable from a preemption or a recorded wake-up on; the rest is blocked. A wait whose end
 -- was not recorded counts only as unfinished.
--- No rows: waits need perf record --switch-events, or perf sched record; after perf record --off-cpu, ask top-functions with --event off-cpu.
+-- No rows: waits need perf record --switch-events or --off-cpu, or perf sched record.
 WITH
 params AS (SELECT
     20 AS row_limit -- The most rows.
@@ -32,7 +32,8 @@ sites AS MATERIALIZED (
          WHERE f.stack_id = d.stack_id AND f.depth = d.depth + 1) AS line
     FROM depths d
 )
-SELECT round(sum(total_ns) / 1000000.0, 3) AS total_ms, sum(waits) AS waits, comm, reason,
+SELECT round(sum(total_ns) / 1000000.0, 3) AS total_ms,
+    CASE WHEN sum(waits) > 0 OR sum(total_ns) = 0 THEN sum(waits) END AS waits, comm, reason,
     function, called_from, round(max(longest_ns) / 1000000.0, 3) AS longest_ms,
     sum(unfinished) AS unfinished,
     round((sum(total_ns) - coalesce(sum(runnable_ns), 0)) / 1000000.0, 3) AS blocked_ms,

@@ -7,7 +7,7 @@
 
 struct old_waits {
     struct wait_rollups rollups;
-    int64_t start_ns;
+    int64_t start_ns, summed_event_id;
 };
 
 static void add_old_wait(void *context, const void *row)
@@ -18,6 +18,13 @@ static void add_old_wait(void *context, const void *row)
     wait_rollups_keep_text(&waits->rollups, TABLE_OFF_CPU_INTERVALS, &wait);
     wait_rollups_add_wait(&waits->rollups, &wait);
     wait_rollups_add_delay(&waits->rollups, &wait);
+}
+
+static void add_old_sum(void *context, const void *row)
+{
+    struct old_waits *waits = context;
+    if (((const struct samples_row *)row)->event_id == waits->summed_event_id)
+        wait_rollups_add_sum(&waits->rollups, row);
 }
 
 static void old_waits_deinit(struct old_waits *waits)
@@ -34,6 +41,8 @@ struct error *profile_derive(struct store *old, int64_t profile_id, struct load 
     events_describe(profile.events.items, profile.events.count, &profile.text);
     SCOPED(old_waits_deinit) struct old_waits waits = {.start_ns = profile.header.start_ns};
     TRY(stored_profile_read(&stored, TABLE_OFF_CPU_INTERVALS, add_old_wait, &waits));
+    if ((waits.summed_event_id = wait_rollups_summed_event(&profile, &stored)))
+        TRY(stored_profile_read(&stored, TABLE_SAMPLES, add_old_sum, &waits));
     wait_rollups_write(&waits.rollups, table_set_with(TRAIT_DERIVED), load);
     profile_write(&profile, table_set_with(TRAIT_DERIVED), load);
     return NULL;

@@ -30,6 +30,12 @@ static inline bool event_is_derived(const struct events_row *event)
     return text_equal(event->pmu, derived_event(NULL).pmu);
 }
 
+// The samples of `perf record --off-cpu`, each of which sums up the waits of a thread at a stack.
+static inline bool event_sums_waits(const struct events_row *event)
+{
+    return text_starts_with(event->name, "offcpu-time");
+}
+
 // Appends the one name of all events that count the same, as events.quantity has it. It keeps the
 // modifiers that limit what is counted: cpu/cpu-cycles/uP gives cycles:u.
 void event_append_quantity(struct buffer *out, const char *name);

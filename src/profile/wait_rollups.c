@@ -1,6 +1,6 @@
 #include "profile/wait_rollups.h"
 
-#include "base/text.h"
+#include "profile/event_match.h"
 
 enum {
     BUCKET_BITS = 7, // that count below a duration's highest one
@@ -166,6 +166,24 @@ void wait_rollups_add_syscall(struct wait_rollups *rollups, const struct syscall
     key.error.text = syscall->error;
     if (syscall->error)
         tally_for(rollups, &key)->count++;
+}
+
+void wait_rollups_add_sum(struct wait_rollups *rollups, const struct samples_row *sample)
+{
+    static const char reason[] = "blocked";
+    struct tally_key key = {TABLE_WAIT_ROLLUPS, (uint32_t)sample->thread_id,
+                            (uint32_t)sample->stack_id, .name.text = reason};
+    if (sample->thread_id)
+        tally_for(rollups, &key)->total_ns += (uint64_t)sample->period;
+}
+
+int64_t wait_rollups_summed_event(const struct profile *profile,
+                                  const struct stored_profile *stored)
+{
+    for (size_t i = 0; i < profile->events.count; i++)
+        if (event_sums_waits(&profile->events.items[i]))
+            return stored->ranges.count[TABLE_OFF_CPU_INTERVALS] ? 0 : (int64_t)i + 1;
+    return 0;
 }
 
 void wait_rollups_keep_text(struct wait_rollups *rollups, enum table table, void *row)

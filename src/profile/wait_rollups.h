@@ -6,8 +6,9 @@
 #pragma once
 
 #include "base/interner.h"
+#include "profile/profile.h"
 #include "store/load/load.h"
-#include "store/schema.h"
+#include "store/profile_rows.h"
 
 #define WAIT_ROLLUP_TABLES                                                                         \
     (TABLE_BIT(TABLE_WAIT_ROLLUPS) | TABLE_BIT(TABLE_WAKEUP_ROLLUPS) |                             \
@@ -33,6 +34,14 @@ void wait_rollups_add_unwoken(struct wait_rollups *rollups,
                               const struct off_cpu_intervals_row *wait);
 void wait_rollups_add_wakeup(struct wait_rollups *rollups, const struct wakeups_row *wakeup);
 void wait_rollups_add_syscall(struct wait_rollups *rollups, const struct syscalls_row *syscall);
+
+// Adds a sample of `perf record --off-cpu`, which does not say how many waits it sums up. These
+// serve only where no switch was recorded.
+void wait_rollups_add_sum(struct wait_rollups *rollups, const struct samples_row *sample);
+
+// The local id of the event whose samples serve so in a stored profile, or 0.
+int64_t wait_rollups_summed_event(const struct profile *profile,
+                                  const struct stored_profile *stored);
 
 // Makes the text of a row that was read from a database fit for the functions above.
 void wait_rollups_keep_text(struct wait_rollups *rollups, enum table table, void *row);

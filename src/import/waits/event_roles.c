@@ -109,7 +109,8 @@ void event_roles_init(struct event_roles *roles, const struct recording_info *in
         roles->has_switch_records |= attr->context_switch;
         roles->has_off_cpu_samples |= event->is_off_cpu;
     }
-    roles->has_any = roles->samples_switches || roles->has_switch_records;
+    roles->has_any =
+        roles->samples_switches || roles->has_switch_records || roles->has_off_cpu_samples;
     for (size_t i = 0; i < COUNT_OF(known_tracepoints); i++)
         if (!has_tracepoint(info, known_tracepoints[i].better))
             assign(roles, info, &known_tracepoints[i]);

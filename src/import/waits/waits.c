@@ -179,6 +179,12 @@ void waits_add_sample(struct waits *waits, const struct record *record, struct t
     waits->has_sample = true;
     // Tid 0 stands for every idle task, and for all tasks outside the recorder's pid namespace.
     struct sighting at = {record->tid > 0 ? thread : NULL, record->time, record->cpu, stack_id};
+    if (record->event->is_off_cpu && !waits->has_switch && thread &&
+        (stack_id || !waits->pairing.filter->is_active))
+        wait_rollups_add_sum(&waits->pairing.rollups,
+                             &(struct samples_row){.thread_id = thread->id,
+                                                   .stack_id = stack_id,
+                                                   .period = (int64_t)record->sample.period});
     struct hit hit = {0};
     bool has_hit = role->kind >= ROLE_SWITCH && role->kind != ROLE_STATISTIC &&
                    read_hit(waits, record, role, &hit);

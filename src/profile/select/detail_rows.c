@@ -25,6 +25,7 @@ struct copier {
     struct branch_costs branch_costs;
     range_list times;
     struct wait_rollups wait_rollups;
+    int64_t summed_event_id;
 };
 
 // False if the row must go.
@@ -147,6 +148,13 @@ static table_set with_their_samples(table_set tables)
     return tables;
 }
 
+static void add_summed_waits(void *context, const struct samples_row *sample)
+{
+    struct copier *copier = context;
+    if (sample->event_id == copier->summed_event_id)
+        wait_rollups_add_sum(&copier->wait_rollups, sample);
+}
+
 static void copier_deinit(struct copier *copier)
 {
     for (enum table table = 0; table < TABLE_COUNT; table++)
@@ -187,6 +195,9 @@ struct error *detail_rows_copy(const struct selected_profile *selected, table_se
                        TABLE_BIT(TABLE_ID_RANGES) | TABLE_BIT(TABLE_BRANCH_ROLLUPS);
     TRY(copy_tables(&copier, with_their_samples(tables) & ~others));
     branch_costs_write(&copier.branch_costs, load);
+    copier.summed_event_id = wait_rollups_summed_event(&selected->profile, &selected->stored);
+    if (copier.summed_event_id && tables & TABLE_BIT(TABLE_WAIT_ROLLUPS))
+        TRY(detail_rows_read_samples(selected, add_summed_waits, &copier));
     wait_rollups_write(&copier.wait_rollups, tables, load);
     *row_count += copier.timed_count;
     return NULL;

@@ -66,8 +66,7 @@ static void find_lack_of_off_cpu_samples(struct selected_profile *selected)
         !narrowing->filters.of[FILTER_CPU].is_set)
         return;
     for (size_t i = 0; i < selected->profile.events.count; i++)
-        if (selected->is_event_taken[i] &&
-            text_starts_with(selected->profile.events.items[i].name, "offcpu-time"))
+        if (selected->is_event_taken[i] && event_sums_waits(&selected->profile.events.items[i]))
             selected->lack = "a time and a cpu where perf has summed up waits: record with "
                              "--switch-events in place of --off-cpu";
 }

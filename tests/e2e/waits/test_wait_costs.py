@@ -141,15 +141,18 @@ def test_the_sums_of_perf_record_off_cpu(clock, library, tmp_path):
     library.start(recording)
     recording.sample(callchain=library.chain(RUNNING))
     recording.sample(
-        callchain=library.chain(STACKS[0]), event=sums, period=70, time=2**64 - 2**32
+        callchain=library.chain(STACKS[0]), event=sums, period=7000, time=2**64 - 2**32
     )
     db = convert(recording.write(tmp_path / "perf.data"))
-    assert folded(db, "--event", "off-cpu") == {STACKS[0]: 70}
+    assert folded(db, "--event", "off-cpu") == {STACKS[0]: 7000}
+    for options in ([], ["--tid", 100]):
+        (row,) = query(db, "off-cpu", *options)
+        assert (row["function"], row["total_ms"], row["waits"]) == ("lock", 0.007, None)
     wall = "query", db, "top-functions", "--event", "wall"
     if clock == "cycles":
         assert "-e cpu-clock" in perf2db(*wall, status=1).stderr
     else:
-        assert folded(db, "--event", "wall") == {STACKS[0]: 70, RUNNING: 1000}
+        assert folded(db, "--event", "wall") == {STACKS[0]: 7000, RUNNING: 1000}
         assert "summed up waits" in perf2db(*wall, "--seconds", "0,1").stderr
 
 
