@@ -1,6 +1,5 @@
 #include "import/import.h"
 
-#include "base/text.h"
 #include "import/merged_import.h"
 #include "import/profile_fingerprint.h"
 #include "import/tables/profile_row.h"
@@ -8,7 +7,6 @@
 #include "import/wall_clock.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 enum {
     RECORDS_BETWEEN_CHECKS = 256
@@ -122,7 +120,8 @@ static struct error *begin_load(struct import *import)
     struct load_plan plan = options->plan;
     plan.has_chosen_name = options->name != NULL;
     plan.is_live = info->is_live || !import->observer->has_turn(import->observer->context);
-    return load_begin(store, &plan, &import->conversion->load);
+    import->conversion->load = load_begin(store, &plan);
+    return NULL;
 }
 
 static struct error *convert_records(struct import *import)
@@ -147,8 +146,9 @@ static struct error *convert_records(struct import *import)
     return NULL;
 }
 
-// Its fingerprint would differ from the whole recording's, which could then never replace it.
-static struct error *refuse_stub(const struct import *import, const struct lineage *lineage)
+// A recording that is cut before its first sample gets another fingerprint than the whole one, so
+// the whole one could never replace it.
+static struct error *refuse_cut_head(const struct import *import, const struct lineage *lineage)
 {
     const struct import_result *result = import->result;
     if (result->is_complete || lineage->is_garbled || !import->has_only_head)
@@ -284,7 +284,7 @@ static struct error *run(struct import *import)
         conversion_finish(conversion, &result->coverage);
         result->diagnostics = *diagnostics;
         *diagnostics = (struct diagnostics){0};
-        TRY(error_wrap(refuse_stub(import, &lineage), "%s", import->input->name));
+        TRY(error_wrap(refuse_cut_head(import, &lineage), "%s", import->input->name));
         TRY(error_wrap(check_strictly(import), "%s", import->input->name));
     }
     return error_wrap(commit(import, &lineage), "%s", import->input->name);

@@ -131,8 +131,7 @@ struct error *merged_import_store(const struct import_options *options,
         vector_push(&merge->labels, plan.labels[i]);
     plan.labels = merge->labels.items;
     plan.label_count = merge->labels.count;
-    struct load *load;
-    TRY(load_begin(options->stores[result->store_index], &plan, &load));
+    struct load *load = load_begin(options->stores[result->store_index], &plan);
     merge_write(merge, load);
     header->name = options->name ? options->name : header->name;
     header->imported_at = timestamp_now() * 1000;

@@ -131,8 +131,7 @@ static struct error *rewrite(struct store *store, int64_t profile_id, struct sym
     coverage_deinit(&result->coverage);
     *result = (struct resymbolize_result){0};
     struct load *load;
-    enum table tables[TABLE_COUNT];
-    TRY(load_begin_rewrite(store, profile_id, tables, tables_with(TRAIT_NAMED, tables), &load));
+    TRY(load_begin_rewrite(store, profile_id, table_set_with(TRAIT_NAMED), &load));
     struct error *error = name_again(store, profile_id, symbolizer, load, result);
     if (!error)
         return load_commit(load, NULL, NULL);

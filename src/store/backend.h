@@ -80,7 +80,7 @@ struct backend {
     struct error *(*lock_fingerprints)(struct connection *connection, const char *fingerprints,
                                        size_t count);
     // Sets the offsets of the `wanted` tables, which all have ids.
-    struct error *(*reserve_ids)(struct connection *connection, const bool wanted[TABLE_COUNT],
+    struct error *(*reserve_ids)(struct connection *connection, table_set wanted,
                                  struct id_ranges *ranges);
     // Inserts rows until none is waiting.
     struct error *(*write_rows)(struct connection *connection, struct row_decoder *rows);
@@ -118,6 +118,14 @@ MUST_CHECK struct error *statement_finish(struct query *query);
 MUST_CHECK struct error *statement_run(struct connection *connection, const char *sql,
                                        const struct value *parameters, size_t parameter_count,
                                        int64_t *result);
+
+// Runs a statement that has no parameters, on any connection of the store.
+MUST_CHECK struct error *store_run(struct store *store, const char *sql, int64_t *result);
+// Appends the first value of each row, unless it is NULL. The statement may use `text` as $1.
+MUST_CHECK struct error *statement_append_results(struct connection *connection, const char *sql,
+                                                  const char *text, struct buffer *out);
+// Appends " id IN (...)".
+void sql_append_ids(struct buffer *sql, const id_list *ids);
 
 // The two arguments that give a statement its parameters.
 #define PARAMETERS(...)                                                                            \

@@ -28,25 +28,18 @@ struct error *store_label_profile(struct store *store, int64_t profile_id, const
     return error_wrap(error, "%s", store->name);
 }
 
-static void append_ids(struct buffer *sql, const id_list *ids)
-{
-    buffer_append_text(sql, " AND id IN (0");
-    vector_each (id, ids) {
-        buffer_append_text(sql, ", ");
-        buffer_append_integer(sql, *id);
-    }
-    buffer_append_char(sql, ')');
-}
-
 static struct error *append_conditions(struct buffer *sql, struct connection *connection,
                                        const struct profile_selection *selection)
 {
     if (selection->ids.count)
-        append_ids(sql, &selection->ids);
+        sql_append_ids(sql, &selection->ids);
+    else
+        buffer_append_text(sql, " TRUE");
     vector_each (label, &selection->labels) {
         id_list labelled = {0};
         struct error *error = labels_find(connection, label, &labelled);
-        append_ids(sql, &labelled);
+        buffer_append_text(sql, " AND");
+        sql_append_ids(sql, &labelled);
         vector_deinit(&labelled);
         TRY(error);
     }
@@ -59,7 +52,7 @@ static struct error *find_profiles(struct connection *connection,
                                    int64_t time, id_list *found)
 {
     SCOPED(buffer_deinit) struct buffer sql = {0};
-    buffer_append_text(&sql, "SELECT id FROM profiles WHERE TRUE");
+    buffer_append_text(&sql, "SELECT id FROM profiles WHERE");
     TRY(append_conditions(&sql, connection, selection));
     if (selection->older_than_seconds) {
         buffer_append_text(&sql, " AND ");
@@ -133,17 +126,11 @@ struct error *store_delete_profiles(struct store *store, const struct profile_se
 
 static struct error *shrink_if_mostly_free(struct store *store)
 {
-    struct connection *connection;
-    TRY(connection_take(store, &connection));
+    static const char sql[] =
+        "SELECT 2 * freelist_count > page_count FROM pragma_freelist_count, pragma_page_count";
     int64_t is_due;
-    struct error *error = statement_run(
-        connection,
-        "SELECT 2 * freelist_count > page_count FROM pragma_freelist_count, pragma_page_count",
-        NULL, 0, &is_due);
-    if (!error && is_due)
-        error = statement_run(connection, "VACUUM", NULL, 0, NULL);
-    connection_return(connection);
-    return error;
+    TRY(store_run(store, sql, &is_due));
+    return is_due ? store_run(store, "VACUUM", NULL) : NULL;
 }
 
 void store_give_space_back(struct store *store)

@@ -1,7 +1,6 @@
 #include "store/labels.h"
 
 #include "base/arena.h"
-#include "base/text.h"
 #include "store/stored_profile.h"
 
 #include <inttypes.h>

@@ -19,12 +19,11 @@ MUST_CHECK struct error *stored_profile_find(struct stored_profile *stored, stru
 // that call. In an older database, newer columns are NULL and newer tables are empty.
 MUST_CHECK struct error *stored_profile_read_where(const struct stored_profile *stored,
                                                    enum table table, const char *condition,
-                                                   void (*visit)(void *context, const void *row),
-                                                   void *context);
+                                                   row_visitor *visit, void *context);
 
-MUST_CHECK static inline struct error *
-stored_profile_read(const struct stored_profile *stored, enum table table,
-                    void (*visit)(void *context, const void *row), void *context)
+MUST_CHECK static inline struct error *stored_profile_read(const struct stored_profile *stored,
+                                                           enum table table, row_visitor *visit,
+                                                           void *context)
 {
     return stored_profile_read_where(stored, table, "", visit, context);
 }

@@ -1,5 +1,7 @@
 #include "store/backend.h"
 
+#include <inttypes.h>
+
 struct error *statement_start(struct connection *connection, const char *sql,
                               const struct value *parameters, size_t parameter_count,
                               struct query **query)
@@ -33,6 +35,34 @@ struct error *statement_run(struct connection *connection, const char *sql,
     while (row)
         row = query_next(query);
     return statement_finish(query);
+}
+
+struct error *store_run(struct store *store, const char *sql, int64_t *result)
+{
+    struct connection *connection;
+    TRY(connection_take(store, &connection));
+    struct error *error = statement_run(connection, sql, NULL, 0, result);
+    connection_return(connection);
+    return error;
+}
+
+struct error *statement_append_results(struct connection *connection, const char *sql,
+                                       const char *text, struct buffer *out)
+{
+    struct query *query;
+    TRY(statement_start(connection, sql, PARAMETERS(text_value(text)), &query));
+    for (const struct value *row; (row = query_next(query));)
+        if (row->type == VALUE_TEXT)
+            buffer_append_text(out, row->text);
+    return statement_finish(query);
+}
+
+void sql_append_ids(struct buffer *sql, const id_list *ids)
+{
+    buffer_append_text(sql, " id IN (0");
+    vector_each (id, ids)
+        buffer_printf(sql, ", %" PRId64, *id);
+    buffer_append_char(sql, ')');
 }
 
 struct error *query_start(struct store *store, const char *sql, const struct value *parameters,

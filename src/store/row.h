@@ -12,6 +12,8 @@
 // is no valid address on any architecture, rather than a round number such as INT64_MIN.
 #define SQL_NULL ((int64_t)0x9e5ab1e0c0de7a11ULL)
 
+typedef void row_visitor(void *context, const void *row);
+
 // For the many fields in which 0 means unknown.
 static inline int64_t null_if_zero(uint64_t value)
 {

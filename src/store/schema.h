@@ -57,9 +57,6 @@ static inline bool table_is(enum table table, enum table_trait trait)
     return table_descriptions[table].traits & trait;
 }
 
-// Lists the tables that have the trait, and returns their number.
-size_t tables_with(enum table_trait trait, enum table tables[TABLE_COUNT]);
-
 // One bit for each table.
 typedef uint64_t table_set;
 #define TABLE_BIT(table) ((table_set)1 << (table))

@@ -21,19 +21,10 @@ struct error *profile_hide(struct connection *connection, int64_t profile_id)
     return profile_delete_rows(connection, &ranges, TABLE_PROFILES);
 }
 
-static struct error *run_alone(struct store *store, const char *sql, int64_t *result)
-{
-    struct connection *connection;
-    TRY(connection_take(store, &connection));
-    struct error *error = statement_run(connection, sql, NULL, 0, result);
-    connection_return(connection);
-    return error;
-}
-
 struct error *store_reclaim_log(struct store *store)
 {
     store->is_disk_full = false;
-    return run_alone(store, "PRAGMA wal_checkpoint(TRUNCATE)", NULL);
+    return store_run(store, "PRAGMA wal_checkpoint(TRUNCATE)", NULL);
 }
 
 static struct error *delete_step(struct store *store, const struct id_ranges *ranges,
@@ -84,7 +75,7 @@ struct error *store_purge_hidden(struct store *store)
 {
     while (store->backend->has_one_writer && store->has_schema) {
         int64_t lowest;
-        TRY(run_alone(store, "SELECT min(profile_id) FROM id_ranges", &lowest));
+        TRY(store_run(store, "SELECT min(profile_id) FROM id_ranges", &lowest));
         if (lowest >= 0 || lowest == INT64_MIN)
             break;
         TRY(error_wrap(purge(store, -lowest), "cannot free the rows of a deleted profile"));

@@ -1,6 +1,5 @@
 #include "store/backend.h"
 
-#include "base/text.h"
 #include "store/staged_delete.h"
 
 #include <inttypes.h>

@@ -123,9 +123,9 @@ static bool fill_row(void *row, enum table table, const struct value *values,
     return true;
 }
 
-static struct error *read_rows(struct connection *connection, const struct id_ranges *ranges,
-                               enum table table, const char *condition,
-                               void (*visit)(void *context, const void *row), void *context)
+struct error *profile_read_table(struct connection *connection, const struct id_ranges *ranges,
+                                 enum table table, const char *condition, row_visitor *visit,
+                                 void *context)
 {
     if (!may_have_rows(connection, ranges, table))
         return NULL;
@@ -153,13 +153,6 @@ static struct error *read_rows(struct connection *connection, const struct id_ra
                          " in %s: import its recording again, with --replace",
                          id_ranges_profile(ranges), table_descriptions[table].name);
     return NULL;
-}
-
-struct error *profile_read_table(struct connection *connection, const struct id_ranges *ranges,
-                                 enum table table, void (*visit)(void *context, const void *row),
-                                 void *context)
-{
-    return read_rows(connection, ranges, table, "", visit, context);
 }
 
 struct error *profile_delete_rows(struct connection *connection, const struct id_ranges *ranges,
@@ -205,13 +198,12 @@ struct error *stored_profile_find(struct stored_profile *stored, struct store *s
 }
 
 struct error *stored_profile_read_where(const struct stored_profile *stored, enum table table,
-                                        const char *condition,
-                                        void (*visit)(void *context, const void *row),
-                                        void *context)
+                                        const char *condition, row_visitor *visit, void *context)
 {
     struct connection *connection;
     TRY(error_wrap(connection_take(stored->store, &connection), "%s", stored->store->name));
-    struct error *error = read_rows(connection, &stored->ranges, table, condition, visit, context);
+    struct error *error =
+        profile_read_table(connection, &stored->ranges, table, condition, visit, context);
     connection_return(connection);
     return error_wrap(error, "%s", stored->store->name);
 }

@@ -13,10 +13,10 @@ MUST_CHECK struct error *profile_read_ranges(struct connection *connection, int6
 MUST_CHECK struct error *profile_read_id_ranges(struct connection *connection, int64_t profile_id,
                                                 struct id_ranges *ranges);
 
-// As stored_profile_read.
+// As stored_profile_read_where.
 MUST_CHECK struct error *profile_read_table(struct connection *connection,
                                             const struct id_ranges *ranges, enum table table,
-                                            void (*visit)(void *context, const void *row),
+                                            const char *condition, row_visitor *visit,
                                             void *context);
 
 MUST_CHECK struct error *profile_delete_rows(struct connection *connection,

@@ -6,7 +6,6 @@
 #include "store/stored_profile.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 
 static struct error *derive_all(struct connection *connection)
 {

@@ -30,7 +30,7 @@ static void convert(struct recording *recording, struct trace_stage *stage)
     struct recording_info info = *trace_stage_info(stage);
     info.kcore_dir = "build/fuzz/seeds/trace-files/kcore_dir";
     struct conversion *conversion = conversion_new(&options, &info, NULL);
-    REQUIRE(!load_begin(store, &(struct load_plan){.is_live = true}, &conversion->load));
+    conversion->load = load_begin(store, &(struct load_plan){.is_live = true});
     trace_stage_survey(stage, &(struct time_span){0});
     trace_stage_begin(stage, conversion);
     int runs = 0;

@@ -5,8 +5,6 @@
 #include "profile/select/row_condition.h"
 #include "profile/select/select.h"
 
-typedef void row_visitor(void *context, const void *row);
-
 // Calls `visit` with an off_cpu_intervals_row for each part of the wait that lies in `times`, which
 // narrowing_times has given. A wait without an end goes by its start.
 void wait_visit_parts(const struct off_cpu_intervals_row *wait, const range_list *times,

@@ -155,9 +155,8 @@ struct error *scope_visit(struct scope *scope, bool by_thread, scope_visitor *vi
 static struct error *store_selected(struct scope *scope, const struct selected_profile *selected,
                                     table_set tables, uint64_t *row_count)
 {
-    struct load *load;
     TRY(store_set_next_profile_id(scope->scratch, id_ranges_profile(&selected->stored.ranges)));
-    TRY(load_begin(scope->scratch, &(struct load_plan){0}, &load));
+    struct load *load = load_begin(scope->scratch, &(struct load_plan){0});
     profile_write(&selected->profile, tables, load);
     struct error *error = detail_rows_copy(selected, tables, load, row_count);
     if (error) {

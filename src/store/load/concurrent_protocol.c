@@ -17,7 +17,7 @@ void concurrent_protocol(struct load *load, enum load_stage stage)
 {
     if (stage == STAGE_BEGUN)
         load->spool.keeps_batches = true;
-    if (stage != STAGE_SAMPLES_ENDED || !load->has_full_batch || load->is_rewrite)
+    if (stage != STAGE_SAMPLES_ENDED || !load->has_full_batch || load->kept)
         return;
     // It could take the pooler's last connection, and then wait for a load that needs one.
     if (load->plan.is_live && load->store->is_pooled)

@@ -91,15 +91,15 @@ static struct error *update_new_columns(struct load *load, enum table table)
 // The new tables get their ids first, since a new column may refer to them.
 static struct error *write_rows(struct load *load)
 {
-    for (enum table table = 0; table < TABLE_COUNT; table++) {
-        load->is_rewritten[table] = table_descriptions[table].since > load->store->format_version;
-        load->is_reserved[table] = !load->is_rewritten[table];
-        if (load->is_rewritten[table] && table_has_ids(table))
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        if (table_descriptions[table].since <= load->store->format_version)
+            load->kept |= TABLE_BIT(table);
+        else if (table_has_ids(table))
             load->ranges.count[table] = load->row_counts[table];
-    }
+    load->reserved = load->kept;
     TRY(load_reserve_ids(load, false));
     for (enum table table = 0; table < TABLE_COUNT; table++)
-        if (table_is(table, TRAIT_DERIVED) && !load->is_rewritten[table])
+        if (table_is(table, TRAIT_DERIVED) && load->kept & TABLE_BIT(table))
             TRY(update_new_columns(load, table));
     return load_write_rest(load);
 }
@@ -131,7 +131,6 @@ struct error *load_derived_rows(struct connection *connection, int64_t profile_i
     struct load *load = load_new(connection->store);
     load->protocol = write_nothing_early;
     load->connection = connection;
-    load->is_rewrite = true;
     connection->has_failed = false;
     struct error *error = derive_and_write(load, profile_id);
     load->connection = NULL; // the transaction goes on

@@ -42,11 +42,12 @@ static bool compare_with_stored(struct verdict *verdict, const struct recording_
     return true;
 }
 
-// A stub is what was stored of a recording that ended before its first sample: by release 1.0, or
-// from a pipe that was cut between two records. Its fingerprint is not the whole recording's, so
-// only its lineage can tell whose beginning it is.
-static struct error *find_stubs(struct verdict *verdict, struct connection *connection,
-                                const struct profiles_row *profile, const struct lineage *lineage)
+// Finds what was stored of this recording if it ended before its first sample: by release 1.0, or
+// from a pipe that was cut between two records. Such a profile has another fingerprint than the
+// whole recording, so only its lineage can show that it is the beginning of this one.
+static struct error *find_cut_heads(struct verdict *verdict, struct connection *connection,
+                                    const struct profiles_row *profile,
+                                    const struct lineage *lineage)
 {
     SCOPED(buffer_deinit) struct buffer filters = {0};
     static const char sql[] = "SELECT id, lineage FROM profiles WHERE sample_count = 0"
@@ -57,10 +58,10 @@ static struct error *find_stubs(struct verdict *verdict, struct connection *conn
                         PARAMETERS(text_value(profile->fingerprint),
                                    stored_text(&filters, profile->filters ? profile->filters : "")),
                         &query));
-    struct lineage stub;
+    struct lineage head;
     for (const struct value *row; (row = query_next(query));)
-        if (row[1].type == VALUE_TEXT && lineage_from_text(&stub, row[1].text) &&
-            lineage_surely_begins(&stub, lineage))
+        if (row[1].type == VALUE_TEXT && lineage_from_text(&head, row[1].text) &&
+            lineage_surely_begins(&head, lineage))
             vector_push(&verdict->replaced, row[0].integer);
     return statement_finish(query);
 }
@@ -117,7 +118,8 @@ struct error *verdict_reach(struct verdict *verdict, struct connection *connecti
     if (highest_suffix)
         buffer_printf(&base, "-%" PRId64, highest_suffix + 1);
     verdict->fingerprint = buffer_take(&base);
-    return profile->sample_count ? find_stubs(verdict, connection, profile, &new.lineage) : NULL;
+    return profile->sample_count ? find_cut_heads(verdict, connection, profile, &new.lineage)
+                                 : NULL;
 }
 
 void verdict_deinit(struct verdict *verdict)

@@ -5,8 +5,6 @@
 #include "store/load/succession.h"
 #include "store/stored_profile.h"
 
-#include <inttypes.h>
-
 enum {
     BATCH_SIZE = 60 << 10
 };
@@ -23,33 +21,30 @@ struct load *load_new(struct store *store)
     return load;
 }
 
-struct error *load_begin(struct store *store, const struct load_plan *plan, struct load **load)
+struct load *load_begin(struct store *store, const struct load_plan *plan)
 {
-    *load = load_new(store);
-    (*load)->plan = *plan;
-    (*load)->protocol(*load, STAGE_BEGUN);
-    return NULL;
+    struct load *load = load_new(store);
+    load->plan = *plan;
+    load->protocol(load, STAGE_BEGUN);
+    return load;
 }
 
 // The old rows stay until the first new one is written, so that the caller can read them.
-static struct error *lock_for_rewrite(struct load *load)
+static struct error *lock_for_rewrite(struct load *load, int64_t profile_id)
 {
     TRY(load_begin_transaction(load));
-    TRY(profile_read_ranges(load->connection, load->rewritten_id, true, &load->ranges));
+    TRY(profile_read_ranges(load->connection, profile_id, true, &load->ranges));
     connection_share(load->connection);
     load->must_clear = true;
     return NULL;
 }
 
-struct error *load_begin_rewrite(struct store *store, int64_t profile_id, const enum table *tables,
-                                 size_t table_count, struct load **begun)
+struct error *load_begin_rewrite(struct store *store, int64_t profile_id, table_set tables,
+                                 struct load **begun)
 {
     struct load *load = load_new(store);
-    load->is_rewrite = true;
-    load->rewritten_id = profile_id;
-    for (size_t i = 0; i < table_count; i++)
-        load->is_rewritten[tables[i]] = true;
-    struct error *error = lock_for_rewrite(load);
+    load->kept = ~tables;
+    struct error *error = lock_for_rewrite(load, profile_id);
     if (error)
         load_abort(load);
     *begun = error ? NULL : load;
@@ -61,10 +56,9 @@ static struct error *lock_profiles(struct load *load, const id_list *ids, bool *
     TRY(load_begin_transaction(load));
     connection_share(load->connection);
     SCOPED(buffer_deinit) struct buffer sql = {0};
-    buffer_append_text(&sql, "SELECT count(*) FROM (SELECT id FROM profiles WHERE id IN (0");
-    vector_each (id, ids)
-        buffer_printf(&sql, ", %" PRId64, *id);
-    buffer_printf(&sql, ") ORDER BY id%s) locked", load->store->backend->row_lock);
+    buffer_append_text(&sql, "SELECT count(*) FROM (SELECT id FROM profiles WHERE");
+    sql_append_ids(&sql, ids);
+    buffer_printf(&sql, " ORDER BY id%s) locked", load->store->backend->row_lock);
     int64_t count;
     TRY(statement_run(load->connection, buffer_text(&sql), NULL, 0, &count));
     *are_there = count == (int64_t)ids->count;

@@ -35,16 +35,14 @@ struct load_result {
 
 struct load;
 
-MUST_CHECK struct error *load_begin(struct store *store, const struct load_plan *plan,
-                                    struct load **load);
+struct load *load_begin(struct store *store, const struct load_plan *plan);
 
 // Starts to replace all of a stored profile's rows in `tables`; commit with a NULL profile. The
 // local ids of other tables keep their meaning. dsos and locations must get as many rows as they
 // have, and keep their ids. Until the load ends nobody else can change the profile, and
-// store_read_table shows it as it was, provided that no row has been added yet.
+// stored_profile_read shows it as it was, provided that no row has been added yet.
 MUST_CHECK struct error *load_begin_rewrite(struct store *store, int64_t profile_id,
-                                            const enum table *tables, size_t table_count,
-                                            struct load **load);
+                                            table_set tables, struct load **load);
 
 // Starts to store one profile in place of these. Until the load ends nobody else can change them,
 // and they can be read. `load` is NULL if one of them has gone.

@@ -56,9 +56,9 @@ static struct error *read_head(struct copy *copy, struct connection *input, int6
                                struct id_ranges *ranges)
 {
     TRY(profile_read_ranges(input, profile_id, false, ranges));
-    TRY(profile_read_table(input, ranges, TABLE_PROFILES, keep_profile, copy));
-    TRY(profile_read_table(input, ranges, TABLE_MERGED_RECORDINGS, keep_recording, copy));
-    return profile_read_table(input, ranges, TABLE_LABELS, keep_label, copy);
+    TRY(profile_read_table(input, ranges, TABLE_PROFILES, "", keep_profile, copy));
+    TRY(profile_read_table(input, ranges, TABLE_MERGED_RECORDINGS, "", keep_recording, copy));
+    return profile_read_table(input, ranges, TABLE_LABELS, "", keep_label, copy);
 }
 
 static struct error *add_tables(struct copy *copy, struct connection *input,
@@ -69,7 +69,7 @@ static struct error *add_tables(struct copy *copy, struct connection *input,
         if (copy->is_derived && table_is(table, TRAIT_DERIVED))
             continue;
         if (table_keyed_by(table) != TABLE_PROFILES && table_is(table, TRAIT_LATE) == late)
-            TRY(profile_read_table(input, ranges, table, add_row, copy));
+            TRY(profile_read_table(input, ranges, table, "", add_row, copy));
     }
     return NULL;
 }
@@ -100,7 +100,7 @@ struct error *load_copy_from(struct store *store, const struct load_plan *plan,
     TRY(load_claim_duplicate(store, &labelled, &copy.profile, result));
     if (result->profile_id)
         return NULL;
-    TRY(load_begin(store, &labelled, &copy.load));
+    copy.load = load_begin(store, &labelled);
     copy.is_derived = store->derive && input->store->format_version < FORMAT_VERSION;
     if (copy.is_derived)
         TRY(store->derive(input->store, profile_id, copy.load));

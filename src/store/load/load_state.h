@@ -33,17 +33,16 @@ struct load {
     struct error *(*write)(struct load *load);
     struct connection *connection; // set once the transaction has begun
     struct id_ranges ranges;
-    bool is_reserved[TABLE_COUNT];
+    table_set reserved; // the tables that have their ids
     struct row_decoder decoders[TABLE_COUNT];
     struct error *write_error;
 
     row_taker *take; // set if the load is diverted
     void *take_context;
 
-    bool is_replacing; // it holds the recordings of profiles that it has deleted
-    bool is_rewrite, is_rewritten[TABLE_COUNT];
-    int64_t rewritten_id;
-    bool must_clear; // the rewritten tables still have their old rows
+    bool is_replacing; // it takes the place of profiles that it has locked, and seeks no duplicate
+    table_set kept;    // in a rewrite or an upgrade, the tables whose stored rows stay; else none
+    bool must_clear;   // the other tables still have their old rows
 };
 
 struct load *load_new(struct store *store);

@@ -7,12 +7,11 @@
 static struct error *clear_for_rewrite(struct load *load)
 {
     load->must_clear = false;
-    TRY(profile_read_ranges(load->connection, load->rewritten_id, true, &load->ranges));
+    load->reserved = load->kept | table_set_with(TRAIT_KEEPS_IDS);
     for (enum table table = 0; table < TABLE_COUNT; table++) {
-        if (load->is_rewritten[table])
+        if (!(load->kept & TABLE_BIT(table)))
             TRY(profile_clear_table(load->connection, &load->ranges, table));
-        load->is_reserved[table] = !load->is_rewritten[table] || table_is(table, TRAIT_KEEPS_IDS);
-        if (!load->is_reserved[table])
+        if (!(load->reserved & TABLE_BIT(table)))
             load->ranges.count[table] = 0;
     }
     return NULL;
@@ -27,15 +26,13 @@ struct error *load_begin_transaction(struct load *load)
 
 struct error *load_reserve_ids(struct load *load, bool without_counts)
 {
-    bool wanted[TABLE_COUNT], wants_any = false;
-    for (enum table table = 0; table < TABLE_COUNT; table++) {
-        wanted[table] = table_has_ids(table) && !load->is_reserved[table] &&
-                        (without_counts || load->ranges.count[table]);
-        load->is_reserved[table] |= wanted[table];
-        wants_any |= wanted[table];
-    }
-    return wants_any ? load->store->backend->reserve_ids(load->connection, wanted, &load->ranges)
-                     : NULL;
+    table_set wanted = 0;
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        if (table_has_ids(table) && (without_counts || load->ranges.count[table]))
+            wanted |= TABLE_BIT(table) & ~load->reserved;
+    load->reserved |= wanted;
+    return wanted ? load->store->backend->reserve_ids(load->connection, wanted, &load->ranges)
+                  : NULL;
 }
 
 struct error *load_write_table(struct load *load, enum table table)
@@ -81,7 +78,7 @@ struct error *load_stop_writer(struct load *load)
 
 static bool is_written(const struct load *load, enum table table)
 {
-    return table_has_ids(table) && (!load->is_rewrite || load->is_rewritten[table]);
+    return table_has_ids(table) && !(load->kept & TABLE_BIT(table));
 }
 
 // Ids may have been reserved for a count that was given earlier, so that count must be met.
@@ -123,9 +120,8 @@ void load_rewind(struct load *load)
     if (load->connection)
         transaction_abandon(load->connection);
     load->connection = NULL;
+    load->reserved = 0; // a server that crashed may give the reserved ids out again
     for (enum table table = 0; table < TABLE_COUNT; table++) {
-        // A server that crashed may give the reserved ids out again.
-        load->is_reserved[table] = false;
         row_decoder_rewind(&load->decoders[table]);
         if (table == TABLE_PROFILES || table == TABLE_ID_RANGES) { // the commit adds these rows
             spool_drop(&load->spool, table);

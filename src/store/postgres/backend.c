@@ -176,13 +176,13 @@ static struct error *lock_fingerprints(struct connection *connection, const char
 }
 
 // Rolling back to the savepoint frees the lock at once, but leaves the sequences advanced.
-static struct error *reserve_ids(struct connection *connection, const bool wanted[TABLE_COUNT],
+static struct error *reserve_ids(struct connection *connection, table_set wanted,
                                  struct id_ranges *ranges)
 {
     SCOPED(buffer_deinit) struct buffer sql = {0};
     buffer_append_text(&sql, "SAVEPOINT ids; SELECT pg_advisory_xact_lock(" ID_LOCK ", 0)");
     for (enum table table = 0; table < TABLE_COUNT; table++)
-        if (wanted[table])
+        if (wanted & TABLE_BIT(table))
             buffer_printf(&sql, ", setval('%s_ids', nextval('%s_ids') + %" PRId64 ")",
                           table_descriptions[table].name, table_descriptions[table].name,
                           ranges->count[table] - 1);
@@ -192,7 +192,7 @@ static struct error *reserve_ids(struct connection *connection, const bool wante
     TRY(postgres_read_integers(connection, buffer_text(&sql), row, COUNT_OF(row)));
     const int64_t *last_id = row;
     for (enum table table = 0; table < TABLE_COUNT; table++)
-        if (wanted[table])
+        if (wanted & TABLE_BIT(table))
             ranges->offset[table] = *++last_id - ranges->count[table];
     return NULL;
 }

@@ -39,17 +39,6 @@ static const char copy_privileges[] =
     " CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END), 2"
     " FROM pairs, aclexplode(relacl) WHERE grantee <> relowner AND NOT relrowsecurity ORDER BY 2";
 
-static struct error *append_results(struct connection *connection, const char *sql,
-                                    const char *names, struct buffer *out)
-{
-    struct query *query;
-    TRY(statement_start(connection, sql, PARAMETERS(text_value(names)), &query));
-    for (const struct value *row; (row = query_next(query));)
-        if (row->type == VALUE_TEXT)
-            buffer_append_text(out, row->text);
-    return statement_finish(query);
-}
-
 // Like postgres_run. `is_in_states` tells whether it failed with one of the listed SQLSTATE codes.
 static struct error *run_expecting(struct connection *connection, const char *sql,
                                    const char *states, bool *is_in_states)
@@ -66,10 +55,11 @@ static struct error *run_expecting(struct connection *connection, const char *sq
 static struct error *refuse_other_role(struct connection *connection)
 {
     SCOPED(buffer_deinit) struct buffer owner = {0};
-    TRY(append_results(connection,
-                       "SELECT relowner::regrole::text FROM pg_class WHERE NOT"
-                       " pg_has_role(relowner, 'USAGE') AND" NAMED_IN_PARAMETER " LIMIT 1",
-                       version_1_relations, &owner));
+    TRY(statement_append_results(connection,
+                                 "SELECT relowner::regrole::text FROM pg_class WHERE NOT"
+                                 " pg_has_role(relowner, 'USAGE') AND" NAMED_IN_PARAMETER
+                                 " LIMIT 1",
+                                 version_1_relations, &owner));
     if (owner.size)
         return error_new("only the owner of its tables may: run `perf2db upgrade` on it once as "
                          "the role %s",
@@ -80,7 +70,7 @@ static struct error *refuse_other_role(struct connection *connection)
 static struct error *lock_relations(struct connection *connection)
 {
     SCOPED(buffer_deinit) struct buffer sql = {0};
-    TRY(append_results(connection, lock_all, version_1_relations, &sql));
+    TRY(statement_append_results(connection, lock_all, version_1_relations, &sql));
     for (int attempt = 1;; attempt++) {
         bool is_busy; // by a timeout or a deadlock
         struct error *error = run_expecting(connection, buffer_text(&sql), "55P03 40P01", &is_busy);
@@ -110,7 +100,7 @@ struct error *postgres_upgrade_schema(struct connection *connection, bool *was_o
                   "%s CREATE OR REPLACE FUNCTION perf2db_format_version() RETURNS integer"
                   " LANGUAGE sql AS 'SELECT %d';",
                   postgresql_upgrade, FORMAT_VERSION);
-    TRY(append_results(connection, restore_view_options, version_1_relations, &sql));
+    TRY(statement_append_results(connection, restore_view_options, version_1_relations, &sql));
     bool is_taken; // by a relation, a column or a type
     struct error *error =
         run_expecting(connection, buffer_text(&sql), "42P07 42701 42710", &is_taken);
@@ -118,6 +108,6 @@ struct error *postgres_upgrade_schema(struct connection *connection, bool *was_o
         return is_taken ? error_wrap(error, NAME_IS_TAKEN) : error;
 
     SCOPED(buffer_deinit) struct buffer grants = {0};
-    TRY(append_results(connection, copy_privileges, version_2_relations, &grants));
+    TRY(statement_append_results(connection, copy_privileges, version_2_relations, &grants));
     return grants.size ? postgres_run(connection, buffer_text(&grants)) : NULL;
 }

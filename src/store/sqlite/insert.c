@@ -153,11 +153,11 @@ struct error *sqlite_write_rows(struct connection *base, struct row_decoder *row
     return error;
 }
 
-struct error *sqlite_reserve_ids(struct connection *connection, const bool wanted[TABLE_COUNT],
+struct error *sqlite_reserve_ids(struct connection *connection, table_set wanted,
                                  struct id_ranges *ranges)
 {
     for (enum table table = 0; table < TABLE_COUNT; table++) {
-        if (!wanted[table])
+        if (!(wanted & TABLE_BIT(table)))
             continue;
         SCOPED(buffer_deinit) struct buffer sql = {0};
         if (table == TABLE_PROFILES) // remembers deleted profiles too
@@ -166,6 +166,7 @@ struct error *sqlite_reserve_ids(struct connection *connection, const bool wante
             buffer_printf(&sql, "SELECT max(id) FROM %s", table_descriptions[table].name);
         TRY(statement_run(connection, buffer_text(&sql), NULL, 0, &ranges->offset[table]));
     }
-    bool is_second_profile = wanted[TABLE_PROFILES] && ranges->offset[TABLE_PROFILES] == 1;
+    bool is_second_profile =
+        wanted & TABLE_BIT(TABLE_PROFILES) && ranges->offset[TABLE_PROFILES] == 1;
     return is_second_profile ? sqlite_run(as_sqlite(connection), sqlite_profile_indexes) : NULL;
 }

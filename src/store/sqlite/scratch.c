@@ -83,14 +83,8 @@ const struct backend scratch_backend = {
 
 struct error *store_set_next_profile_id(struct store *scratch, int64_t id)
 {
-    struct connection *connection;
-    TRY(connection_take(scratch, &connection));
     SCOPED(buffer_deinit) struct buffer sql = {0};
-    buffer_printf(
-        &sql,
-        "DELETE FROM sqlite_sequence; INSERT INTO sqlite_sequence VALUES ('profiles', %" PRId64 ")",
-        id - 1);
-    struct error *error = sqlite_run(as_sqlite(connection), buffer_text(&sql));
-    connection_return(connection);
-    return error;
+    buffer_printf(&sql, "INSERT INTO sqlite_sequence VALUES ('profiles', %" PRId64 ")", id - 1);
+    TRY(store_run(scratch, "DELETE FROM sqlite_sequence", NULL));
+    return store_run(scratch, buffer_text(&sql), NULL);
 }

@@ -46,8 +46,7 @@ bool sqlite_next_row(struct query *query);
 void sqlite_end_query(struct query *query);
 
 MUST_CHECK struct error *sqlite_add_rows_table(struct sqlite_connection *connection);
-MUST_CHECK struct error *sqlite_reserve_ids(struct connection *connection,
-                                            const bool wanted[TABLE_COUNT],
+MUST_CHECK struct error *sqlite_reserve_ids(struct connection *connection, table_set wanted,
                                             struct id_ranges *ranges);
 MUST_CHECK struct error *sqlite_write_rows(struct connection *connection, struct row_decoder *rows);
 

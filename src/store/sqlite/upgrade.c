@@ -2,18 +2,10 @@
 #include "store/sqlite/sqlite.h"
 
 // Dropping a view drops the triggers that users have put on it.
-static struct error *append_view_triggers(struct connection *connection, struct buffer *sql)
-{
-    struct query *query;
-    TRY(statement_start(connection,
-                        "SELECT printf('DROP TRIGGER IF EXISTS \"%w\"; %s;', name, sql)"
-                        " FROM sqlite_master WHERE type = 'trigger' AND lower(tbl_name) IN"
-                        " (SELECT name FROM sqlite_master WHERE type = 'view')",
-                        NULL, 0, &query));
-    for (const struct value *row; (row = query_next(query));)
-        buffer_append_text(sql, row->text);
-    return statement_finish(query);
-}
+static const char restore_view_triggers[] =
+    "SELECT printf('DROP TRIGGER IF EXISTS \"%w\"; %s;', name, sql) FROM sqlite_master"
+    " WHERE type = 'trigger' AND lower(tbl_name) IN"
+    " (SELECT name FROM sqlite_master WHERE type = 'view')";
 
 struct error *sqlite_upgrade_schema(struct connection *connection, bool *was_old)
 {
@@ -28,7 +20,7 @@ struct error *sqlite_upgrade_schema(struct connection *connection, bool *was_old
     SCOPED(buffer_deinit) struct buffer sql = {0};
     buffer_printf(&sql, "%s %s PRAGMA user_version = %d;", sqlite_upgrade,
                   last_profile > 1 ? sqlite_profile_indexes : "", FORMAT_VERSION);
-    TRY(append_view_triggers(connection, &sql));
+    TRY(statement_append_results(connection, restore_view_triggers, NULL, &sql));
     struct error *error = sqlite_run(as_sqlite(connection), buffer_text(&sql));
     bool is_taken = error && (strstr(error->message, "already") ||
                               strstr(error->message, "duplicate column name"));
