@@ -12,6 +12,7 @@ from pathlib import Path
 
 import annotating
 import answers
+import flame
 import fleet
 import imports
 import narrowing
@@ -24,7 +25,13 @@ from tools import ROOT, BenchError, run
 
 GROUPS = {
     "imports": imports.CASES,
-    "answers": {**answers.CASES, **narrowing.CASES, **stack_questions.CASES, **annotating.CASES},
+    "answers": {
+        **answers.CASES,
+        **flame.CASES,
+        **narrowing.CASES,
+        **stack_questions.CASES,
+        **annotating.CASES,
+    },
     "scale": scale.CASES,
     "traces": traces.CASES,
     "waits": waits.CASES,

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/endings.h"
+#include "profile/event_match.h"
 #include "profile/select/detail_rows.h"
 
 // What is known while one profile is added.
@@ -141,7 +142,7 @@ static uint32_t node_of(struct grafting *grafting, uint32_t stack, uint32_t thre
 static uint32_t node_of_owner(struct grafting *grafting, struct cost_owner owner)
 {
     uint32_t *name = &grafting->thread_names[owner.thread_id];
-    if (grafting->scoped->by_thread && !*name)
+    if (grafting->tree->by_thread && !*name)
         *name =
             intern_text(&grafting->tree->texts,
                         scoped_thread_name(grafting->scoped, &(struct cost_entry){.key = owner}));
@@ -152,6 +153,7 @@ static void tell_listener(struct grafting *grafting, struct cost_owner owner, in
                           struct cost cost)
 {
     const struct profile *profile = grafting->profile;
+    const struct events_row *event = &profile->events.items[owner.event_id - 1];
     bool has_time = time_ns != SQL_NULL && profile->header.start_ns != SQL_NULL &&
                     time_ns >= profile->header.start_ns;
     struct tree_sample sample = {
@@ -160,6 +162,7 @@ static void tell_listener(struct grafting *grafting, struct cost_owner owner, in
         .time_ns = has_time ? time_ns - profile->header.start_ns : SQL_NULL,
         .node = node_of_owner(grafting, owner),
         .cost = cost,
+        .is_wait = has_time && event_is_derived(event) && text_equal(event->name, off_cpu_event),
     };
     grafting->listener->add_sample(grafting->listener->context, &sample);
 }
@@ -231,12 +234,18 @@ struct error *frame_tree_build(struct frame_tree *tree, struct scope *scope,
 {
     *tree = (struct frame_tree){
         .detail = detail,
+        .by_thread = by_thread,
     };
     vector_push(&tree->nodes, (struct tree_node){0});
     vector_push(&tree->frames,
                 (struct tree_frame){.name = intern_text(&tree->texts, "all"), .kind = FRAME_GROUP});
+    // A merged profile has no samples that would tell the listener of its threads.
+    bool needs_thread_costs = by_thread;
+    vector_each (candidate, &scope->selection.candidates)
+        needs_thread_costs |= listener && listener->reads_samples && candidate->is_merged &&
+                              (candidate->is_on[SIDE_CHOSEN] || candidate->is_on[SIDE_BASE]);
     struct error *error =
-        scope_visit(scope, by_thread, add_profile, &(struct building){tree, listener});
+        scope_visit(scope, needs_thread_costs, add_profile, &(struct building){tree, listener});
     hash_map_deinit(&tree->node_ids);
     interner_deinit(&tree->frame_ids);
     return error;

@@ -31,6 +31,7 @@ struct tree_node {
 // Node 0 is the root, with frame 0. A parent comes before its children.
 struct frame_tree {
     enum frame_detail detail;
+    bool by_thread;
     struct interner texts;
     VECTOR(struct tree_node) nodes;
     VECTOR(struct tree_frame) frames;
@@ -45,6 +46,7 @@ struct tree_sample {
     int64_t time_ns;                  // since the profile's first sample, or SQL_NULL
     uint32_t node;
     struct cost cost;
+    bool is_wait; // it lasts as long as its period, and a range of time keeps only its part of it
 };
 
 // Hears of each cost that goes into a tree, exactly once.

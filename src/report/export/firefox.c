@@ -227,6 +227,7 @@ static void firefox_deinit(struct firefox *firefox)
 
 struct error *export_firefox(struct scope *scope, FILE *out)
 {
+    TRY(scope_require_samples(scope));
     SCOPED(firefox_deinit) struct firefox firefox = {.selection = &scope->selection};
     SCOPED(frame_tree_deinit) struct frame_tree tree;
     struct tree_listener listener = {begin_profile, add_sample, &firefox, .reads_samples = true};

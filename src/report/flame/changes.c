@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include "base/text.h"
+
 #include <math.h>
 
 // Finds a frame's row. Like the query, it takes the binaries that only one side has for one.

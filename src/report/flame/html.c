@@ -14,6 +14,7 @@ enum cell_form {
     CELL_ONE_USUAL,
     CELL_ALL_USUAL,
     CELL_ANY,
+    CELL_WAIT,
     CELL_FORM_COUNT,
 };
 
@@ -87,17 +88,19 @@ static void append_changes(const struct flame_changes *changes, struct buffer *j
     json_close(json, ']');
 }
 
-static void append_cell(const struct cost *cost, uint64_t steps, uint64_t usual_period,
-                        struct buffer *json)
+static void append_cell(const struct timeline_cell *cell, uint64_t steps, uint64_t step_ns,
+                        uint64_t usual_period, struct buffer *json)
 {
-    enum cell_form form = cost->period != cost->samples * usual_period ? CELL_ANY
-                          : cost->samples == 1                         ? CELL_ONE_USUAL
+    struct cost cost = cell->cost;
+    enum cell_form form = cell->is_wait                                ? CELL_WAIT
+                          : cost.period != cost.samples * usual_period ? CELL_ANY
+                          : cost.samples == 1                          ? CELL_ONE_USUAL
                                                                        : CELL_ALL_USUAL;
     pack_number(json, steps * CELL_FORM_COUNT + form);
     if (form != CELL_ONE_USUAL)
-        pack_number(json, cost->samples);
-    if (form == CELL_ANY)
-        pack_number(json, cost->period);
+        pack_number(json, form == CELL_WAIT ? cell->time_ns % step_ns : cost.samples);
+    if (form >= CELL_ANY)
+        pack_number(json, cost.period);
 }
 
 // A cell tells how many steps it is after the one before. Costs without a time come after the last.
@@ -117,7 +120,7 @@ static void append_series(const struct timeline *timeline, struct buffer *json)
             uint64_t step = cell->time_ns == TIMELINE_NO_TIME
                                 ? timeline->step_count
                                 : cell->time_ns / timeline->step_ns - timeline->first_step;
-            append_cell(&cell->cost, step - last, usual_period, json);
+            append_cell(cell, step - last, timeline->step_ns, usual_period, json);
             last = step;
         }
     }

@@ -62,9 +62,15 @@ static uint64_t step_start(uint64_t time_ns, uint64_t step)
     return time_ns == TIMELINE_NO_TIME ? time_ns : time_ns - time_ns % step;
 }
 
+static bool spans_steps(const struct timeline_cell *cell, uint64_t step)
+{
+    return cell->is_wait && cell->cost.period > step - cell->time_ns % step;
+}
+
 static bool share_step(const struct timeline_cell *a, const struct timeline_cell *b, uint64_t step)
 {
-    return a->series == b->series && step_start(a->time_ns, step) == step_start(b->time_ns, step);
+    return a->series == b->series && !spans_steps(a, step) && !spans_steps(b, step) &&
+           step_start(a->time_ns, step) == step_start(b->time_ns, step);
 }
 
 static bool has_too_many_cells(const struct timeline *timeline, uint64_t step)
@@ -91,8 +97,11 @@ static void merge_cells(struct timeline *timeline, uint64_t step)
 {
     struct timeline_cell *kept = NULL;
     vector_each (cell, &timeline->cells) {
-        cell->time_ns = step_start(cell->time_ns, step);
-        if (kept && kept->series == cell->series && kept->time_ns == cell->time_ns) {
+        cell->is_wait = spans_steps(cell, step);
+        if (!cell->is_wait)
+            cell->time_ns = step_start(cell->time_ns, step);
+        if (kept && kept->series == cell->series && kept->time_ns == cell->time_ns &&
+            !kept->is_wait && !cell->is_wait) {
             cost_add(&kept->cost, cell->cost);
             timeline->series.items[cell->series].cell_count--;
         } else {
@@ -116,17 +125,17 @@ static void add_name(struct timeline_thread *thread, const char *name)
     thread->has_more_names |= moved != NULL;
 }
 
-static uint32_t thread_of(struct timeline *timeline, const struct threads_row *row)
+static uint32_t thread_of(struct timeline *timeline, const struct tree_sample *sample)
 {
+    const struct threads_row *row = sample->thread;
     uint32_t *number = &timeline->thread_numbers.items[row ? row->id : 0];
     if (!*number) {
-        int64_t tid = row ? row->tid : SQL_NULL;
-        *number = hash_map_number(&timeline->thread_ids, (uint64_t)tid, 0);
+        uint32_t name = intern_text(&timeline->names, row ? row->comm : NULL);
+        int64_t tid = row && !profile_is_merged(sample->scoped->profile) ? row->tid : SQL_NULL;
+        *number = hash_map_number(&timeline->thread_ids, (uint64_t)tid, tid == SQL_NULL ? name : 0);
         if (*number > timeline->threads.count)
             vector_push(&timeline->threads, (struct timeline_thread){.tid = tid});
-        if (tid != SQL_NULL)
-            add_name(&timeline->threads.items[*number - 1],
-                     interner_keep(&timeline->names, row->comm));
+        add_name(&timeline->threads.items[*number - 1], interner_text(&timeline->names, name));
     }
     return *number - 1;
 }
@@ -142,7 +151,7 @@ static void begin_profile(void *context, const struct scoped_profile *scoped)
 static void add_sample(void *context, const struct tree_sample *sample)
 {
     struct timeline *timeline = context;
-    uint32_t thread = thread_of(timeline, sample->thread);
+    uint32_t thread = thread_of(timeline, sample);
     enum side side = sample->scoped->side;
     uint32_t id =
         hash_map_number(&timeline->series_ids, (uint64_t)thread << 1 | side, sample->node);
@@ -153,10 +162,12 @@ static void add_sample(void *context, const struct tree_sample *sample)
     uint64_t time_ns = TIMELINE_NO_TIME;
     if (sample->time_ns != SQL_NULL) {
         time_ns = (uint64_t)sample->time_ns;
+        uint64_t length_ns = sample->is_wait ? sample->cost.period : 0;
         timeline->first_ns = timeline->end_ns ? MIN_OF(timeline->first_ns, time_ns) : time_ns;
-        timeline->end_ns = MAX_OF(timeline->end_ns, time_ns + 1);
+        timeline->end_ns = MAX_OF(timeline->end_ns, time_ns + MAX_OF(length_ns, 1));
     }
-    vector_push(&timeline->cells, (struct timeline_cell){time_ns, sample->cost, id - 1});
+    vector_push(&timeline->cells,
+                (struct timeline_cell){time_ns, sample->cost, id - 1, sample->is_wait});
     if (timeline->cells.count > MOST_CELLS + 2 * timeline->merged_count) {
         // The step may still grow, and only its power of ten divides every later one.
         choose_step(timeline);

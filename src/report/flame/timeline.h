@@ -13,7 +13,8 @@ enum {
     TIMELINE_NAME_COUNT = 3
 };
 
-// All that --tid would keep for one id, in every profile and under every name.
+// All that --tid would keep for one id, in every profile and under every name. --tid takes no
+// thread of a merged profile, so those go by their name.
 struct timeline_thread {
     int64_t tid;                            // or SQL_NULL
     const char *names[TIMELINE_NAME_COUNT]; // the latest first, then NULLs
@@ -27,10 +28,13 @@ struct timeline_series {
     uint32_t cell_count;
 };
 
+// A wait that reaches into a later step is a cell by itself, and keeps its exact time. A thread has
+// at most one of those for each step.
 struct timeline_cell {
     uint64_t time_ns; // where the step begins, or TIMELINE_NO_TIME
     struct cost cost;
     uint32_t series; // an index
+    bool is_wait;
 };
 
 struct timeline {

@@ -4,7 +4,10 @@ import random
 
 import pytest
 
+from support import perf_writer as w
 from support.flame_page import ENTER, Page, draw
+from support.product import perf2db
+from support.scheduling import ns
 from support.toy_profiles import Library, Sample, query, random_samples
 
 NAMES = ["main", "parse", "emit", "hash"]
@@ -73,6 +76,46 @@ def test_a_stall_is_seen_and_explained(browser, library, tmp_path):
     page.drag(0.604, 0.616)
     assert page.table("functions") == {"hash": ["100.00%", "100.00%"]}
     assert page.tooltip(0.5, -2).startswith("hash\nTotal 100.00%")
+
+
+@pytest.mark.parametrize("event", ["off-cpu", "wall"])
+def test_a_range_keeps_its_part_of_each_wait(browser, library, tmp_path, event):
+    chance, recording, fields = random.Random(7), library.recording(), w.BASIC | w.CALLCHAIN
+    ticks = recording.event("cpu-clock", fields, context_switch=True)
+    switches = recording.event("context-switches", fields, config=3, period=1)
+    library.start(recording, THREADS)
+    for tid in THREADS:
+        at = 0
+        for _ in range(40):
+            running, waiting = (library.chain(chance.sample(NAMES, 2)) for _ in range(2))
+            recording.sample(callchain=running, event=ticks, tid=tid, time=ns(at), period=10**5)
+            recording.sample(callchain=waiting, event=switches, tid=tid, time=ns(at + 1), period=1)
+            recording.switch(out=True, tid=tid, time=ns(at + 1))
+            at += chance.choice([30, 999, 2000, 200_000])
+            recording.switch(out=False, tid=tid, time=ns(at - 1))
+    database = tmp_path / "perf.db"
+    perf2db(recording.write(tmp_path / "perf.data"), "-o", database)
+    path = draw(database, tmp_path / "flame.html", "--event", event)
+    for address in ("", "#seconds=0.3,0.31", "#seconds=0.1,0.9&threads=101", "#seconds=1,"):
+        expect_the_query(Page(browser, path, address), database, "--event", event)
+
+
+def test_merged_profiles_have_threads_but_no_times(browser, library, tmp_path):
+    database = tmp_path / "perf.db"
+    files = [library.write(threaded_samples(seed, 100), THREADS, 10**6) for seed in (1, 2, 3)]
+    perf2db(*files[:2], "--merge", "-o", database)
+    page = Page(browser, draw(database, tmp_path / "flame.html"))
+    assert not page.find("#summary").is_displayed()
+    page.find(".lane [title=toy]").click()
+    expect_the_query(page, database, "--comms", "toy")
+    assert "single samples" in perf2db("export", database, "-f", "firefox", status=1).stderr
+
+    perf2db(files[2], "-o", database)
+    path = draw(database, tmp_path / "flame.html", "--profile", "all")
+    for address in ("", "#threads=100", "#seconds=0.02,0.07"):
+        page = Page(browser, path, address)
+        expect_the_query(page, database, "--profile", "all")
+    assert "of the cost has no time" in page.text("#narrowed")
 
 
 def test_thousands_of_threads_are_found_by_name_and_by_range(browser, library, tmp_path):

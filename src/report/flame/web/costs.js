@@ -1,7 +1,7 @@
 // The cost of each node of the tree, in the chosen range and threads.
 //
 // A cost is COST_SIZE numbers: samples and period, and in a comparison those of the base too.
-import { data, frames, series, tree } from "./data.js";
+import { data, frames, partOfWait, series, tree } from "./data.js";
 import { chosenRange, chosenThreads } from "./narrowing.js";
 import { isInverted, shownSide, state } from "./state.js";
 import { stepsOf } from "./zoom.js";
@@ -28,9 +28,14 @@ function addUpCells() {
   for (let at = 0; at < series.count; at++) {
     let samples = 0, period = 0;
     for (let cell = start[at]; cell < start[at + 1] && step[cell] < end; cell++) {
-      if (step[cell] < first) continue;
-      samples += series.samples[cell];
-      period += series.period[cell];
+      if (!series.samples[cell]) {
+        const part = partOfWait(cell, first, end);
+        samples += Number(part > 0);
+        period += part;
+      } else if (step[cell] >= first) {
+        samples += series.samples[cell];
+        period += series.period[cell];
+      }
     }
     const side = series.side[at], own = series.node[at] * COST_SIZE + 2 * side;
     if (side === shown) costs.byThread[series.thread[at]] += period;

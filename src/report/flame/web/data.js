@@ -42,13 +42,15 @@ function readTree() {
 }
 
 // A series is one thread's stack on one side. Its cells run from its `start` to that of the next,
-// in the order of time. Costs without a time are in the step after the last.
+// in the order of time. Costs without a time are in the step after the last. A wait that spans
+// steps is a cell with no `samples`, and its `waitStart` in nanoseconds since the first step.
 function readSeries() {
-  const ONE_USUAL = 0, ANY = 2, FORM_COUNT = 3;
+  const ONE_USUAL = 0, ANY = 2, WAIT = 3, FORM_COUNT = 4;
   const count = data.seriesCount, next = numberReader(data.series);
   const [thread, side, node, start] = [0, 0, 0, 0].map(() => new Int32Array(count + 1));
   const step = new Uint16Array(data.cellCount);
   const samples = new Float64Array(data.cellCount), period = new Float64Array(data.cellCount);
+  const waitStart = new Float64Array(data.cellCount);
   for (let at = 0, cell = 0; at < count; at++) {
     const owner = next();
     thread[at] = owner >> 1;
@@ -58,17 +60,28 @@ function readSeries() {
     for (let last = 0; cell < start[at + 1]; cell++) {
       const code = next(), form = code % FORM_COUNT;
       step[cell] = last += (code - form) / FORM_COUNT;
-      samples[cell] = form === ONE_USUAL ? 1 : next();
-      period[cell] = form === ANY ? next() : samples[cell] * data.usualPeriod;
+      if (form === WAIT) waitStart[cell] = last * data.stepNs + next();
+      else samples[cell] = form === ONE_USUAL ? 1 : next();
+      period[cell] = form >= ANY ? next() : samples[cell] * data.usualPeriod;
     }
   }
-  return { count, thread, side, node, start, step, samples, period };
+  return { count, thread, side, node, start, step, samples, period, waitStart };
 }
 
 export const frames = readFrames(), tree = readTree(), series = readSeries();
 data.frames = data.nodes = data.series = null;
 
-for (const thread of data.threads) thread.name = thread.names.join(", ") || "[unknown]";
+// How much of a wait lies between the starts of two steps.
+export function partOfWait(cell, first, end) {
+  const start = series.waitStart[cell], stop = start + series.period[cell];
+  return Math.max(Math.min(stop, end * data.stepNs) - Math.max(start, first * data.stepNs), 0);
+}
+
+// The `id` is for the address, and a thread has one even if it has no `tid`.
+data.threads.forEach((thread, index) => {
+  thread.name = thread.names.join(", ") || "[unknown]";
+  thread.id = String(thread.tid ?? `n${index}`);
+});
 
 // For each function key, one of its frames.
 export const frameOfFunction = [];

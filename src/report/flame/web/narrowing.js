@@ -19,20 +19,18 @@ export function chosenRange() {
   return [first, Math.max(stepAt(to, data.stepCount), first + 1)];
 }
 
-export const threadId = (thread) => String(thread.tid ?? "unknown");
-
 // A flag for each thread, or null if all are chosen.
 export function chosenThreads() {
   const ids = new Set(state.threads.split(","));
-  const flags = data.threads.map((thread) => ids.has(threadId(thread)));
+  const flags = data.threads.map((thread) => ids.has(thread.id));
   return flags.includes(true) ? flags : null;
 }
 
 // The options with which `perf2db query` gives the same numbers, or "" if there are none.
 export function narrowingOptions() {
   const range = chosenRange(), flags = chosenThreads();
-  const ids = data.threads.filter((_, at) => flags?.[at]).map(threadId);
-  if (ids.includes("unknown")) return "";
+  const ids = data.threads.filter((_, at) => flags?.[at]).map((thread) => thread.tid);
+  if (ids.includes(undefined)) return "";
   const options = range ? [`--seconds ${range.map(secondsAt)}`] : [];
   return [...options, ...(flags ? [`--tid ${ids}`] : [])].join(" ");
 }

@@ -1,10 +1,10 @@
 // Draws the activity of all threads, and of each, over time.
 import { costs } from "./costs.js";
-import { data, series } from "./data.js";
+import { data, partOfWait, series } from "./data.js";
 import { create, element, refill } from "./dom.js";
 import { counted, meanText, periodText } from "./format.js";
 import { percent } from "./labels.js";
-import { chosenRange, chosenThreads, narrowingOptions, secondsAt, threadId } from "./narrowing.js";
+import { chosenRange, chosenThreads, narrowingOptions, secondsAt } from "./narrowing.js";
 import { change, shownSide } from "./state.js";
 
 const MOST_LANES = 40, TRACK_HEIGHT = 64, ACTIVE_COLOR = "#ee8a3c", OTHER_COLOR = "#8c95a377";
@@ -16,8 +16,11 @@ function activityOf(rowOf, count) {
   for (let at = 0; at < series.count; at++) {
     const row = rowOf[series.thread[at]];
     if (row < 0 || series.side[at] !== side) continue;
-    for (let cell = series.start[at]; cell < series.start[at + 1]; cell++)
-      rows[row][series.step[cell]] += series.period[cell];
+    for (let cell = series.start[at]; cell < series.start[at + 1]; cell++) {
+      let step = series.step[cell];
+      if (series.samples[cell]) rows[row][step] += series.period[cell];
+      else for (let part; (part = partOfWait(cell, step, step + 1)); ) rows[row][step++] += part;
+    }
   }
   return rows;
 }
@@ -50,7 +53,7 @@ function drawSummary() {
 function toggleThread(index) {
   const flags = chosenThreads();
   const kept = data.threads.filter((_, at) => Boolean(flags?.[at]) !== (at === index));
-  change({ threads: kept.map(threadId).join() });
+  change({ threads: kept.map((thread) => thread.id).join() });
 }
 
 function createLane(index, periods, peak, flags) {
@@ -61,7 +64,7 @@ function createLane(index, periods, peak, flags) {
     create("span", { className: "thread" }, thread.name),
     create("span", { className: "faint" }, String(thread.tid ?? "")),
     create("span", { className: "part" }));
-  button.dataset.key = threadId(thread);
+  button.dataset.key = thread.id;
   button.setAttribute("aria-pressed", Boolean(flags?.[index]));
   return create("div", { className: "lane" }, button, create("div", { className: "track" }, track));
 }
@@ -69,7 +72,7 @@ function createLane(index, periods, peak, flags) {
 // The indexes of the threads that the field lets through.
 export function filteredThreads() {
   const text = element("thread-filter").value.toLowerCase();
-  const fits = (thread) => thread.name.toLowerCase().includes(text) || threadId(thread) === text;
+  const fits = (thread) => thread.name.toLowerCase().includes(text) || thread.id === text;
   return [...data.threads.keys()].filter((at) => fits(data.threads[at]));
 }
 

@@ -1,7 +1,7 @@
 // Chooses a range by dragging or typing, and threads by name.
 import { data } from "./data.js";
 import { element } from "./dom.js";
-import { secondsAt, threadId } from "./narrowing.js";
+import { secondsAt } from "./narrowing.js";
 import { change } from "./state.js";
 import { filteredThreads, showTimeline } from "./timeline.js";
 
@@ -34,7 +34,7 @@ function startDrag(down) {
 }
 
 function chooseFilteredThreads() {
-  change({ threads: filteredThreads().map((at) => threadId(data.threads[at])).join() });
+  change({ threads: filteredThreads().map((at) => data.threads[at].id).join() });
 }
 
 export function listenToTimeline() {

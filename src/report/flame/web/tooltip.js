@@ -5,7 +5,6 @@ import { create, element } from "./dom.js";
 import { costText, placeText } from "./format.js";
 import { graph } from "./graph.js";
 import { percent } from "./labels.js";
-import { narrowingOptions } from "./narrowing.js";
 import { isInverted, state } from "./state.js";
 
 const MOST_PLACES = 4;
@@ -50,7 +49,8 @@ function describeBox(box) {
     return [paragraph("name")(name), ...costLines(box).map(paragraph(""))];
   }
   const { name, dso, kind, change } = box.frame, lines = costLines(box);
-  const scope = narrowingOptions() || state.within ? ", in all of the recordings" : "";
+  const scope =
+    state.seconds || state.threads || state.within ? ", in all of the recordings" : "";
   if (change) lines.push(change.summary + scope);
   const binary = dso ? [dso + ({ kernel: " (kernel)", jit: " (JIT)" }[kind] ?? "")] : [];
   return [
