@@ -41,12 +41,26 @@ table_set wait_rollups_sources(table_set rollups)
            (rollups & TABLE_BIT(TABLE_SYSCALL_ROLLUPS) ? TABLE_BIT(TABLE_SYSCALLS) : 0);
 }
 
-static struct wait_tally *tally_for(struct wait_rollups *rollups, const struct tally_key *key)
+static inline bool are_same(const struct tally_key *a, const struct tally_key *b)
 {
-    uint32_t number = intern_bytes(&rollups->keys, key, sizeof *key);
-    if (number > rollups->tallies.count)
+    return a->table == b->table && a->thread_id == b->thread_id && a->stack_id == b->stack_id &&
+           a->waker_thread_id == b->waker_thread_id && a->waker_stack_id == b->waker_stack_id &&
+           a->is_early == b->is_early && a->number == b->number && a->name.text == b->name.text &&
+           a->error.text == b->error.text;
+}
+
+static inline struct wait_tally *tally_for(struct wait_rollups *rollups,
+                                           const struct tally_key *key)
+{
+    uint64_t hash =
+        hash_pair(key->name.word + key->table + ((uint64_t)key->stack_id << 32),
+                  key->error.word + key->thread_id + ((uint64_t)key->waker_stack_id << 32));
+    uint32_t *number = &rollups->recent[hash % RECENT_TALLY_COUNT];
+    if (UNLIKELY(!*number || !are_same(&rollups->tallies.items[*number - 1].key, key)))
+        *number = intern_bytes(&rollups->keys, key, sizeof *key);
+    if (UNLIKELY(*number > rollups->tallies.count))
         vector_push(&rollups->tallies, (struct wait_tally){.key = *key});
-    return &rollups->tallies.items[number - 1];
+    return &rollups->tallies.items[*number - 1];
 }
 
 static void tally_add(struct wait_tally *tally, uint64_t duration_ns, int64_t runnable_ns)

@@ -1,7 +1,6 @@
 // Waits in known ways. In each of five rounds the thread "holder" sleeps for 20 ms with a lock that
 // the main thread wants. Then the main thread fails to enter a folder seven times, and spins for 50
 // ms.
-#define _GNU_SOURCE
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/prctl.h>

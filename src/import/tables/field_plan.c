@@ -242,6 +242,7 @@ bool field_read_number(const struct step *field, struct cursor raw, int64_t *num
 struct span field_read_text(const struct step *field, struct cursor raw)
 {
     struct cursor value = find_value(field, raw);
-    return (struct span){value.next,
-                         value.overran ? 0 : strnlen((const char *)value.next, value.left)};
+    return (struct span){value.next, value.next && !value.overran
+                                         ? strnlen((const char *)value.next, value.left)
+                                         : 0};
 }
