@@ -35,7 +35,7 @@ static uint32_t thread_key(int32_t pid, int32_t tid)
     return tid == UNKNOWN_ID ? (uint32_t)pid : 0;
 }
 
-static struct thread *find_thread(const struct machine *machine, struct task_id task)
+static inline struct thread *find_thread(const struct machine *machine, struct task_id task)
 {
     uint32_t id = hash_map_get(&machine->thread_by_tid, key_in_machine(task.machine_pid, task.tid),
                                thread_key(task.pid, task.tid));
@@ -112,7 +112,7 @@ static struct process *get_process(struct machine *machine, struct task_id task)
     return process ? process : start_process(machine, task);
 }
 
-static struct thread *get_thread(struct machine *machine, struct task_id task)
+static inline struct thread *get_thread(struct machine *machine, struct task_id task)
 {
     struct thread *thread = find_thread(machine, task);
     if (LIKELY(thread) || (task.pid == UNKNOWN_ID && task.tid == UNKNOWN_ID))

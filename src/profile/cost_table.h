@@ -30,7 +30,10 @@ static inline struct cost_entry *cost_table_first(struct cost_table *table, stru
 {
     uint32_t id = key.stack_id ? key.stack_id : key.thread_id;
     struct cost_entry *entry = id < table->first_by_id.count ? &table->first_by_id.items[id] : NULL;
-    return entry && memcmp(&entry->key, &key, sizeof key) == 0 ? entry : NULL;
+    // memcmp would stall, since it reads the key in other pieces than it has just been written in.
+    bool is_same = entry && entry->key.event_id == key.event_id &&
+                   entry->key.stack_id == key.stack_id && entry->key.thread_id == key.thread_id;
+    return is_same ? entry : NULL;
 }
 
 // For cost_table_add: the entry of a key that is not the first with its id, or is new.
