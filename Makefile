@@ -64,7 +64,7 @@ clean:
 	rm -rf $(BUILD)
 
 include schema/schema.mk tests/tests.mk tests/lint.mk tests/fuzz/fuzz.mk tests/bi/bi.mk tests/runtimes/runtimes.mk
-include tests/firefox/firefox.mk
+include tests/firefox/firefox.mk tests/engines/engines.mk
 include packaging/deps.mk packaging/packaging.mk examples/demo/demo.mk examples/trino/trino.mk bench/bench.mk
 
 -include $(OBJECTS:.o=.d) $(wildcard $(BUILD)/tests/*/*.d)

@@ -1,21 +1,15 @@
 """Runs examples/trino for real: two PostgreSQL servers under Trino give what one database gives."""
 
-import json
-import os
 import re
 import shutil
-import socket
-import subprocess
-import time
-import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from support.contents import VIEWS
 from support.postgres import Server
 from support.product import ROOT, Database, perf2db
+from support.trino import ask, free_port, node
 from support.varied import varied, varied_library
 
 EXAMPLE = ROOT / "examples/trino"
@@ -29,50 +23,19 @@ TOTALS = [
 ]
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
-
-
-def ask(port: int, sql: str) -> list[tuple[Any, ...]]:
-    fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
-    headers = {"X-Trino-User": "check", "X-Trino-Catalog": "fleet", "X-Trino-Schema": "default"}
-    url, body = f"http://127.0.0.1:{port}/v1/statement", sql.encode() or None
-    rows: list[tuple[Any, ...]] = []
-    while url:
-        with fetch(urllib.request.Request(url, body, headers), timeout=120) as response:
-            page = json.load(response)
-        assert "error" not in page, page["error"]["message"]
-        rows += map(tuple, page.get("data", []))
-        url, body = page.get("nextUri"), None
-    return rows
-
-
 @contextmanager
 def trino(folder: Path, urls: list[str]) -> Iterator[int]:
     launcher = shutil.which("trino-server")
     assert launcher, "trino-server is not on the PATH"
-    port, log = free_port(), folder / "trino.log"
-    environment = {
-        **os.environ,
-        "PATH": f"{Path(launcher).parent}:{os.environ['PATH']}",  # for its own Java
+    port = free_port()
+    variables = {
         "TRINO_PORT": str(port),
         "PGUSER": "loader",
         "PGPASSWORD": "unused",
         **{f"SHARD{number}_URL": url for number, url in enumerate(urls, 1)},
     }
-    command = f'"{launcher}" run --etc-dir "{EXAMPLE}/etc" --data-dir "{folder}" >"{log}" 2>&1'
-    with subprocess.Popen(f"exec {command}", shell=True, env=environment) as server:
-        try:
-            deadline = time.monotonic() + 600
-            while not log.exists() or "SERVER STARTED" not in log.read_text():
-                assert server.poll() is None and time.monotonic() < deadline, log.read_text()[
-                    -4000:
-                ]
-                time.sleep(0.5)
-            yield port
-        finally:
-            server.kill()
+    with node(launcher, EXAMPLE / "etc", folder, variables):
+        yield port
 
 
 def test_two_shards_give_the_totals_of_one_database(tmp_path: Path) -> None:
