@@ -33,7 +33,8 @@ def duckdb(folder):
     def engine(statements):
         script = ";\n".join(["SET TimeZone = 'UTC'", *statements, ""])
         text = run(ENGINES / "duckdb/bin/duckdb", "-bail", "-json", folder / "db", input=script)
-        return [tuple(row.values()) for row in json.loads(text.replace("[{]", "") or "[]")]
+        # It prints [{] for a result without rows.
+        return json.loads(text.replace("[{]", "") or "[]", object_pairs_hook=lambda row: tuple(x for _, x in row))
 
     yield engine
 

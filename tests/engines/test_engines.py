@@ -14,6 +14,11 @@ from support.varied import WALL_NS, varied, varied_library
 
 NAMES = ["main", "parse", "eval", "emit", "alloc", "it's;\\odd"]
 DAY_NS = 86400 * 10**9
+MICROSECONDS = {
+    "duckdb": "epoch_us(t.{})",
+    "trino": "CAST(round(to_unixtime(t.{}) * 1e6) AS BIGINT)",
+    "spark": "unix_micros(t.{})",
+}
 
 
 def run_of(seed, is_slower):
@@ -70,10 +75,11 @@ def lake(engine, folder):
 def test_every_value_is_read_as_written(lake, folder):
     for line in (folder / "_perf2db/tables").read_text().splitlines():
         table = line.partition(":")[0]
-        names = [name for name, kind in re.findall(r'"(\w+)" (\w+)', line) if kind != "TIMESTAMP"]
-        columns = ", ".join(f"t.{name}" for name in names)
+        kinds = dict(re.findall(r'"(\w+)" (\w+)', line))
+        forms = {"BOOLEAN": "CAST(t.{} AS INTEGER)", "TIMESTAMP": MICROSECONDS[lake.name]}
+        columns = ", ".join(forms.get(kind, "t.{}").format(name) for name, kind in kinds.items())
         read = lake([f"SELECT {columns} FROM exported_{table} t"])
-        written = [[row[name] for name in names] for row in read_table(folder, table)]
+        written = [[row[name] for name in kinds] for row in read_table(folder, table)]
 
         def counted(rows):
             return Counter(tuple(tuple(x) if type(x) is list else x for x in row) for row in rows)
@@ -87,7 +93,7 @@ def test_every_value_is_read_as_written(lake, folder):
         "SELECT profile, event, comm, function, line, count(*), CAST(sum(period) AS BIGINT),"
         " max(time_ns) FROM sample_details GROUP BY 1, 2, 3, 4, 5",
         "SELECT profile, comm, duration_ns, reason FROM off_cpu_details",
-        "SELECT p.name, e.name, dso, function, self_samples, total_samples,"
+        "SELECT p.name, e.name AS event, dso, function, self_samples, total_samples,"
         " CAST(c.total_period AS BIGINT) FROM function_costs c"
         " JOIN profiles p ON p.id = c.profile_id JOIN events e ON e.id = c.event_id",
     ],
@@ -123,7 +129,7 @@ QUESTIONS = {
     "diff-of-merged": (["diff", "--label=commit=c", "--base-label=commit=a"], None),
     "trend": (
         ["trend", TOY, "--param=function_name=eval", "--param=label_key=commit"],
-        ["trend", TOY, "--function=eval", "--by-label=commit"],
+        ["trend", TOY, "--function=eval", "--over=commit"],
     ),
 }
 # Ids are a folder's own, and each engine has its own way to print a time.
@@ -140,6 +146,7 @@ def test_question_has_the_answer_of_perf2db(lake, source, theirs, ours):
             if isinstance(right, float):
                 assert float(value) == pytest.approx(right, abs=0.0101), (name, row)
             elif name not in INCOMPARABLE:
+                value = {"true": 1, "false": 0}.get(value, value)  # as DuckDB prints them
                 assert (int(value) if isinstance(right, int) else value) == right, (name, row)
 
 

@@ -1,7 +1,6 @@
 #include "report/export/parquet/layout.h"
 
 #include "profile/select/row_condition.h"
-#include "profile/wait_rollups.h"
 
 static const struct parquet_column stack_columns[] = {
     {"id", PARQUET_INTEGER},
@@ -30,13 +29,13 @@ table_set layout_timed_tables(void)
 
 table_set layout_tables(void)
 {
-    table_set tables = layout_timed_tables() | WAIT_ROLLUP_TABLES;
+    table_set tables = layout_timed_tables() | table_set_with(TRAIT_SUMMED);
     static const enum table others[] = {
         TABLE_PROFILES,    TABLE_LABELS,         TABLE_MERGED_RECORDINGS,
         TABLE_EVENTS,      TABLE_PROCESSES,      TABLE_THREADS,
         TABLE_NAMESPACES,  TABLE_CGROUPS,        TABLE_DSOS,
         TABLE_MAPPINGS,    TABLE_FRAMES,         TABLE_STACKS,
-        TABLE_DIAGNOSTICS, TABLE_BRANCH_ROLLUPS, TABLE_THREAD_STACK_ROLLUPS,
+        TABLE_DIAGNOSTICS, TABLE_THREAD_STACK_ROLLUPS,
     };
     for (size_t i = 0; i < COUNT_OF(others); i++)
         tables |= TABLE_BIT(others[i]);

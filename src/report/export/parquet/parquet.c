@@ -23,7 +23,6 @@ enum {
 struct member {
     const struct candidate *candidate;
     char day[sizeof "2024-05-01"];
-    bool is_merged;
     struct ledger_entry own;
     size_t first_entry, entry_count; // of its recordings
     bool is_settled;                 // it was added, or is not to be
@@ -39,6 +38,12 @@ struct exporter {
     struct arena text;
 };
 
+static const struct ledger_entry *entry_of(const struct exporter *exporter,
+                                           const struct member *member, size_t index)
+{
+    return &exporter->entries.items[member->first_entry + index];
+}
+
 static void read_header(void *context, const void *row)
 {
     struct exporter *exporter = context;
@@ -46,7 +51,6 @@ static void read_header(void *context, const void *row)
     struct member *member = &exporter->members.items[exporter->members.count - 1];
     int64_t time_ns = header->started_at == SQL_NULL ? header->file_time_ns : header->started_at;
     memcpy(member->day, timestamp_format(time_ns / 1000).text, sizeof member->day - 1);
-    member->is_merged = header->recording_count != SQL_NULL;
     member->own = (struct ledger_entry){arena_strdup(&exporter->text, header->fingerprint),
                                         arena_strdup(&exporter->text, header->lineage),
                                         header->sample_count, header->filters != NULL};
@@ -83,7 +87,7 @@ static struct error *read_members(struct exporter *exporter)
         struct stored_profile stored;
         TRY(stored_profile_find(&stored, exporter->scope->store, candidate->id));
         TRY(stored_profile_read(&stored, TABLE_PROFILES, read_header, exporter));
-        if (member->is_merged)
+        if (member->candidate->is_merged)
             TRY(stored_profile_read(&stored, TABLE_MERGED_RECORDINGS, read_merged_recording,
                                     exporter));
         else
@@ -102,7 +106,7 @@ static struct error *look_up(struct exporter *exporter, struct member *member)
     for (size_t i = 0; i < member->entry_count; i++) {
         enum holding holding;
         TRY(ledger_find(exporter->options->folder,
-                        &exporter->entries.items[member->first_entry + i], &holding, &name));
+                        entry_of(exporter, member, i), &holding, &name));
         member->is_settled |= holding != HOLDS_NOTHING;
         whole_count += holding == HOLDS_ALL;
     }
@@ -115,6 +119,17 @@ static struct error *look_up(struct exporter *exporter, struct member *member)
         vector_push(&result->overlapping, member->candidate->id);
     }
     return NULL;
+}
+
+static bool add_if_all_new(const struct exporter *exporter, const struct member *member,
+                           struct interner *recordings)
+{
+    for (size_t i = 0; i < member->entry_count; i++)
+        if (interner_find(recordings, entry_of(exporter, member, i)->lineage))
+            return false;
+    for (size_t i = 0; i < member->entry_count; i++)
+        intern_text(recordings, entry_of(exporter, member, i)->lineage);
+    return true;
 }
 
 // A second import of a recording is left for the next export, by when the ledger knows the first.
@@ -130,10 +145,8 @@ static struct error *gather(struct exporter *exporter, struct member *first)
          member++) {
         if (!member->is_settled)
             TRY(look_up(exporter, member));
-        if (member->is_settled ||
-            (!member->is_merged && interner_find(&recordings, member->candidate->recording)))
+        if (member->is_settled || !add_if_all_new(exporter, member, &recordings))
             continue;
-        intern_text(&recordings, member->candidate->recording);
         vector_push(&exporter->gathered, member);
         sample_count += member->own.sample_count;
     }
@@ -148,15 +161,15 @@ static int64_t make_export_id(const struct exporter *exporter)
     uint64_t hash = XXH3_64bits(selection, strlen(selection));
     vector_each (member, &exporter->gathered)
         for (size_t i = 0; i < (*member)->entry_count; i++) {
-            const struct ledger_entry *entry = &exporter->entries.items[(*member)->first_entry + i];
+            const struct ledger_entry *entry = entry_of(exporter, *member, i);
             hash = XXH3_64bits_withSeed(entry->fingerprint, strcspn(entry->fingerprint, "-"),
-                                        hash + (*member)->is_merged);
+                                        hash + (*member)->candidate->is_merged);
             hash = XXH3_64bits_withSeed(entry->lineage, strlen(entry->lineage), hash);
         }
     return (int64_t)(hash >> 2);
 }
 
-static struct error *write_member(struct exporter *exporter, const struct member *member,
+static struct error *write_member(struct exporter *exporter, struct member *member,
                                   struct table_files *files, uint64_t *sample_count)
 {
     struct scope *scope = exporter->scope;
@@ -164,7 +177,7 @@ static struct error *write_member(struct exporter *exporter, const struct member
     bool *is_taken = &scope->selection.is_taken[candidate->first_event];
     // --where is a condition on samples, which a wait or a call does not have the columns for.
     bool has_where = scope->narrowing->conditions.count;
-    bool names_event = scope->selection.request->event, needs_sums = member->is_merged;
+    bool names_event = scope->selection.request->event, needs_sums = member->candidate->is_merged;
     for (size_t i = 0; i < candidate->event_count && !names_event; i++)
         if (event_is_derived(&scope->selection.events.items[candidate->first_event + i])) {
             is_taken[i] = !has_where;
@@ -178,9 +191,15 @@ static struct error *write_member(struct exporter *exporter, const struct member
         scope->lack = selected.lack;
         vector_push(&scope->unusable, candidate->id);
     }
+    // Its recordings may still come from elsewhere, so a merged profile is then not entered.
+    member->is_settled = selected.lack && candidate->is_merged;
+    if (member->is_settled)
+        return NULL;
     *sample_count += (uint64_t)selected.profile.header.sample_count;
-    return table_files_add(files, &selected,
-                           has_where ? layout_timed_tables() & ~TABLE_BIT(TABLE_SAMPLES) : 0);
+    table_set omitted = has_where ? layout_timed_tables() & ~TABLE_BIT(TABLE_SAMPLES) : 0;
+    if (narrowing_is_active(scope->narrowing)) // these sums cannot be narrowed
+        omitted |= table_set_with(TRAIT_SUMMED);
+    return table_files_add(files, &selected, omitted);
 }
 
 // Leaves the members unsettled if another exporter has added one of them.
@@ -201,7 +220,7 @@ static struct error *commit(struct exporter *exporter, struct staged_export *sta
     vector_each (member, &exporter->gathered) {
         (*member)->is_settled = true;
         for (size_t i = 0; i < (*member)->entry_count; i++)
-            TRY(ledger_add(options->folder, &exporter->entries.items[(*member)->first_entry + i],
+            TRY(ledger_add(options->folder, entry_of(exporter, *member, i),
                            buffer_text(&name)));
     }
     TRY(staged_export_commit(staged, &lock, buffer_text(&name), filled, options->selection));
@@ -219,11 +238,16 @@ static struct error *write_gathered(struct exporter *exporter)
     table_files_init(&files, make_export_id(exporter),
                      *options->selection ? options->selection : NULL, staged.streams);
     uint64_t sample_count = 0;
-    vector_each (member, &exporter->gathered)
+    size_t written = 0;
+    vector_each (member, &exporter->gathered) {
         TRY(write_member(exporter, *member, &files, &sample_count));
+        if (!(*member)->is_settled)
+            exporter->gathered.items[written++] = *member;
+    }
+    exporter->gathered.count = written;
     table_set filled = table_files_finish(&files);
     table_set costs = layout_timed_tables() | TABLE_BIT(TABLE_THREAD_STACK_ROLLUPS);
-    if (filled & costs || !narrowing_drops_samples(exporter->scope->narrowing))
+    if (written && (filled & costs || !narrowing_drops_samples(exporter->scope->narrowing)))
         return commit(exporter, &staged, files.export_id, filled, sample_count);
     // A selection that keeps nothing is usually a mistake, and must not claim the folder.
     vector_each (member, &exporter->gathered)

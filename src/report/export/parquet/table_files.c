@@ -3,7 +3,6 @@
 #include "profile/event_match.h"
 #include "profile/select/detail_rows.h"
 #include "profile/select/row_condition.h"
-#include "profile/wait_rollups.h"
 #include "profile/write.h"
 
 void table_files_init(struct table_files *files, int64_t export_id, const char *selection,
@@ -137,7 +136,7 @@ struct error *table_files_add(struct table_files *files, const struct selected_p
                               table_set omitted)
 {
     const struct profile *profile = files->profile = &selected->profile;
-    bool is_merged = profile->header.recording_count != SQL_NULL;
+    bool is_merged = profile_is_merged(profile);
     memcpy(files->id_offsets, files->id_counts, sizeof files->id_offsets);
     shared_code_begin_profile(&files->code, profile);
     add_row(files, TABLE_PROFILES, &profile->header);
@@ -154,7 +153,7 @@ struct error *table_files_add(struct table_files *files, const struct selected_p
     omitted |= profile_tables() | TABLE_BIT(TABLE_PROFILES) | TABLE_BIT(TABLE_THREAD_STACK_ROLLUPS);
     size_t accesses = files->writers[TABLE_SAMPLE_MEMORY].row_count;
     // Only a merged profile needs these sums, and only a memory access needs the mappings.
-    table_set sums = is_merged ? 0 : WAIT_ROLLUP_TABLES | TABLE_BIT(TABLE_BRANCH_ROLLUPS);
+    table_set sums = is_merged ? 0 : table_set_with(TRAIT_SUMMED);
     table_set mappings = TABLE_BIT(TABLE_MAPPINGS);
     TRY(detail_rows_visit(selected, layout_tables() & ~(omitted | sums | mappings), add_row,
                           files));
