@@ -16,6 +16,7 @@ import flame
 import fleet
 import imports
 import narrowing
+import parquet
 import scale
 import traces
 import stack_questions
@@ -35,7 +36,7 @@ GROUPS = {
     "scale": scale.CASES,
     "traces": traces.CASES,
     "waits": waits.CASES,
-    "fleet": fleet.CASES,
+    "fleet": {**fleet.CASES, **parquet.CASES},
 }
 DEFAULT_GROUPS = ["imports", "answers"]
 CASES = {name: case for cases in GROUPS.values() for name, case in cases.items()}

@@ -102,13 +102,14 @@ tests AS (
     FROM sums WHERE NOT is_new_or_gone
     UNION ALL
     SELECT function, dso, common_dso,
-        coalesce(lag(function) OVER pair, lead(function) OVER pair), seen0, seen1,
+        coalesce(lag(function) OVER in_order, lead(function) OVER in_order), seen0, seen1,
         max(samples0) OVER pair, max(samples1) OVER pair,
         max(period0) OVER pair, max(period1) OVER pair,
         max(sampled0) OVER pair, max(sampled1) OVER pair,
         max(squares0) OVER pair, max(squares1) OVER pair,
         max(share_squares0) OVER pair, max(share_squares1) OVER pair, NULL, NULL, NULL, NULL
-    FROM places WINDOW pair AS (PARTITION BY place)
+    FROM places WINDOW pair AS (PARTITION BY place),
+        in_order AS (PARTITION BY place ORDER BY seen0)
 ),
 -- The change that the self costs have in common, as when one recording is longer: of the ratios
 -- between their lower and upper quartile, by share, the one nearest to 1.

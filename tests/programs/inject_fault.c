@@ -22,6 +22,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -116,6 +117,18 @@ int unlink(const char *path)
 {
     count_call("unlink", -1);
     return REAL(unlink)(path);
+}
+
+int rename(const char *from, const char *to)
+{
+    count_call("rename", -1);
+    return REAL(rename)(from, to);
+}
+
+int flock(int file, int operation)
+{
+    count_call("flock", file);
+    return REAL(flock)(file, operation);
 }
 
 ssize_t send(int socket, const void *bytes, size_t size, int flags)

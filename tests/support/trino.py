@@ -38,7 +38,7 @@ def node(launcher, etc, folder, variables):
     folder.mkdir(exist_ok=True)
     log = folder / "trino.log"
     path = f"{Path(launcher).parent}:{os.environ['PATH']}"  # for its own Java
-    command = [launcher, "run", "--etc-dir", etc, "--data-dir", folder]
+    command = ["sh", launcher, "run", "--etc-dir", etc, "--data-dir", folder]
     options = {"env": {**os.environ, "PATH": path, **variables}, "stderr": subprocess.STDOUT}
     with open(log, "w") as output, subprocess.Popen(command, stdout=output, **options) as server:
         try:

@@ -356,7 +356,7 @@ def test_a_failure_at_any_point_leaves_whole_files(library, lake, kit, fault):
     calls, count = faults.trace(kit, command)
     expected, seen = stack_costs(lake), set()
     renames = [number for number, (name, _) in enumerate(calls, 1) if name == "rename"]
-    syncs = [number for number, (name, _) in enumerate(calls, 1) if name == "fsync"]
+    syncs = [number for number, (name, _) in enumerate(calls, 1) if name == "sync"]
     for at in {*faults.spread(count), *renames[::9], *renames[-2:]} if fault == "kill" else syncs:
         shutil.rmtree(lake)
         status = faults.finish(faults.start(kit, command, fault, at))[0]
@@ -402,7 +402,5 @@ def test_refusals(library, options, status, message):
 def test_the_example_still_takes_the_queries_apart(question):
     """Only `make check-parquet` has an engine to run them on."""
     sql = run(sys.executable, "-B", ROOT / "examples/parquet/lake.py", "trino", *question.split())
-    assert "MATERIALIZED" not in sql and "default_events" not in sql and "FROM params)" not in (
-        sql.rpartition("LIMIT")[2] if question != "trend" else ""
-    )
+    assert not any(word in sql for word in ("MATERIALIZED", "default_events", "LIMIT (SELECT"))
     assert sql.count("CREATE TABLE") == sql.count("DROP TABLE") > 4

@@ -31,11 +31,20 @@ table_set layout_tables(void)
 {
     table_set tables = layout_timed_tables() | table_set_with(TRAIT_SUMMED);
     static const enum table others[] = {
-        TABLE_PROFILES,    TABLE_LABELS,         TABLE_MERGED_RECORDINGS,
-        TABLE_EVENTS,      TABLE_PROCESSES,      TABLE_THREADS,
-        TABLE_NAMESPACES,  TABLE_CGROUPS,        TABLE_DSOS,
-        TABLE_MAPPINGS,    TABLE_FRAMES,         TABLE_STACKS,
-        TABLE_DIAGNOSTICS, TABLE_THREAD_STACK_ROLLUPS,
+        TABLE_PROFILES,
+        TABLE_LABELS,
+        TABLE_MERGED_RECORDINGS,
+        TABLE_EVENTS,
+        TABLE_PROCESSES,
+        TABLE_THREADS,
+        TABLE_NAMESPACES,
+        TABLE_CGROUPS,
+        TABLE_DSOS,
+        TABLE_MAPPINGS,
+        TABLE_FRAMES,
+        TABLE_STACKS,
+        TABLE_DIAGNOSTICS,
+        TABLE_THREAD_STACK_ROLLUPS,
     };
     for (size_t i = 0; i < COUNT_OF(others); i++)
         tables |= TABLE_BIT(others[i]);
@@ -45,9 +54,10 @@ table_set layout_tables(void)
 }
 
 // These mean something only to the database that holds them.
-bool layout_has_column(const struct column *column)
+bool layout_has_column(enum table table, const struct column *column)
 {
-    return strcmp(column->name, "lineage") != 0 && strcmp(column->name, "last_replaced_id") != 0;
+    return (table != TABLE_PROFILES && table != TABLE_MERGED_RECORDINGS) ||
+           (strcmp(column->name, "lineage") != 0 && strcmp(column->name, "last_replaced_id") != 0);
 }
 
 static enum parquet_type type_of(const struct column *column)
@@ -71,7 +81,7 @@ void layout_columns(enum table table, column_list *columns)
     else
         for (const struct column *column = description->columns;
              column < description->columns + description->column_count; column++)
-            if (layout_has_column(column))
+            if (layout_has_column(table, column))
                 vector_push(columns, (struct parquet_column){column->name, type_of(column)});
     if (timed_table_of(table))
         vector_push(columns, (struct parquet_column){"wall_second", PARQUET_TIMESTAMP});

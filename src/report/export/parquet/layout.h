@@ -13,7 +13,7 @@ typedef VECTOR(struct parquet_column) column_list;
 
 // Each table starts with export_id. A timed one ends with wall_second, and profiles with selection.
 void layout_columns(enum table table, column_list *columns);
-bool layout_has_column(const struct column *column);
+bool layout_has_column(enum table table, const struct column *column);
 
 // A line for each table: its name, a colon, and its columns as CREATE TABLE takes them.
 void layout_describe(struct buffer *out);

@@ -105,8 +105,7 @@ static struct error *look_up(struct exporter *exporter, struct member *member)
     size_t whole_count = 0;
     for (size_t i = 0; i < member->entry_count; i++) {
         enum holding holding;
-        TRY(ledger_find(exporter->options->folder,
-                        entry_of(exporter, member, i), &holding, &name));
+        TRY(ledger_find(exporter->options->folder, entry_of(exporter, member, i), &holding, &name));
         member->is_settled |= holding != HOLDS_NOTHING;
         whole_count += holding == HOLDS_ALL;
     }
@@ -220,8 +219,7 @@ static struct error *commit(struct exporter *exporter, struct staged_export *sta
     vector_each (member, &exporter->gathered) {
         (*member)->is_settled = true;
         for (size_t i = 0; i < (*member)->entry_count; i++)
-            TRY(ledger_add(options->folder, entry_of(exporter, *member, i),
-                           buffer_text(&name)));
+            TRY(ledger_add(options->folder, entry_of(exporter, *member, i), buffer_text(&name)));
     }
     TRY(staged_export_commit(staged, &lock, buffer_text(&name), filled, options->selection));
     exporter->result->added += exporter->gathered.count;

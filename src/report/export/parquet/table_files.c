@@ -18,6 +18,11 @@ void table_files_init(struct table_files *files, int64_t export_id, const char *
         layout_columns(table, columns);
         parquet_writer_init(&files->writers[table], streams[table], files->zstd, columns->items,
                             columns->count);
+        if (timed_table_of(table)) {
+            const struct column *time = table_column(table, "time_ns");
+            files->starts[table] = time ? time : table_column(table, "start_ns");
+            files->ends[table] = table_column(table, "end_ns");
+        }
     }
 }
 
@@ -58,10 +63,14 @@ static int64_t exported_integer(struct table_files *files, const struct column *
     }
 }
 
-// Whole seconds take almost no room, and their statistics let an engine skip other times.
-static int64_t wall_second(const struct profile *profile, int64_t time_ns)
+// When the row starts, or ends if that is not known. Whole seconds take almost no room, and their
+// statistics let an engine skip other times.
+static int64_t wall_second(const struct table_files *files, enum table table, const void *row)
 {
-    int64_t offset_ns = profile->header.wall_offset_ns;
+    int64_t time_ns = integer_in(row, files->starts[table]);
+    if (time_ns == SQL_NULL && files->ends[table])
+        time_ns = integer_in(row, files->ends[table]);
+    int64_t offset_ns = files->profile->header.wall_offset_ns;
     if (time_ns == SQL_NULL || offset_ns == SQL_NULL)
         return SQL_NULL;
     return (int64_t)((uint64_t)time_ns + (uint64_t)offset_ns) / 1000000000 * 1000000;
@@ -72,12 +81,10 @@ static void add_row(void *context, enum table table, const void *row)
     struct table_files *files = context;
     struct parquet_writer *writer = &files->writers[table];
     const struct table_description *description = &table_descriptions[table];
-    // A table that has all its columns needs no look at their names, which saves time on samples.
-    const struct timed_table *timed = timed_table_of(table);
     parquet_add_integer(writer, files->export_id);
     for (const struct column *column = description->columns;
          column < description->columns + description->column_count; column++) {
-        if (!timed && !layout_has_column(column))
+        if (!layout_has_column(table, column))
             continue;
         if (column->kind == COLUMN_TEXT) {
             const char *text;
@@ -87,9 +94,8 @@ static void add_row(void *context, enum table table, const void *row)
             parquet_add_integer(writer, exported_integer(files, column, integer_in(row, column)));
         }
     }
-    if (timed)
-        parquet_add_integer(
-            writer, wall_second(files->profile, integer_in(row, table_column(table, timed->time))));
+    if (files->starts[table])
+        parquet_add_integer(writer, wall_second(files, table, row));
     if (table == TABLE_PROFILES)
         parquet_add_text(writer, files->selection);
 }

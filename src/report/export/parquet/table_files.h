@@ -14,6 +14,7 @@ struct table_files {
     ZSTD_CCtx *zstd;
     column_list columns[TABLE_COUNT];
     struct parquet_writer writers[TABLE_COUNT];
+    const struct column *starts[TABLE_COUNT], *ends[TABLE_COUNT]; // of a timed table's rows
     struct shared_code code;
 
     const struct profile *profile;   // the one that is being added
