@@ -48,7 +48,8 @@ DIALECTS = {
     ),
     "trino": Dialect(
         attach=[
-            "CREATE TABLE IF NOT EXISTS exported_{table} ({columns}, date DATE) WITH"
+            "DROP TABLE IF EXISTS exported_{table}",  # it is external, so its files stay
+            "CREATE TABLE exported_{table} ({columns}, date DATE) WITH"
             " (format = 'PARQUET', external_location = {url}, partitioned_by = ARRAY['date'])",
             "CALL system.sync_partition_metadata('perf', 'exported_{table}', 'FULL')",
         ],

@@ -68,7 +68,8 @@ def statements(engine, *arguments):
 
 @pytest.fixture(scope="session")
 def lake(engine, folder):
-    engine(statements(engine, "views", folder))
+    for _ in range(2):  # users run this again as the folder grows
+        engine(statements(engine, "views", folder))
     return engine
 
 

@@ -92,8 +92,8 @@ void layout_columns(enum table table, column_list *columns)
 void layout_describe(struct buffer *out)
 {
     static const char *const types[] = {
-        [PARQUET_INTEGER] = "BIGINT",      [PARQUET_BOOLEAN] = "BOOLEAN",
-        [PARQUET_TIMESTAMP] = "TIMESTAMP", [PARQUET_TEXT] = "VARCHAR",
+        [PARQUET_INTEGER] = "BIGINT",         [PARQUET_BOOLEAN] = "BOOLEAN",
+        [PARQUET_TIMESTAMP] = "TIMESTAMP(6)", [PARQUET_TEXT] = "VARCHAR",
         [PARQUET_LIST] = "ARRAY<BIGINT>",
     };
     table_set tables = layout_tables();
