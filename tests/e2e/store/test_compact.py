@@ -130,7 +130,7 @@ def test_a_dry_run_reads_a_database_of_version_1(tmp_path):
 def test_a_group_that_fails_stays_whole(store, postgres):
     for cost, minute in ((1, 0), (2, 0), (4, 60), (8, 60)):
         store(postgres, cost, minute=minute)
-    postgres.run("alter table thread_stack_rollups add check (period <> 3)")
+    postgres.run("alter table stack_rollups add check (period <> 3)")
     done = perf2db("compact", postgres, "--older-than", "1d", "--per", "1h", status=1)
     assert "2 profiles (1, 2) stay as they are" in done.stderr
     assert costs(postgres) == [1, 2, 12] and len(contents(postgres)) == 3
