@@ -1,7 +1,12 @@
-"""What the profiles that are already stored cost: for one profile, and for one server."""
+"""What many profiles cost: short ones, merged ones, one among many, and a server full of them."""
 
+import importlib
+import os
+import re
+import resource
 import secrets
 import sqlite3
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -11,11 +16,18 @@ from typing import Callable
 from session import Session, duration, print_table
 from targets import Postgres, Sqlite, Target, both_targets, value
 from timing import Job
-from tools import BenchError, Command, expect, run
+from tools import ROOT, BenchError, Command, expect, run
 
 FEW, MANY, MOST_GROWTH = 10, 1000, 1.5
 SERVER_SIZES = (2, 8, 32)  # in profiles of the C++ workload
 LOADERS = 2
+LEAST_SHRINKING = 5
+# Ten times the profiles may take this many times as long: sorting and caches add a little.
+GROWTH_SIZES, MOST_TENFOLD_GROWTH = (1_000, 10_000), 15
+SUBJECT = ["--function=alpha"]
+QUERY_OPTIONS = {"callers": SUBJECT, "callees": SUBJECT, "diff": ["--base=1"]}
+QUERY_OPTIONS |= {"memory": ["--event=loads"], "memory-by-mapping": ["--event=loads"]}
+QUERY_OPTIONS |= {"branches": ["--event=branches"]}
 TOP_FUNCTIONS = "select function from function_costs where {} order by self_period desc limit 10"
 ONE_PROFILE = {
     "function_costs by profile_id": TOP_FUNCTIONS.format("profile_id = {profile}"),
@@ -131,7 +143,120 @@ def one_server(session: Session) -> None:
     target.empty()
 
 
+def cpu_seconds(session: Session, target: Target, *command: str | Path) -> float:
+    """Of perf2db, and of the server's processes that served it."""
+
+    def used() -> float:
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        ticks = 0
+        if isinstance(target, Postgres):
+            time.sleep(0.2)  # The server counts a process once that has ended.
+            status = Path(f"/proc/{session.postgres.process.pid}/stat").read_text().split()
+            ticks = int(status[15]) + int(status[16])
+        return children.ru_utime + children.ru_stime + ticks / os.sysconf("SC_CLK_TCK")
+
+    before = used()
+    run(*command)
+    return used() - before
+
+
+def short_profiles(session: Session) -> None:
+    """PERF2DB_RELEASED may name the program of release 1.0, to compare with."""
+    recording, rows = session.recording("short-python"), []
+    released = os.environ.get("PERF2DB_RELEASED")
+    ways: dict[str, tuple[str | Path, list[str], int]] = {
+        **({"release 1.0": (released, [], len(recording.paths))} if released else {}),
+        "a profile each": (session.perf2db, [], len(recording.paths)),
+        "--merge, 15 files": (session.perf2db, ["--merge"], 15),
+        "--merge": (session.perf2db, ["--merge"], len(recording.paths)),
+    }
+    for target in both_targets(session):
+        sizes, times = {}, {}
+
+        def note(title: str, seconds: float, count: int) -> None:
+            samples = int(value(target, "select sum(self_samples) from function_costs"))
+            if count == len(recording.paths):
+                expect("samples in function_costs", samples, recording.samples)
+            sizes[title], times[title] = target.size() / samples, seconds
+            graph = [session.perf2db, "flamegraph", target.name, "-p", "all", "-o"]
+            graph_seconds = cpu_seconds(session, target, *graph, session.scratch / "graph.html")
+            figures = [f"{sizes[title]:.0f}", f"{count / seconds:.0f}", duration(graph_seconds)]
+            rows.append([target.kind, title, *figures])
+
+        for title, (program, options, count) in ways.items():
+            target.empty()
+            command = [program, *recording.paths[:count], *options, "-o", target.name]
+            note(title, cpu_seconds(session, target, *command), count)
+            if title == "a profile each":
+                compact = [session.perf2db, "compact", target.name, "--older-than=1s", "--per=100y"]
+                seconds = cpu_seconds(session, target, *compact)
+                expect("profiles", value(target, "select count(*) from profiles"), 1)
+                if isinstance(target, Postgres):
+                    target.database.run("vacuum full")
+                note("then compact", seconds, count)
+        ratios = {"smaller": sizes["a profile each"] / sizes["--merge"]}
+        if released and isinstance(target, Postgres):
+            ratios["less CPU time than release 1.0"] = times["release 1.0"] / times["--merge"]
+        for what, ratio in ratios.items():
+            subject = f"{len(recording.paths)} merged recordings in {target.kind}: {what}"
+            session.goal(subject, f"{ratio:.1f}x", f"{LEAST_SHRINKING}x", ratio >= LEAST_SHRINKING)
+        target.empty()
+    print(f"### {len(recording.paths)} short recordings, {recording.samples:,} samples in all\n")
+    headings = "bytes a sample | recordings a CPU second | CPU time of a flame graph"
+    print_table(f"database | stored as | {headings}", rows)
+
+
+def tiny_recordings(folder: Path, numbers: range) -> Path:
+    """The tests' written recordings, which put a few rows into every table."""
+    sys.path.append(os.fspath(ROOT / "tests"))
+    varied = importlib.import_module("support.varied")
+    (folder / "recordings").mkdir(parents=True)
+    library = varied.varied_library(folder)
+    for number in numbers:
+        varied.varied(number, library, 4).write(folder / f"recordings/{number}.data")
+    return folder / "recordings"
+
+
+def commands_on_all(session: Session) -> list[list[str]]:
+    queries = re.findall(r"^  ([a-z-]+) ", run(session.perf2db, "query"), re.M)
+    reports = [["query", name, *QUERY_OPTIONS.get(name, [])] for name in queries] + [
+        ["query", "top-functions", "--focus=alpha"],
+        ["flamegraph", "-o", "graph.html"],
+        ["export", "--format=folded"],
+        ["export", "--format=pprof", "--by-thread", "-o", "profile.pb.gz"],
+        ["annotate", *SUBJECT],
+    ]
+    others = [["list"], ["compact", "--older-than=1d", "--per=1h", "--dry-run"]]
+    return [[*report, "--profile=all"] for report in reports] + others
+
+
+def growth(session: Session) -> None:
+    parts = zip((0, *GROWTH_SIZES), GROWTH_SIZES)
+    folders = [tiny_recordings(session.scratch / f"tiny-{b}", range(a, b)) for a, b in parts]
+    for target in both_targets(session):
+        target.empty()
+        times: dict[str, list[float]] = {}
+        for folder in folders:
+            run(session.perf2db, folder, "-q", "-o", target.name)
+            settle(target)
+            for name, *words in commands_on_all(session):
+                command = [session.perf2db, name, target.name, *words]
+                job = Job(" ".join([name, *words]), command, lambda _: None, least_runs=1)
+                times.setdefault(job.title, []).append(session.measure(job).seconds)
+        print(f"### Commands on all profiles, in {target.kind}\n")
+        rows = [(x, duration(a), duration(b), f"{b / a:.1f}x") for x, (a, b) in times.items()]
+        print_table(
+            " | ".join(["what", *(f"{n:,} profiles" for n in GROWTH_SIZES), "growth"]), rows
+        )
+        worst = max(times, key=lambda title: times[title][1] / times[title][0])
+        subject = f"Ten times the profiles in {target.kind}, at worst ({worst})"
+        session.goal_at_most(subject, times[worst][1] / times[worst][0], MOST_TENFOLD_GROWTH, "x")
+        target.empty()
+
+
 CASES: dict[str, Callable[[Session], None]] = {
     "stored-profiles": stored_profiles,
     "one-server": one_server,
+    "short-profiles": short_profiles,
+    "growth": growth,
 }

@@ -31,12 +31,12 @@ wholes AS (
     FROM events WHERE id IN (SELECT id FROM chosen) GROUP BY profile_id
 ),
 costs AS (
-    SELECT profile_id, function, sum(self_samples) AS self_samples, sum(self_period) AS self_period,
-        sum(total_period) AS total_period
-    FROM function_costs, params
-    WHERE event_id IN (SELECT id FROM chosen) AND function IN (SELECT name FROM subject)
+    SELECT e.profile_id, function, sum(self_samples) AS self_samples,
+        sum(self_period) AS self_period, sum(c.total_period) AS total_period
+    FROM params CROSS JOIN chosen e CROSS JOIN function_costs c
+    WHERE c.event_id = e.id AND function IN (SELECT name FROM subject)
         AND (dso_name IS NULL OR dso = dso_name)
-    GROUP BY profile_id, function
+    GROUP BY e.profile_id, function
 ),
 dated AS ( -- A guessed time orders nothing: such a profile follows those imported before it.
     SELECT id, name, started_at, CASE WHEN started_at_is_exact THEN started_at END AS exact_at,

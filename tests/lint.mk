@@ -4,7 +4,7 @@ find_files = $(sort $(shell find .ci bench examples packaging schema sql src tes
     -type f \( $(1) \) 2>/dev/null))
 C_FILES := $(call find_files,-name '*.c' -o -name '*.h' -o -name '*.cpp')
 PYTHON_FILES := $(call find_files,-name '*.py')
-SHELL_FILES := $(call find_files,-name '*.sh' -o -path .ci/run)
+SHELL_FILES := $(call find_files,-name '*.sh' -o -path .ci/run -o -name perf2db-import-spool)
 SCRIPT_FILES := $(call find_files,-name '*.js' -path 'src/*')
 TIDY_STAMPS := $(patsubst %,build/lint/%.tidy,$(filter %.c,$(C_FILES)))
 STAMP = @mkdir -p $(@D) && touch $@

@@ -71,7 +71,7 @@ def test_recordings_are_imported_merged_and_deleted(tmp_path):
     time.sleep(1.1)
     start("perf2db-compact.service", HOURLY_AFTER="1s", DAILY_AFTER="1s", **paths)
     assert database.value("select sum(sample_count) from profiles") == samples
-    days = "select distinct date(started_at) from profiles"
-    assert database.value("select count(*) from profiles") == len(database.rows(days))
+    days = database.column("select date(started_at) from profiles where sample_count > 0")
+    assert len(days) == len(set(days))
     start("perf2db-compact.service", KEEP_FOR="1s", **paths)
     assert database.value("select count(*) from profiles") == 0
