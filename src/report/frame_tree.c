@@ -251,6 +251,17 @@ struct error *frame_tree_build(struct frame_tree *tree, struct scope *scope,
     return error;
 }
 
+void frame_tree_walk(const struct frame_tree *tree, node_visitor *enter, node_visitor *leave,
+                     void *context)
+{
+    struct call_node *calls = xcalloc(tree->nodes.count, sizeof *calls);
+    for (size_t id = 1; id < tree->nodes.count; id++)
+        calls[id - 1] =
+            (struct call_node){tree->nodes.items[id].parent, tree->nodes.items[id].frame};
+    call_nodes_walk(calls, tree->nodes.count - 1, enter, leave, context);
+    free(calls);
+}
+
 void frame_tree_append_label(const struct frame_tree *tree, uint32_t frame, bool by_line,
                              struct buffer *out)
 {

@@ -61,6 +61,9 @@ struct tree_listener {
 MUST_CHECK struct error *frame_tree_build(struct frame_tree *tree, struct scope *scope,
                                           enum frame_detail detail, bool by_thread,
                                           const struct tree_listener *listener);
+// As call_nodes_walk, for all nodes but the root. A node's `location_id` is its frame.
+void frame_tree_walk(const struct frame_tree *tree, node_visitor *enter, node_visitor *leave,
+                     void *context);
 // "name", or with `by_line` "name (file.c:12)".
 void frame_tree_append_label(const struct frame_tree *tree, uint32_t frame, bool by_line,
                              struct buffer *out);

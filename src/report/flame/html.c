@@ -52,15 +52,35 @@ static void append_frames(const struct flame_graph *graph, struct buffer *json)
     free(line_keys);
 }
 
-static void append_nodes(const struct frame_tree *tree, struct buffer *json)
+struct numbering {
+    struct buffer *json;
+    uint32_t *numbers; // by node
+    uint32_t count;
+};
+
+static void append_node(void *context, uint32_t id, struct call_node node)
 {
+    struct numbering *numbering = context;
+    numbering->numbers[id] = ++numbering->count;
+    pack_number(numbering->json, numbering->count - numbering->numbers[node.parent_id]);
+    pack_number(numbering->json, node.location_id);
+}
+
+static void ignore_node(void *context, uint32_t id, struct call_node node)
+{
+    (void)context, (void)id, (void)node;
+}
+
+// The page gets the nodes depth first, so that its walks of the tree go straight through memory.
+// Returns the number that each node has there, in an array that the caller frees.
+static uint32_t *append_nodes(const struct frame_tree *tree, struct buffer *json)
+{
+    struct numbering numbering = {json, xcalloc(tree->nodes.count, sizeof(uint32_t)), 0};
     json_integer(json, "nodeCount", (int64_t)tree->nodes.count);
     json_open(json, "nodes", '"');
-    for (uint32_t id = 1; id < tree->nodes.count; id++) {
-        pack_number(json, id - tree->nodes.items[id].parent);
-        pack_number(json, tree->nodes.items[id].frame);
-    }
+    frame_tree_walk(tree, append_node, ignore_node, &numbering);
     json_close(json, '"');
+    return numbering.numbers;
 }
 
 static void append_change(const struct flame_changes *changes, const struct function_change *change,
@@ -104,7 +124,8 @@ static void append_cell(const struct timeline_cell *cell, uint64_t steps, uint64
 }
 
 // A cell tells how many steps it is after the one before. Costs without a time come after the last.
-static void append_series(const struct timeline *timeline, struct buffer *json)
+static void append_series(const struct timeline *timeline, const uint32_t *node_numbers,
+                          struct buffer *json)
 {
     const struct timeline_cell *cell = timeline->cells.items;
     uint64_t usual_period = cell->cost.period / MAX_OF(cell->cost.samples, 1);
@@ -114,7 +135,7 @@ static void append_series(const struct timeline *timeline, struct buffer *json)
     json_open(json, "series", '"');
     vector_each (series, &timeline->series) {
         pack_number(json, (uint64_t)series->thread * SIDE_COUNT + series->side);
-        pack_number(json, series->node);
+        pack_number(json, node_numbers[series->node]);
         pack_number(json, series->cell_count);
         for (uint64_t left = series->cell_count, last = 0; left--; cell++) {
             uint64_t step = cell->time_ns == TIMELINE_NO_TIME
@@ -127,7 +148,8 @@ static void append_series(const struct timeline *timeline, struct buffer *json)
     json_close(json, '"');
 }
 
-static void append_timeline(const struct timeline *timeline, struct buffer *json)
+static void append_timeline(const struct timeline *timeline, const uint32_t *node_numbers,
+                            struct buffer *json)
 {
     json_integer(json, "stepNs", (int64_t)timeline->step_ns);
     json_integer(json, "firstStep", (int64_t)timeline->first_step);
@@ -146,7 +168,7 @@ static void append_timeline(const struct timeline *timeline, struct buffer *json
         json_close(json, '}');
     }
     json_close(json, ']');
-    append_series(timeline, json);
+    append_series(timeline, node_numbers, json);
 }
 
 void flame_write_html(const struct flame_graph *graph, FILE *out)
@@ -167,8 +189,9 @@ void flame_write_html(const struct flame_graph *graph, FILE *out)
     json_close(&json, ']');
     append_frames(graph, &json);
     append_changes(graph->changes, &json);
-    append_nodes(graph->tree, &json);
-    append_timeline(graph->timeline, &json);
+    uint32_t *node_numbers = append_nodes(graph->tree, &json);
+    append_timeline(graph->timeline, node_numbers, &json);
+    free(node_numbers);
     json_end(&json);
     fprintf(out, "%s<script id=\"data\" type=\"application/json\">", page_markup);
     fwrite(json.bytes, 1, json.size, out);

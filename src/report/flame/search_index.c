@@ -12,6 +12,7 @@ struct index_node {
 
 struct indexer {
     const struct frame_tree *tree;
+    const uint32_t *labels;  // by frame
     uint32_t *times_on_path; // by label
     VECTOR(struct index_node) nodes;
     struct hash_map node_ids;
@@ -46,11 +47,12 @@ static uint32_t *append_labels(struct buffer *json, const struct frame_tree *tre
 static void enter(void *context, uint32_t id, struct call_node node)
 {
     struct indexer *indexer = context;
-    if (!indexer->times_on_path[node.location_id]++) {
+    uint32_t label = indexer->labels[node.location_id];
+    if (!indexer->times_on_path[label]++) {
         uint32_t parent = indexer->at;
-        indexer->at = hash_map_number(&indexer->node_ids, parent, node.location_id);
+        indexer->at = hash_map_number(&indexer->node_ids, parent, label);
         if (indexer->at == indexer->nodes.count)
-            vector_push(&indexer->nodes, (struct index_node){parent, node.location_id, 0});
+            vector_push(&indexer->nodes, (struct index_node){parent, label, 0});
     }
     indexer->nodes.items[indexer->at].period +=
         indexer->tree->nodes.items[id].self[SIDE_CHOSEN].period;
@@ -60,7 +62,7 @@ static void leave(void *context, uint32_t id, struct call_node node)
 {
     (void)id;
     struct indexer *indexer = context;
-    if (!--indexer->times_on_path[node.location_id])
+    if (!--indexer->times_on_path[indexer->labels[node.location_id]])
         indexer->at = indexer->nodes.items[indexer->at].parent;
 }
 
@@ -84,16 +86,12 @@ uint32_t *search_index_append(struct buffer *out, const struct frame_tree *tree)
     json_open(&json, NULL, '{');
     uint32_t *labels = append_labels(&json, tree);
 
-    struct call_node *calls = xcalloc(tree->nodes.count, sizeof *calls);
-    for (size_t id = 1; id < tree->nodes.count; id++)
-        calls[id - 1] =
-            (struct call_node){tree->nodes.items[id].parent, labels[tree->nodes.items[id].frame]};
-    struct indexer indexer = {tree, .times_on_path = xcalloc(tree->frames.count, sizeof(uint32_t))};
+    struct indexer indexer = {tree, labels,
+                              .times_on_path = xcalloc(tree->frames.count, sizeof(uint32_t))};
     vector_push(&indexer.nodes, (struct index_node){0});
-    call_nodes_walk(calls, tree->nodes.count - 1, enter, leave, &indexer);
+    frame_tree_walk(tree, enter, leave, &indexer);
     append_nodes(&json, &indexer);
     json_end(&json);
-    free(calls);
     free(indexer.times_on_path);
     vector_deinit(&indexer.nodes);
     hash_map_deinit(&indexer.node_ids);

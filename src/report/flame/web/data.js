@@ -28,17 +28,19 @@ function readFrames() {
   });
 }
 
-// Node 0 is the root, and a parent comes before its children.
+// Node 0 is the root. Nodes are numbered depth first, so a node's descendants run up to its `ends`.
 function readTree() {
   const count = data.nodeCount, next = numberReader(data.nodes);
-  const [parents, frameOf, firstChild, nextSibling] = [0, 0, 0, 0].map(() => new Int32Array(count));
+  const [parents, frameOf, ends] = [0, 0, 0].map(() => new Int32Array(count));
   for (let node = 1; node < count; node++) {
-    const above = (parents[node] = node - next());
+    parents[node] = node - next();
     frameOf[node] = next();
-    nextSibling[node] = firstChild[above];
-    firstChild[above] = node;
   }
-  return { count, parents, frameOf, firstChild, nextSibling };
+  for (let node = count - 1; node >= 0; node--) {
+    ends[node] ||= node + 1;
+    ends[parents[node]] ||= ends[node];
+  }
+  return { count, parents, frameOf, ends };
 }
 
 // A series is one thread's stack on one side. Its cells run from its `start` to that of the next,

@@ -9,32 +9,21 @@ const functionAt = (node) => functionOf[tree.frameOf[node]];
 // Gives { key, node, own, total } for each key that `keyOf` gives a node; 0 is no key. A stack
 // counts once in a total, however often it has the key.
 function addUpBy(keyOf) {
-  const { firstChild, nextSibling, parents } = tree, { shown } = costs;
+  const { count, ends } = tree, { self: own, total, shown } = costs;
   const rows = [], rowByKey = new Array(frames.length + 1).fill(null);
-  const totalAt = (node) => costs.total[node * COST_SIZE + shown];
-  // The walk goes depth first. A row's `opener` is the outermost node on the path with its key.
-  const enter = (node) => {
-    const key = keyOf(node);
-    if (!key) return;
-    if (!rowByKey[key]) rows.push((rowByKey[key] = { key, node, own: 0, total: 0, opener: 0 }));
-    const row = rowByKey[key];
-    row.own += costs.self[node * COST_SIZE + shown];
-    if (row.opener) return;
-    row.opener = node;
-    row.total += totalAt(node);
-  };
-  const leave = (node) => {
-    const row = totalAt(node) && rowByKey[keyOf(node)];
-    if (row && row.opener === node) row.opener = 0;
-  };
-  for (let node = firstChild[0]; node; ) {
-    if (totalAt(node)) enter(node);
-    if (totalAt(node) && firstChild[node]) {
-      node = firstChild[node];
-      continue;
+  for (let node = 1; node < count; node++) {
+    const at = node * COST_SIZE + shown, key = keyOf(node);
+    if (!total[at]) {
+      node = ends[node] - 1;
+    } else if (key) {
+      if (!rowByKey[key]) rows.push((rowByKey[key] = { key, node, own: 0, total: 0, end: 0 }));
+      const row = rowByKey[key];
+      row.own += own[at];
+      // The nodes before the row's `end` are in its total already.
+      if (node < row.end) continue;
+      row.end = ends[node];
+      row.total += total[at];
     }
-    for (leave(node); node && !nextSibling[node]; leave(node)) node = parents[node];
-    node = nextSibling[node];
   }
   return rows;
 }

@@ -48,7 +48,7 @@ export class View {
       const node = members[i];
       isMixed ||= tree.frameOf[node] !== tree.frameOf[members[0]];
       if (!this.inverted) {
-        for (let child = tree.firstChild[node]; child; child = tree.nextSibling[child])
+        for (let child = node + 1; child < tree.ends[node]; child = tree.ends[child])
           if (hasCost(costs.total, child)) this.addMember(box, child, child);
       } else if (node === 0) {
         for (let leaf = 1; leaf < tree.count; leaf++)
