@@ -143,7 +143,7 @@ def one_server(session: Session) -> None:
     target.empty()
 
 
-def cpu_seconds(session: Session, target: Target, *command: str | Path) -> float:
+def cpu_seconds(session: Session, target: Target, command: Command) -> float:
     """Of perf2db, and of the server's processes that served it."""
 
     def used() -> float:
@@ -178,18 +178,24 @@ def short_profiles(session: Session) -> None:
             if count == len(recording.paths):
                 expect("samples in function_costs", samples, recording.samples)
             sizes[title], times[title] = target.size() / samples, seconds
-            graph = [session.perf2db, "flamegraph", target.name, "-p", "all", "-o"]
-            graph_seconds = cpu_seconds(session, target, *graph, session.scratch / "graph.html")
+            graph: Command = [session.perf2db, "flamegraph", target.name, "-p", "all", "-o"]
+            graph_seconds = cpu_seconds(session, target, [*graph, session.scratch / "graph.html"])
             figures = [f"{sizes[title]:.0f}", f"{count / seconds:.0f}", duration(graph_seconds)]
             rows.append([target.kind, title, *figures])
 
         for title, (program, options, count) in ways.items():
             target.empty()
-            command = [program, *recording.paths[:count], *options, "-o", target.name]
-            note(title, cpu_seconds(session, target, *command), count)
+            command: Command = [program, *recording.paths[:count], *options, "-o", target.name]
+            note(title, cpu_seconds(session, target, command), count)
             if title == "a profile each":
-                compact = [session.perf2db, "compact", target.name, "--older-than=1s", "--per=100y"]
-                seconds = cpu_seconds(session, target, *compact)
+                compact: Command = [
+                    session.perf2db,
+                    "compact",
+                    target.name,
+                    "--older-than=1s",
+                    "--per=100y",
+                ]
+                seconds = cpu_seconds(session, target, compact)
                 expect("profiles", value(target, "select count(*) from profiles"), 1)
                 if isinstance(target, Postgres):
                     target.database.run("vacuum full")
@@ -240,7 +246,7 @@ def growth(session: Session) -> None:
             run(session.perf2db, folder, "-q", "-o", target.name)
             settle(target)
             for name, *words in commands_on_all(session):
-                command = [session.perf2db, name, target.name, *words]
+                command: Command = [session.perf2db, name, target.name, *words]
                 job = Job(" ".join([name, *words]), command, lambda _: None, least_runs=1)
                 times.setdefault(job.title, []).append(session.measure(job).seconds)
         print(f"### Commands on all profiles, in {target.kind}\n")

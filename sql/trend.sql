@@ -25,43 +25,42 @@ subject AS MATERIALIZED (
         GROUP BY function ORDER BY sum(self_period) DESC, function LIMIT 1)) AS name
     FROM subjects
 ),
-wholes AS (
-    SELECT profile_id, sum(total_period) AS total_period, min(unit) AS unit,
-        coalesce(max(recording_count), 1) AS recordings
-    FROM events WHERE id IN (SELECT id FROM chosen) GROUP BY profile_id
-),
 costs AS (
     SELECT e.profile_id, function, sum(self_samples) AS self_samples,
         sum(self_period) AS self_period, sum(c.total_period) AS total_period
     FROM params CROSS JOIN chosen e CROSS JOIN function_costs c
-    WHERE c.event_id = e.id AND function IN (SELECT name FROM subject)
-        AND (dso_name IS NULL OR dso = dso_name)
+    WHERE c.event_id = e.id AND c.profile_id = e.profile_id
+        AND function IN (SELECT name FROM subject) AND (dso_name IS NULL OR dso = dso_name)
     GROUP BY e.profile_id, function
 ),
-dated AS ( -- A guessed time orders nothing: such a profile follows those imported before it.
-    SELECT id, name, started_at, CASE WHEN started_at_is_exact THEN started_at END AS exact_at,
-        coalesce(last_replaced_id, id) AS position,
+-- A guessed time orders nothing: such a profile follows those imported before it. The + keeps SQLite
+-- from trying every chosen event for every profile.
+dated AS MATERIALIZED (
+    SELECT p.id, p.name, started_at, CASE WHEN started_at_is_exact THEN started_at END AS exact_at,
+        coalesce(last_replaced_id, p.id) AS position,
         max(CASE WHEN started_at_is_exact THEN started_at END)
-            OVER (ORDER BY coalesce(last_replaced_id, id)) AS latest_at
-    FROM profiles
+            OVER (ORDER BY coalesce(last_replaced_id, p.id)) AS latest_at,
+        sum(e.total_period) AS whole, min(e.unit) AS unit,
+        coalesce(max(e.recording_count), 1) AS recordings
+    FROM profiles p LEFT JOIN events e ON e.profile_id = p.id AND +e.id IN (SELECT id FROM chosen)
+    GROUP BY p.id
 )
 SELECT coalesce(la.value, min(p.name)) AS point,
-    round(100.0 * coalesce(sum(self_period), 0) / nullif(sum(e.total_period), 0), 2) AS self_pct,
-    round(100.0 * coalesce(sum(c.total_period), 0) / nullif(sum(e.total_period), 0), 2)
+    round(100.0 * coalesce(sum(self_period), 0) / nullif(sum(whole), 0), 2) AS self_pct,
+    round(100.0 * coalesce(sum(c.total_period), 0) / nullif(sum(whole), 0), 2)
         AS total_pct,
     s.name AS function,
     coalesce(min(p.exact_at), min(p.started_at)) AS started_at,
     CAST(round(1.0 * coalesce(sum(self_period), 0) / sum(recordings)) AS BIGINT) AS self_period,
     CAST(round(1.0 * coalesce(sum(c.total_period), 0) / sum(recordings)) AS BIGINT)
         AS total_period,
-    min(e.unit) AS unit,
+    min(unit) AS unit,
     coalesce(sum(self_samples), 0) AS self_samples, count(*) AS profiles,
     min(p.id) AS first_profile_id, count(p.exact_at) > 0 AS started_at_is_exact,
     sum(recordings) AS recordings
-FROM params CROSS JOIN subject s CROSS JOIN wholes e
-JOIN dated p ON p.id = e.profile_id
+FROM params CROSS JOIN subject s CROSS JOIN dated p
 LEFT JOIN labels la ON la.profile_id = p.id AND la.key = label_key
 LEFT JOIN costs c ON c.profile_id = p.id AND c.function = s.name
-WHERE label_key IS NULL OR la.value IS NOT NULL
+WHERE whole IS NOT NULL AND (label_key IS NULL OR la.value IS NOT NULL)
 GROUP BY s.name, la.value, CASE WHEN label_key IS NULL THEN p.id END
 ORDER BY s.name, coalesce(min(p.exact_at), min(p.latest_at)) NULLS FIRST, min(p.position);

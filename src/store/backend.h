@@ -22,6 +22,7 @@ struct store {
     _Atomic int64_t rows_written[TABLE_COUNT];
     atomic_bool was_reached, is_pooled; // of a server; a pooler has only so many connections to it
     _Atomic int64_t unreachable_since_ns; // 0 while the server answers
+    struct read_ahead *read_ahead;        // or NULL
 
     pthread_mutex_t mutex; // guards what follows
     pthread_cond_t changed;
@@ -82,6 +83,8 @@ struct backend {
     // Sets the offsets of the `wanted` tables, which all have ids.
     struct error *(*reserve_ids)(struct connection *connection, table_set wanted,
                                  struct id_ranges *ranges);
+    // Outside a transaction, gives free space back if it is most of the file. May be NULL.
+    struct error *(*shrink)(struct connection *connection);
     // Inserts rows until none is waiting.
     struct error *(*write_rows)(struct connection *connection, struct row_decoder *rows);
 };

@@ -124,19 +124,16 @@ struct error *store_delete_profiles(struct store *store, const struct profile_se
     return error_wrap(error, "%s", store->name);
 }
 
-static struct error *shrink_if_mostly_free(struct store *store)
-{
-    static const char sql[] =
-        "SELECT 2 * freelist_count > page_count FROM pragma_freelist_count, pragma_page_count";
-    int64_t is_due;
-    TRY(store_run(store, sql, &is_due));
-    return is_due ? store_run(store, "VACUUM", NULL) : NULL;
-}
-
 void store_give_space_back(struct store *store)
 {
-    struct error *error =
-        store_dialect(store) == DIALECT_SQLITE ? shrink_if_mostly_free(store) : NULL;
+    if (!store->backend->shrink)
+        return;
+    struct connection *connection;
+    struct error *error = connection_take(store, &connection);
+    if (!error) {
+        error = store->backend->shrink(connection);
+        connection_return(connection);
+    }
     if (error)
         store_note(store, false, "the file keeps its size, and later imports reuse the space: %s",
                    error->message);

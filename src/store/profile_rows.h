@@ -10,6 +10,9 @@ struct stored_profile {
     struct id_ranges ranges;
 };
 
+// Says that these profiles, which exist, will be read in this ascending order. Frees the list.
+void stored_profiles_announce(struct store *store, id_list *ids);
+
 // Fails if there is no such profile.
 MUST_CHECK struct error *stored_profile_find(struct stored_profile *stored, struct store *store,
                                              int64_t profile_id);

@@ -1,5 +1,6 @@
 #include "store/backend.h"
 
+#include "store/read_ahead.h"
 #include "store/staged_delete.h"
 
 #include <inttypes.h>
@@ -137,6 +138,7 @@ struct error *store_close(struct store *store)
     if (!store)
         return NULL;
     struct error *error = error_wrap(store->backend->close(store), "%s", store->name);
+    read_ahead_free(store->read_ahead);
     store_free(store);
     return error;
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "store/profile_rows.h"
+#include "store/read_ahead.h"
 
 #include <inttypes.h>
 
@@ -12,7 +13,7 @@ struct value stored_text(struct buffer *buffer, const char *text)
     return text_value(buffer_text(buffer));
 }
 
-static void note_range(struct id_ranges *ranges, const struct value *row)
+void id_ranges_note(struct id_ranges *ranges, const struct value *row)
 {
     if (row[0].type != VALUE_TEXT || row[1].type != VALUE_INTEGER || row[2].type != VALUE_INTEGER ||
         row[1].integer < 1 || row[2].integer < row[1].integer)
@@ -49,7 +50,7 @@ struct error *profile_read_id_ranges(struct connection *connection, int64_t prof
                         "SELECT table_name, first_id, last_id FROM id_ranges WHERE profile_id = $1",
                         PARAMETERS(integer_value(profile_id)), &query));
     for (const struct value *row; (row = query_next(query));)
-        note_range(ranges, row);
+        id_ranges_note(ranges, row);
     return statement_finish(query);
 }
 
@@ -60,7 +61,7 @@ static bool may_have_rows(const struct connection *connection, const struct id_r
            table_descriptions[table].since <= connection->store->format_version;
 }
 
-static void append_select(struct buffer *sql, enum table table, int format_version)
+void table_append_select(struct buffer *sql, enum table table, int format_version)
 {
     const struct table_description *description = &table_descriptions[table];
     for (size_t i = 0; i < description->column_count; i++) {
@@ -111,8 +112,8 @@ static bool fill_field(void *field, const struct column *column, const struct va
            *number >= 1 && *number <= ranges->count[column->target];
 }
 
-static bool fill_row(void *row, enum table table, const struct value *values,
-                     const struct id_ranges *ranges)
+bool row_fill(void *row, enum table table, const struct value *values,
+              const struct id_ranges *ranges)
 {
     const struct table_description *description = &table_descriptions[table];
     for (size_t i = 0; i < description->column_count; i++) {
@@ -130,7 +131,7 @@ struct error *profile_read_table(struct connection *connection, const struct id_
     if (!may_have_rows(connection, ranges, table))
         return NULL;
     SCOPED(buffer_deinit) struct buffer sql = {0};
-    append_select(&sql, table, connection->store->format_version);
+    table_append_select(&sql, table, connection->store->format_version);
     append_rows_of(&sql, ranges, table);
     buffer_printf(&sql, "%s ORDER BY 1", condition);
     struct query *query;
@@ -141,7 +142,7 @@ struct error *profile_read_table(struct connection *connection, const struct id_
     int64_t count = 0;
     bool is_intact = true;
     for (const struct value *values; is_intact && (values = query_next(query));) {
-        is_intact = fill_row(row, table, values, ranges) &&
+        is_intact = row_fill(row, table, values, ranges) &&
                     (!table_has_ids(table) || *condition || *local_id == ++count);
         if (is_intact)
             visit(context, row);
@@ -192,7 +193,12 @@ struct error *stored_profile_find(struct stored_profile *stored, struct store *s
     stored->store = store;
     struct connection *connection;
     TRY(error_wrap(connection_take(store, &connection), "%s", store->name));
-    struct error *error = profile_read_ranges(connection, profile_id, false, &stored->ranges);
+    const struct id_ranges *known = NULL;
+    struct error *error = read_ahead_ranges(connection, profile_id, &known);
+    if (known)
+        stored->ranges = *known;
+    else if (!error)
+        error = profile_read_ranges(connection, profile_id, false, &stored->ranges);
     connection_return(connection);
     return error_wrap(error, "%s", store->name);
 }
@@ -202,8 +208,13 @@ struct error *stored_profile_read_where(const struct stored_profile *stored, enu
 {
     struct connection *connection;
     TRY(error_wrap(connection_take(stored->store, &connection), "%s", stored->store->name));
-    struct error *error =
-        profile_read_table(connection, &stored->ranges, table, condition, visit, context);
+    bool is_done = false;
+    struct error *error = *condition
+                              ? NULL
+                              : read_ahead_table(connection, id_ranges_profile(&stored->ranges),
+                                                 table, visit, context, &is_done);
+    if (!error && !is_done)
+        error = profile_read_table(connection, &stored->ranges, table, condition, visit, context);
     connection_return(connection);
     return error_wrap(error, "%s", stored->store->name);
 }

@@ -13,6 +13,14 @@ MUST_CHECK struct error *profile_read_ranges(struct connection *connection, int6
 MUST_CHECK struct error *profile_read_id_ranges(struct connection *connection, int64_t profile_id,
                                                 struct id_ranges *ranges);
 
+// Takes a row of id_ranges: its table_name, first_id and last_id.
+void id_ranges_note(struct id_ranges *ranges, const struct value *row);
+// Appends the SELECT clause whose values row_fill turns into a row with local ids. That fails for a
+// value that perf2db cannot have stored.
+void table_append_select(struct buffer *sql, enum table table, int format_version);
+bool row_fill(void *row, enum table table, const struct value *values,
+              const struct id_ranges *ranges);
+
 // As stored_profile_read_where.
 MUST_CHECK struct error *profile_read_table(struct connection *connection,
                                             const struct id_ranges *ranges, enum table table,

@@ -87,6 +87,11 @@ static void begin_reading(struct scope *scope)
 {
     memset(scope->kept, 0, sizeof scope->kept);
     scope->unusable.count = 0;
+    id_list ids = {0};
+    vector_each (candidate, &scope->selection.candidates)
+        if (candidate_is_selected(candidate))
+            vector_push(&ids, candidate->id);
+    stored_profiles_announce(scope->store, &ids);
 }
 
 static struct error *read_candidate(struct scope *scope, const struct candidate *candidate,

@@ -282,6 +282,23 @@ static struct error *commit(struct connection *base)
     return NULL;
 }
 
+static struct error *shrink(struct connection *connection)
+{
+    int64_t is_due;
+    TRY(statement_run(
+        connection,
+        "SELECT 2 * freelist_count > page_count FROM pragma_freelist_count, pragma_page_count",
+        NULL, 0, &is_due));
+    if (!is_due)
+        return NULL;
+    // VACUUM builds the new file as an attached database.
+    sqlite3 *database = as_sqlite(connection)->database;
+    int limit = sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, 1);
+    struct error *error = sqlite_run(as_sqlite(connection), "VACUUM");
+    sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, limit);
+    return error;
+}
+
 const struct backend sqlite_backend = {
     .dialect = DIALECT_SQLITE,
     .has_one_writer = true,
@@ -299,5 +316,6 @@ const struct backend sqlite_backend = {
     .begin = begin,
     .commit = commit,
     .reserve_ids = sqlite_reserve_ids,
+    .shrink = shrink,
     .write_rows = sqlite_write_rows,
 };

@@ -10,7 +10,7 @@ from support.contents import contents
 from support.product import PERF2DB, Database, perf2db
 from support.released_database import restore_release
 from support.short_recordings import MIDNIGHT_S, NAMES, compact, short_recording
-from support.toy_profiles import Library, Sample, folded
+from support.toy_profiles import Library, Sample, folded, random_samples
 
 
 @pytest.fixture
@@ -158,3 +158,11 @@ def test_rival_compactors_and_loaders_count_each_recording_once(library, target)
     compact(target, "1h")
     assert costs(target) == [15 << n for n in range(0, 24, 4)]
     assert len(contents(target)) == 6
+
+
+def test_a_sqlite_file_shrinks(library, tmp_path):
+    database, samples = Database(tmp_path / "perf.db"), random_samples(1, NAMES, 1000)
+    perf2db(*(short_recording(library, samples) for _ in range(40)), "-o", database)
+    size = database.path.stat().st_size
+    compact(database, "1h")
+    assert database.path.stat().st_size < size / 3 and len(contents(database)) == 1

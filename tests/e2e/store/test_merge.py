@@ -9,7 +9,8 @@ from support import perf_writer as w
 from support.contents import contents
 from support.product import Database, perf2db
 from support.short_recordings import NAMES, compact, random_recording, short_recording
-from support.toy_profiles import START, Library, Sample, folded, query
+from support.toy_profiles import START, Library, Sample, add_up, folded, names_of, query
+from support.toy_profiles import random_samples
 from support.varied import varied, varied_library
 
 
@@ -173,6 +174,8 @@ def test_diff_and_trend_know_how_many_recordings_there_were(library, target):
     def ask():
         diff = query(target, "diff", "--base-label", "commit=old", "--label", "commit=new")
         trend = query(target, "trend", "--function", "a", "--over", "commit")
+        # The margins differ, since one merged profile shows no spread among its recordings.
+        diff = [{key: row[key] for key in row if "margin" not in key} for row in diff]
         return diff, [(row["point"], row["self_period"], row["recordings"]) for row in trend]
 
     before = ask()
@@ -246,3 +249,16 @@ def test_a_bad_input_does_not_stop_the_merge(tmp_path, library):
     assert Database(tmp_path / "perf.db").column("select name from profiles") == ["batch"]
     perf2db(files[1], "--merge", "-o", tmp_path / "none.db", status=1)
     assert not (tmp_path / "none.db").exists()
+
+
+def test_many_profiles_read_alike_in_both_databases(tmp_path, library, postgres):
+    """PostgreSQL fetches small ones in windows, and large ones singly."""
+    sizes = [900 if n % 50 == 7 else 3 for n in range(140)]
+    samples = [random_samples(n, NAMES, size) for n, size in enumerate(sizes)]
+    perf2db(*(short_recording(library, each) for each in samples), "-o", postgres)
+    for ids in (range(1, 141), range(2, 141, 3)):
+        expected = add_up([s for n in ids for s in samples[n - 1]], lambda s: [names_of(s)])
+        assert folded(postgres, "-p", ",".join(map(str, ids))) == expected
+    postgres.run("delete from stacks where id = (select max(id) from stacks where profile_id = 5)")
+    done = perf2db("export", postgres, "-f", "folded", "-p", "all", status=1)
+    assert "changed the rows of profile 5 in stacks" in done.stderr
