@@ -5,7 +5,7 @@
 #include "profile/profile.h"
 #include "store/profile_rows.h"
 
-// The header, events, call tree, code and stack costs are read unasked.
+// What can be read besides the header, events, call tree, code and stack costs.
 enum profile_parts {
     PART_THREADS = 1, // with their processes
     PART_THREAD_COSTS = 2,
@@ -19,7 +19,7 @@ MUST_CHECK struct error *profile_read(struct profile *profile, const struct stor
                                       enum profile_parts parts);
 
 // Replaces the profile's costs by those of its samples, told apart by thread too. `condition` is
-// SQL on `source`, which is the table samples or a view of it.
+// SQL on `relation`, which is the table samples or a view of it.
 MUST_CHECK struct error *profile_read_samples(struct profile *profile,
                                               const struct stored_profile *stored,
-                                              const char *source, const char *condition);
+                                              const char *relation, const char *condition);

@@ -3,8 +3,8 @@
 #include "profile/endings.h"
 #include "profile/rollups.h"
 
-// A load that leaves out the tables that it was not asked for.
-struct writer {
+// WRITE adds a row to the load only if its table is among `tables`.
+struct profile_writer {
     const struct profile *profile;
     table_set tables;
     struct load *load;
@@ -15,7 +15,7 @@ struct writer {
          ? load_add((writer)->load, __VA_ARGS__)                                                   \
          : 0)
 
-static void write_costs(const struct writer *writer)
+static void write_costs(const struct profile_writer *writer)
 {
     vector_each (entry, &writer->profile->thread_costs.entries)
         WRITE(writer, &(struct thread_rollups_row){.event_id = entry->key.event_id,
@@ -29,7 +29,7 @@ static void write_costs(const struct writer *writer)
                                                   .period = (int64_t)entry->cost.period});
 }
 
-static void write_tree(const struct writer *writer)
+static void write_tree(const struct profile_writer *writer)
 {
     const struct profile *profile = writer->profile;
     uint64_t samples[ENDING_COUNT];
@@ -50,7 +50,7 @@ static void write_tree(const struct writer *writer)
     }
 }
 
-static void write_location(const struct writer *writer, uint32_t id)
+static void write_location(const struct profile_writer *writer, uint32_t id)
 {
     const struct profile *profile = writer->profile;
     const struct location *location = &profile->locations.items[id - 1];
@@ -72,7 +72,7 @@ static void write_location(const struct writer *writer, uint32_t id)
                                            .line = null_if_zero(frame->line)});
 }
 
-static void write_code(const struct writer *writer)
+static void write_code(const struct profile_writer *writer)
 {
     const struct frames *frames = &writer->profile->frames;
     vector_each (dso, &writer->profile->dsos)
@@ -92,7 +92,7 @@ void profile_write(const struct profile *profile, table_set tables, struct load 
 {
     for (enum table table = 0; table < TABLE_COUNT; table++)
         tables &= load_wants(load, table) ? tables : ~TABLE_BIT(table);
-    const struct writer writer = {profile, tables, load};
+    const struct profile_writer writer = {profile, tables, load};
     if (tables & ~table_set_with(TRAIT_NAMED)) {
         vector_each (event, &profile->events) {
             struct events_row row = *event;

@@ -53,6 +53,11 @@ struct label {
 typedef VECTOR(struct label) label_list;
 typedef VECTOR(int64_t) id_list;
 
+static inline void id_list_deinit(id_list *ids)
+{
+    vector_deinit(ids);
+}
+
 // Refuses anything but a perf2db database of a known format version, changing nothing. An older
 // database is upgraded, unless it is opened with STORE_READ.
 MUST_CHECK struct error *store_open(const struct store_options *options, struct store **store);

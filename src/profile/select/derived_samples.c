@@ -62,17 +62,6 @@ static void take_slice(void *context, const void *row)
                                                        .period = slice->period});
 }
 
-bool takes_only_derived_events(const struct selected_profile *selected)
-{
-    bool takes_any = false;
-    for (size_t i = 0; i < selected->profile.events.count; i++) {
-        if (selected->is_event_taken[i] && !event_is_derived(&selected->profile.events.items[i]))
-            return false;
-        takes_any |= selected->is_event_taken[i];
-    }
-    return takes_any;
-}
-
 struct error *derived_samples_read(const struct selected_profile *selected, row_visitor *visit,
                                    void *context)
 {
@@ -83,12 +72,9 @@ struct error *derived_samples_read(const struct selected_profile *selected, row_
         bool is_waiting = strcmp(profile->events.items[i].name, off_cpu_event) == 0;
         enum table table = is_waiting ? TABLE_OFF_CPU_INTERVALS : TABLE_ON_CPU_SLICES;
         SCOPED(range_list_deinit) range_list times = narrowing_times(selected->narrowing, profile);
-        SCOPED(buffer_deinit) struct buffer condition = {0};
-        row_condition_append_all(&condition, selected->narrowing, timed_table_of(table), profile,
-                                 &selected->stored);
-        struct error *error = stored_profile_read_where(
-            &selected->stored, table, buffer_text(&condition), is_waiting ? take_wait : take_slice,
-            &(struct sample_maker){(int64_t)i + 1, times, visit, context});
+        struct error *error =
+            selected_rows_read(selected, table, is_waiting ? take_wait : take_slice,
+                               &(struct sample_maker){(int64_t)i + 1, times, visit, context});
         TRY(selected->narrowing->conditions.count ? error_wrap(error, "--where") : error);
     }
     return NULL;

@@ -1,5 +1,5 @@
-// The tables' descriptions drive this, so a new table needs no code here. Rows are numbered anew as
-// they are kept, and references follow them. A row goes if its sample or its own stack went.
+// This works from the tables' descriptions, so a new table needs no code here. The kept rows get
+// new ids, and references are changed to match. A row is dropped with its sample or its own stack.
 #include "profile/select/detail_rows.h"
 
 #include "base/interner.h"
@@ -18,7 +18,6 @@ struct copier {
     const struct column *own_stack; // NULL if the table has none
     uint32_t *new_ids[TABLE_COUNT]; // by stored id, or 0; NULL for a table whose rows keep theirs
     uint32_t kept_count;
-    uint64_t timed_count;
 
     VECTOR(uint32_t) sample_events; // by new id, less one
     struct interner branch_types;
@@ -28,7 +27,7 @@ struct copier {
     int64_t summed_event_id;
 };
 
-// False if the row must go.
+// Changes a reference to the new id of its target. False if the row must be dropped.
 static bool renumber(const struct copier *copier, const struct column *column, int64_t *id)
 {
     if (column->target == TABLE_EVENTS)
@@ -74,8 +73,8 @@ static void keep_row(void *context, const void *row)
         copier->visit(copier->context, copier->table, row);
 }
 
-// A wait is cut to the selected times. Its delay on the run queue is kept whole, if it starts
-// there.
+// A wait is cut to the selected times. Its delay on the run queue is not: that counts in full if
+// the wait starts in those times.
 static void keep_wait(struct copier *copier, struct off_cpu_intervals_row *wait)
 {
     bool is_of_version_1 = wait->is_before_samples == SQL_NULL; // which paired no wake-ups
@@ -118,25 +117,18 @@ static void copy_row(void *context, const void *stored)
 static struct error *copy_table(struct copier *copier, enum table table)
 {
     const struct stored_profile *stored = &copier->selected->stored;
-    const struct timed_table *timed = timed_table_of(table);
     copier->table = table;
     copier->own_stack = table_column(table, "stack_id");
     copier->kept_count = 0;
     if (table_has_ids(table))
         copier->new_ids[table] = xcalloc((size_t)stored->ranges.count[table] + 1, sizeof(uint32_t));
-    SCOPED(buffer_deinit) struct buffer condition = {0};
-    if (timed)
-        row_condition_append_all(&condition, copier->selected->narrowing, timed,
-                                 &copier->selected->profile, stored);
-    if (table != TABLE_SAMPLES || !takes_only_derived_events(copier->selected))
-        TRY(stored_profile_read_where(stored, table, buffer_text(&condition), copy_row, copier));
+    TRY(selected_rows_read(copier->selected, table, copy_row, copier));
     if (table == TABLE_SAMPLES && copier->selected->copies_derived_samples)
         TRY(derived_samples_read(copier->selected, copy_row, copier));
-    copier->timed_count += timed ? copier->kept_count : 0;
     return NULL;
 }
 
-// The tables, and those whose rows decide which of theirs are kept.
+// Adds the tables that these are worked out from, or whose rows they extend.
 static table_set with_their_samples(table_set tables)
 {
     tables |= wait_rollups_sources(tables);
@@ -188,7 +180,7 @@ static void add_to_load(void *load, enum table table, const void *row)
 }
 
 struct error *detail_rows_copy(const struct selected_profile *selected, table_set tables,
-                               struct load *load, uint64_t *row_count)
+                               struct load *load)
 {
     SCOPED(copier_deinit) struct copier copier = {selected, tables, add_to_load, .context = load};
     table_set others = WAIT_ROLLUP_TABLES | profile_tables() | TABLE_BIT(TABLE_PROFILES) |
@@ -199,7 +191,6 @@ struct error *detail_rows_copy(const struct selected_profile *selected, table_se
     if (copier.summed_event_id && tables & TABLE_BIT(TABLE_WAIT_ROLLUPS))
         TRY(detail_rows_read_samples(selected, add_summed_waits, &copier));
     wait_rollups_write(&copier.wait_rollups, tables, load);
-    *row_count += copier.timed_count;
     return NULL;
 }
 
@@ -221,12 +212,7 @@ static void read_sample(void *context, const void *row)
 struct error *detail_rows_read_samples(const struct selected_profile *selected,
                                        sample_visitor *visit, void *context)
 {
-    SCOPED(buffer_deinit) struct buffer condition = {0};
-    row_condition_append_all(&condition, selected->narrowing, timed_table_of(TABLE_SAMPLES),
-                             &selected->profile, &selected->stored);
     struct sample_reader reader = {selected, visit, context};
-    if (!takes_only_derived_events(selected))
-        TRY(stored_profile_read_where(&selected->stored, TABLE_SAMPLES, buffer_text(&condition),
-                                      read_sample, &reader));
+    TRY(selected_rows_read(selected, TABLE_SAMPLES, read_sample, &reader));
     return derived_samples_read(selected, read_sample, &reader);
 }

@@ -5,15 +5,14 @@
 #include "profile/select/select.h"
 #include "store/load/load.h"
 
-// Adds the kept rows of those `tables` that profile_write leaves to others. `row_count` grows by
-// those that tell of a thread at a time.
+// Adds the kept rows of those `tables` that profile_write does not write.
 MUST_CHECK struct error *detail_rows_copy(const struct selected_profile *selected, table_set tables,
-                                          struct load *load, uint64_t *row_count);
+                                          struct load *load);
 
 typedef void table_row_visitor(void *context, enum table table, const void *row);
 
-// Calls `visit` with the kept rows of `tables`, table by table. A reference to one of them counts
-// the rows that were visited. Rollups are given as they are stored, and not worked out anew.
+// Calls `visit` with the kept rows of `tables`, table by table. References to these rows are
+// renumbered from 1 in the order of the visits. Rollups are given as stored, and not recomputed.
 MUST_CHECK struct error *detail_rows_visit(const struct selected_profile *selected,
                                            table_set tables, table_row_visitor *visit,
                                            void *context);

@@ -1,5 +1,7 @@
 #include "profile/select/row_condition.h"
 
+#include "profile/event_match.h"
+
 #include <inttypes.h>
 
 const struct timed_table *timed_table_of(enum table table)
@@ -33,19 +35,18 @@ bool narrowing_keeps_thread(const struct narrowing *narrowing, const struct thre
            has_id(&filters[FILTER_PID], thread->pid) && has_id(&filters[FILTER_TID], thread->tid);
 }
 
-static void append_threads(struct buffer *sql, const struct narrowing *narrowing,
-                           const struct profile *profile, const struct stored_profile *stored)
+static void append_threads(struct buffer *sql, const struct selected_profile *selected)
 {
     size_t count = 0;
-    vector_each (thread, &profile->threads)
-        if (narrowing_keeps_thread(narrowing, thread))
+    vector_each (thread, &selected->profile.threads)
+        if (narrowing_keeps_thread(selected->narrowing, thread))
             buffer_printf(sql, "%s%" PRId64, count++ ? ", " : " AND thread_id IN (",
-                          thread->id + stored->ranges.offset[TABLE_THREADS]);
+                          thread->id + selected->stored.ranges.offset[TABLE_THREADS]);
     buffer_append_text(sql, count ? ")" : " AND FALSE");
 }
 
-// The two lists of times, of which a row must be in both, on the recording's clock. A list is empty
-// if its option was not given.
+// Puts the ranges of --time and of --seconds on the recording's clock. A row must be in both lists,
+// but a list is empty if its option was not given.
 static void resolve_times(const struct narrowing *narrowing, const struct profile *profile,
                           range_list *times, range_list *seconds)
 {
@@ -98,15 +99,6 @@ range_list narrowing_times(const struct narrowing *narrowing, const struct profi
     return both;
 }
 
-struct filter_range narrowing_time_bounds(const struct narrowing *narrowing,
-                                          const struct profile *profile)
-{
-    SCOPED(range_list_deinit) range_list times = narrowing_times(narrowing, profile);
-    return times.count ? (struct filter_range){times.items[0].first,
-                                               times.items[times.count - 1].last, false}
-                       : (struct filter_range){0};
-}
-
 // For rows that last from `start` to `end`, which may be the same column.
 static void append_ranges(struct buffer *sql, const char *start, const char *end,
                           const struct filter_range *ranges, size_t count)
@@ -117,18 +109,18 @@ static void append_ranges(struct buffer *sql, const char *start, const char *end
                       MIN_OF(ranges[i].last, (uint64_t)INT64_MAX), i + 1 == count ? ")" : "");
 }
 
-void row_condition_append(struct buffer *sql, const struct narrowing *narrowing,
-                          const struct timed_table *table, const struct profile *profile,
-                          const struct stored_profile *stored)
+void row_condition_append(struct buffer *sql, const struct selected_profile *selected,
+                          const struct timed_table *table)
 {
+    const struct narrowing *narrowing = selected->narrowing;
     const struct filter *cpus = &narrowing->filters.of[FILTER_CPU];
     if (narrowing_needs_threads(narrowing))
-        append_threads(sql, narrowing, profile, stored);
+        append_threads(sql, selected);
     if (table_column(table->table, "cpu"))
         append_ranges(sql, "cpu", "cpu", cpus->ranges.items, cpus->ranges.count);
     SCOPED(range_list_deinit) range_list times = {0};
     SCOPED(range_list_deinit) range_list seconds = {0};
-    resolve_times(narrowing, profile, &times, &seconds);
+    resolve_times(narrowing, &selected->profile, &times, &seconds);
     const char *end = table->end ? table->end : table->time;
     append_ranges(sql, table->time, end, times.items, times.count);
     append_ranges(sql, table->time, end, seconds.items, seconds.count);
@@ -136,20 +128,36 @@ void row_condition_append(struct buffer *sql, const struct narrowing *narrowing,
 
 void row_condition_append_where(struct buffer *sql, const struct narrowing *narrowing)
 {
-    // On lines of its own, because it may end in a comment.
+    // Each condition gets lines of its own, because it may end in a comment.
     vector_each (condition, &narrowing->conditions)
         buffer_printf(sql, " AND (\n%s\n)", *condition);
 }
 
-void row_condition_append_all(struct buffer *sql, const struct narrowing *narrowing,
-                              const struct timed_table *table, const struct profile *profile,
-                              const struct stored_profile *stored)
+bool takes_only_derived_events(const struct selected_profile *selected)
 {
-    row_condition_append(sql, narrowing, table, profile, stored);
-    if (!narrowing->conditions.count)
-        return;
-    buffer_printf(sql, " AND id IN (SELECT %s FROM %s WHERE profile_id = %" PRId64, table->view_id,
-                  table->view, id_ranges_profile(&stored->ranges));
-    row_condition_append_where(sql, narrowing);
-    buffer_append_char(sql, ')');
+    bool takes_any = false;
+    for (size_t i = 0; i < selected->profile.events.count; i++) {
+        if (selected->is_event_taken[i] && !event_is_derived(&selected->profile.events.items[i]))
+            return false;
+        takes_any |= selected->is_event_taken[i];
+    }
+    return takes_any;
+}
+
+struct error *selected_rows_read(const struct selected_profile *selected, enum table table,
+                                 row_visitor *visit, void *context)
+{
+    if (table == TABLE_SAMPLES && takes_only_derived_events(selected))
+        return NULL;
+    const struct timed_table *timed = timed_table_of(table);
+    SCOPED(buffer_deinit) struct buffer sql = {0};
+    if (timed)
+        row_condition_append(&sql, selected, timed);
+    if (timed && selected->narrowing->conditions.count) {
+        buffer_printf(&sql, " AND id IN (SELECT %s FROM %s WHERE profile_id = %" PRId64,
+                      timed->view_id, timed->view, id_ranges_profile(&selected->stored.ranges));
+        row_condition_append_where(&sql, selected->narrowing);
+        buffer_append_char(&sql, ')');
+    }
+    return stored_profile_read_where(&selected->stored, table, buffer_text(&sql), visit, context);
 }

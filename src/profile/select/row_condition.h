@@ -2,9 +2,7 @@
 // leaves out the rows before they are read.
 #pragma once
 
-#include "profile/profile.h"
-#include "profile/select/narrowing.h"
-#include "store/profile_rows.h"
+#include "profile/select/select.h"
 
 // A table whose rows each tell of one thread at one time. It has the columns thread_id, stack_id
 // and cpu, or else is not narrowed by them.
@@ -20,17 +18,19 @@ struct timed_table {
 const struct timed_table *timed_table_of(enum table table);
 
 // Appends " AND ..." for all but --where. The profile must have its threads if they are asked for.
-void row_condition_append(struct buffer *sql, const struct narrowing *narrowing,
-                          const struct timed_table *table, const struct profile *profile,
-                          const struct stored_profile *stored);
+void row_condition_append(struct buffer *sql, const struct selected_profile *selected,
+                          const struct timed_table *table);
 
 // Appends " AND ..." for --where, which holds on the table's view.
 void row_condition_append_where(struct buffer *sql, const struct narrowing *narrowing);
 
-// Appends both of the above, as a condition on the table itself.
-void row_condition_append_all(struct buffer *sql, const struct narrowing *narrowing,
-                              const struct timed_table *table, const struct profile *profile,
-                              const struct stored_profile *stored);
+// Whether all taken events are derived ones. The table samples must then not be read, since
+// --where may name columns that it lacks.
+bool takes_only_derived_events(const struct selected_profile *selected);
+
+// Reads the profile's stored rows of `table`. Those of a timed table must meet both conditions.
+MUST_CHECK struct error *selected_rows_read(const struct selected_profile *selected,
+                                            enum table table, row_visitor *visit, void *context);
 
 typedef VECTOR(struct filter_range) range_list;
 
@@ -39,11 +39,7 @@ static inline void range_list_deinit(range_list *ranges)
     vector_deinit(ranges);
 }
 
-// The times that --time and --seconds allow in the profile, in order and apart.
+// The times that --time and --seconds allow in the profile, sorted and without overlaps.
 range_list narrowing_times(const struct narrowing *narrowing, const struct profile *profile);
-
-// From the first time that --time and --seconds allow in the profile to the last.
-struct filter_range narrowing_time_bounds(const struct narrowing *narrowing,
-                                          const struct profile *profile);
 
 bool narrowing_keeps_thread(const struct narrowing *narrowing, const struct threads_row *thread);

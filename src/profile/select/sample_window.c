@@ -19,8 +19,8 @@ static struct error *read_time(struct store *store, int64_t id, uint64_t *time_n
     return query_finish(query);
 }
 
-// Narrows the stretch to one whose first sample is before `time_ns` and whose last is not, as far
-// as its ends move at all.
+// Shrinks the stretch around `time_ns`. Its first id moves only to a sample before that time, and
+// its last id only to a sample that is not.
 static struct error *close_in(struct store *store, struct sample_window *stretch, uint64_t time_ns)
 {
     while (stretch->last_id - stretch->first_id > SMALLEST_STRETCH) {
@@ -43,12 +43,15 @@ struct error *sample_window_find(struct sample_window *window,
     int64_t disorder_ns = selected->profile.header.disorder_ns;
     if (disorder_ns == SQL_NULL || disorder_ns < 0)
         return NULL;
-    struct filter_range times = narrowing_time_bounds(selected->narrowing, &selected->profile);
+    SCOPED(range_list_deinit)
+    range_list times = narrowing_times(selected->narrowing, &selected->profile);
+    uint64_t first_ns = times.count ? times.items[0].first : 0;
+    uint64_t last_ns = times.count ? times.items[times.count - 1].last : 0;
     struct sample_window start = *window, end = *window;
-    if (times.first > (uint64_t)disorder_ns)
-        TRY(close_in(selected->stored.store, &start, times.first - (uint64_t)disorder_ns));
-    if (times.last < INT64_MAX)
-        TRY(close_in(selected->stored.store, &end, times.last + (uint64_t)disorder_ns + 1));
+    if (first_ns > (uint64_t)disorder_ns)
+        TRY(close_in(selected->stored.store, &start, first_ns - (uint64_t)disorder_ns));
+    if (last_ns < INT64_MAX)
+        TRY(close_in(selected->stored.store, &end, last_ns + (uint64_t)disorder_ns + 1));
     *window = (struct sample_window){start.first_id, end.last_id};
     return NULL;
 }

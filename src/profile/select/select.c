@@ -26,7 +26,7 @@ static struct error *read_recorded_costs(struct selected_profile *selected)
     if (uses_view)
         buffer_printf(&sql, " AND profile_id = %" PRId64,
                       id_ranges_profile(&selected->stored.ranges));
-    row_condition_append(&sql, narrowing, samples, &selected->profile, &selected->stored);
+    row_condition_append(&sql, selected, samples);
     row_condition_append_where(&sql, narrowing);
     struct error *error =
         profile_read_samples(&selected->profile, &selected->stored,
@@ -71,7 +71,7 @@ static void find_lack_of_off_cpu_samples(struct selected_profile *selected)
                              "--switch-events in place of --off-cpu";
 }
 
-// Tells a profile that cannot answer from one in which no sample meets the narrowing.
+// No sample was kept. Finds out whether that is because the samples lack a time or a cpu.
 static struct error *find_lack(struct selected_profile *selected)
 {
     const struct narrowing *narrowing = selected->narrowing;

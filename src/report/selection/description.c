@@ -39,8 +39,7 @@ void selection_list_events(const struct selection *selection, bool only_untaken,
 {
     SCOPED(interner_deinit) struct interner listed = {0};
     vector_each (candidate, &selection->candidates)
-        for (size_t i = candidate->first_event; i < candidate->first_event + candidate->event_count;
-             i++)
+        candidate_each_event (i, candidate)
             if (candidate->is_on[SIDE_CHOSEN] && selection->events.items[i].sample_count &&
                 !(only_untaken && selection->is_taken[i]))
                 add_distinct(&listed, selection->events.items[i].name, out);
@@ -48,7 +47,7 @@ void selection_list_events(const struct selection *selection, bool only_untaken,
 
 static void describe_side(const struct selection *selection, enum side side, struct buffer *out)
 {
-    id_list ids = {0};
+    SCOPED(id_list_deinit) id_list ids = {0};
     const char *name = NULL;
     vector_each (candidate, &selection->candidates)
         if (candidate->is_on[side]) {
@@ -58,7 +57,6 @@ static void describe_side(const struct selection *selection, enum side side, str
     profile_ids_describe(&ids, out);
     if (ids.count == 1)
         buffer_printf(out, " (%s)", name);
-    vector_deinit(&ids);
 }
 
 void selection_describe(const struct selection *selection, struct buffer *out)
@@ -72,16 +70,14 @@ void selection_describe(const struct selection *selection, struct buffer *out)
     }
 }
 
-// The names of the taken events, or their quantities. Returns how many differ.
+// Lists the distinct names of the taken events, or their quantities, and returns their number.
 static size_t list_taken(const struct selection *selection, bool by_quantity, struct buffer *out)
 {
     SCOPED(interner_deinit) struct interner listed = {0};
     vector_each (candidate, &selection->candidates)
-        for (size_t i = candidate->first_event; i < candidate->first_event + candidate->event_count;
-             i++) {
+        candidate_each_event (i, candidate) {
             const struct events_row *event = &selection->events.items[i];
-            if (selection->is_taken[i] &&
-                (candidate->is_on[SIDE_CHOSEN] || candidate->is_on[SIDE_BASE]))
+            if (selection->is_taken[i] && candidate_is_selected(candidate))
                 add_distinct(&listed, by_quantity ? event->quantity : event->name, out);
         }
     return listed.strings.count;
@@ -114,17 +110,15 @@ static void warn_of_missing_event(const struct selection *selection, struct buff
     append_ids(ids, out);
     buffer_append_text(out, ". They have ");
     vector_each (id, ids) {
-        const struct candidate *candidate =
-            &selection->candidates.items[vector_count_up_to(&selection->candidates, id, *id) - 1];
-        for (size_t i = 0; i < candidate->event_count; i++)
-            if (selection->events.items[candidate->first_event + i].sample_count)
-                add_distinct(&listed, selection->events.items[candidate->first_event + i].name,
-                             out);
+        const struct candidate *candidate = selection_candidate(selection, *id);
+        candidate_each_event (i, candidate)
+            if (selection->events.items[i].sample_count)
+                add_distinct(&listed, selection->events.items[i].name, out);
     }
     buffer_append_text(out, listed.strings.count ? ".\n" : "no samples.\n");
 }
 
-// Profiles that the user named are all taken, and so is a merged one that has anything of its own.
+// Profiles still overlap if the user named them by id, or if a merged one shares only a part.
 static void warn_of_overlap(const struct selection *selection, struct buffer *out)
 {
     if (!selection->overlapping.count)
@@ -148,7 +142,7 @@ static void warn_of_guessed_times(const struct selection *selection, struct buff
                       count, count == 1 ? "" : "s");
 }
 
-// They are easily taken for the time waited.
+// A count of context switches is easily mistaken for the time that threads waited.
 static void warn_of_switch_counts(const struct selection *selection, struct buffer *out)
 {
     SCOPED(buffer_deinit) struct buffer quantity = {0};

@@ -31,7 +31,7 @@ static void mark_named(const struct events_row *events, size_t count, const char
     free(names);
 }
 
-// Takes the events that the profile would give alone. Returns the best, or NULL if it has none.
+// Takes the events that a report on this profile alone would add up. Returns the best, or NULL.
 static const struct events_row *take_own(struct selection *selection,
                                          const struct candidate *candidate,
                                          const struct hash_map *eligible)
@@ -58,7 +58,7 @@ static bool counts_alike(const struct events_row *a, const struct events_row *b,
                            : strcmp(a->quantity, b->quantity) == 0);
 }
 
-// Unless a recorded event has been given that name.
+// `--event wall` means wall time, unless a recorded event has been given that name.
 static bool means_wall_time(const struct selection *selection, const struct events_row *lead)
 {
     return text_equal(selection->request->event, wall_event) && lead->is_wall_time;
@@ -106,17 +106,18 @@ struct error *event_choice_keep_newest(struct selection *selection)
 {
     const struct selection_request *request = selection->request;
     const struct candidate *newest = NULL;
-    bool will_do = false;
+    bool is_sampled = false;
     for (size_t i = selection->candidates.count; i-- > 0;) {
         const struct candidate *candidate = &selection->candidates.items[i];
-        if (!candidate->is_on[SIDE_CHOSEN] || (will_do && candidate->position < newest->position))
+        if (!candidate->is_on[SIDE_CHOSEN] ||
+            (is_sampled && candidate->position < newest->position))
             continue;
         const struct events_row *event = take_own(selection, candidate, NULL);
         if (request->event && !event)
             continue;
         bool has_samples = request->ignores_events || (event && event->sample_count);
         newest = has_samples || !newest ? candidate : newest;
-        will_do |= has_samples;
+        is_sampled |= has_samples;
     }
     if (!newest)
         return request->event ? refuse_event(selection)
@@ -126,7 +127,7 @@ struct error *event_choice_keep_newest(struct selection *selection)
     return NULL;
 }
 
-// An open base is not among the chosen profiles.
+// If perf2db picks the base, it picks none of the chosen profiles.
 static bool may_be_base(const struct selection *selection, const struct candidate *candidate)
 {
     return candidate->is_on[SIDE_BASE] &&
@@ -171,7 +172,8 @@ static void census_deinit(struct census *census)
     hash_map_deinit(&census->counts);
 }
 
-// The event that the others must be like. Among equals, that of the newest profile.
+// The lead is the event whose quantity the report counts. Each chosen profile proposes its best
+// event, and the one whose quantity most of them have wins. In a tie the newest profile's does.
 static const struct events_row *find_lead(struct selection *selection, const struct census *census,
                                           const struct hash_map *eligible)
 {
@@ -186,7 +188,7 @@ static const struct events_row *find_lead(struct selection *selection, const str
     return lead;
 }
 
-// To compare, an event that the base has too is better than the default.
+// A comparison prefers an event that the base has too, even if that is not the default one.
 static const struct events_row *choose_lead(struct selection *selection,
                                             const struct hash_map *eligible)
 {
@@ -213,7 +215,7 @@ static void keep_those_like(struct selection *selection, enum side side,
         }
 }
 
-// Any profile before the chosen one is nearer than those after it.
+// Whether `a` is a better base than `b`. Any profile before the chosen one beats those after it.
 static bool is_nearer(const struct candidate *a, const struct candidate *b,
                       const struct candidate *chosen)
 {
@@ -223,7 +225,7 @@ static bool is_nearer(const struct candidate *a, const struct candidate *b,
     return (a->position < position) == (a->position > b->position);
 }
 
-// The last profile before the newest chosen one, or else the first after it.
+// The base is the last profile before the newest chosen one, or else the first after it.
 static void keep_nearest_base(struct selection *selection, const struct events_row *lead)
 {
     const struct candidate *chosen = NULL, *base = NULL;
@@ -238,15 +240,15 @@ static void keep_nearest_base(struct selection *selection, const struct events_r
         candidate->is_on[SIDE_BASE] = candidate == base;
 }
 
-// Events of several names go by their quantity.
+// The name that the report shows. If the taken events have different names, it is their quantity,
+// without its modifiers if those differ too. This also unmarks the events of unselected profiles.
 static const char *name_of_taken(struct selection *selection, const struct events_row *lead)
 {
     const char *name = lead->name, *base = NULL;
     vector_each (candidate, &selection->candidates)
-        for (size_t i = candidate->first_event; i < candidate->first_event + candidate->event_count;
-             i++) {
+        candidate_each_event (i, candidate) {
             const struct events_row *event = &selection->events.items[i];
-            selection->is_taken[i] &= candidate->is_on[SIDE_CHOSEN] || candidate->is_on[SIDE_BASE];
+            selection->is_taken[i] &= candidate_is_selected(candidate);
             if (selection->is_taken[i] && strcmp(event->quantity, lead->quantity) != 0)
                 base = base ? base
                             : arena_strndup(&selection->text, lead->quantity,

@@ -23,8 +23,8 @@ static struct error *find_matching_events(const struct scope *scope, struct hash
                           : "SELECT DISTINCT event_id FROM sample_details WHERE profile_id IN (",
                       candidate->id);
         size_t sampled = 0;
-        for (size_t i = 0; i < candidate->event_count; i++)
-            sampled += scope->selection.events.items[candidate->first_event + i].sample_count > 0;
+        candidate_each_event (i, candidate)
+            sampled += scope->selection.events.items[i].sample_count > 0;
         event_count = MAX_OF(event_count, sampled);
     }
     if (event_count < 2 && profile_count < 2)
@@ -54,7 +54,7 @@ struct error *scope_require_samples(struct scope *scope)
     struct selection *selection = &scope->selection;
     bool has_emptied_side = false;
     vector_each (candidate, &selection->candidates) {
-        if (candidate->is_merged && (candidate->is_on[SIDE_CHOSEN] || candidate->is_on[SIDE_BASE]))
+        if (candidate->is_merged && candidate_is_selected(candidate))
             vector_push(&scope->merged, candidate->id);
         for (enum side side = 0; side < SIDE_COUNT; side++)
             if (candidate->is_merged && candidate->is_on[side]) {
@@ -75,8 +75,7 @@ struct cost scope_whole(const struct scope *scope, enum side side)
     const struct selection *selection = &scope->selection;
     struct cost whole = {0};
     vector_each (candidate, &selection->candidates)
-        for (size_t i = candidate->first_event; i < candidate->first_event + candidate->event_count;
-             i++)
+        candidate_each_event (i, candidate)
             if (candidate->is_on[side] && selection->is_taken[i])
                 cost_add(&whole, (struct cost){(uint64_t)selection->events.items[i].sample_count,
                                                (uint64_t)selection->events.items[i].total_period});
@@ -132,16 +131,11 @@ static struct error *refuse_empty_side(const struct scope *scope)
     return NULL;
 }
 
-static bool is_selected(const struct candidate *candidate)
-{
-    return candidate->is_on[SIDE_CHOSEN] || candidate->is_on[SIDE_BASE];
-}
-
 struct error *scope_visit(struct scope *scope, bool by_thread, scope_visitor *visit, void *context)
 {
     begin_reading(scope);
     vector_each (candidate, &scope->selection.candidates) {
-        if (!is_selected(candidate))
+        if (!candidate_is_selected(candidate))
             continue;
         SCOPED(selected_profile_deinit) struct selected_profile selected;
         TRY(read_candidate(scope, candidate, scope->narrowing,
@@ -158,17 +152,17 @@ struct error *scope_visit(struct scope *scope, bool by_thread, scope_visitor *vi
 }
 
 static struct error *store_selected(struct scope *scope, const struct selected_profile *selected,
-                                    table_set tables, uint64_t *row_count)
+                                    table_set tables)
 {
     TRY(store_set_next_profile_id(scope->scratch, id_ranges_profile(&selected->stored.ranges)));
     struct load *load = load_begin(scope->scratch, &(struct load_plan){0});
     profile_write(&selected->profile, tables, load);
-    struct error *error = detail_rows_copy(selected, tables, load, row_count);
+    struct error *error = detail_rows_copy(selected, tables, load);
     if (error) {
         load_abort(load);
         return error;
     }
-    // A fingerprint of its own, so that no profile is taken for a duplicate of another.
+    // Each copy gets a fingerprint of its own, so that none is taken for a duplicate of another.
     struct profiles_row header = selected->profile.header;
     header.fingerprint = xasprintf("%" PRId64, id_ranges_profile(&selected->stored.ranges));
     error = load_commit(load, &header, NULL);
@@ -216,7 +210,8 @@ static bool needs_derived_samples(const struct selection *selection, table_set t
     return false;
 }
 
-// A merged profile has the model's tables, and has the SUMMED ones only as a whole.
+// Whether the query reads what a merged profile has given up. That keeps the tables of struct
+// profile, and also the SUMMED tables, but those cannot be narrowed.
 static bool needs_samples(const struct scope *scope, table_set tables)
 {
     table_set kept = profile_tables() | TABLE_BIT(TABLE_PROFILES) | TABLE_BIT(TABLE_LABELS) |
@@ -240,15 +235,14 @@ struct error *scope_prepare_query(struct scope *scope, table_set tables, int for
     if (!is_about_samples(tables))
         of_samples.conditions.count = 0;
     tables |= TABLE_BIT(TABLE_EVENTS);
-    uint64_t row_count = 0;
     vector_each (candidate, &scope->selection.candidates) {
-        if (!is_selected(candidate))
+        if (!candidate_is_selected(candidate))
             continue;
         SCOPED(selected_profile_deinit) struct selected_profile selected;
         TRY(read_candidate(scope, candidate, &of_samples, parts_for(tables), &selected));
         selected.narrowing = scope->narrowing;
         selected.copies_derived_samples = copies_derived_samples;
-        TRY(store_selected(scope, &selected, tables, &row_count));
+        TRY(store_selected(scope, &selected, tables));
         struct stored_profile copy;
         TRY(stored_profile_find(&copy, scope->scratch, candidate->id));
         for (size_t i = 0; i < candidate->event_count; i++)

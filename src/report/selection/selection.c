@@ -1,7 +1,6 @@
 // Finds the profiles that a request allows. event_choice.c then takes their events.
 #include "report/selection/selection.h"
 
-#include "base/text.h"
 #include "profile/repeats.h"
 #include "report/selection/event_choice.h"
 #include "store/labels.h"
@@ -16,18 +15,25 @@ bool profile_filter_is_open(const struct profile_filter *filter)
            !filter->takes_all;
 }
 
+struct candidate *selection_candidate(const struct selection *selection, int64_t id)
+{
+    struct candidate *candidates = selection->candidates.items;
+    size_t count = vector_count_up_to(&selection->candidates, id, id);
+    return count && candidates[count - 1].id == id ? &candidates[count - 1] : NULL;
+}
+
 static const char *keep_text(struct selection *selection, const struct value *value)
 {
     return value->type == VALUE_TEXT ? arena_strdup(&selection->text, value->text) : NULL;
 }
 
-// Profiles that are chosen by id cost the same however many others are stored.
+// If the user gave ids, only those profiles are read, so that a large database is no slower.
 static void append_id_condition(const struct selection_request *request, struct buffer *sql)
 {
     if (!request->filters[SIDE_CHOSEN].ids.count ||
         (request->compares && !request->filters[SIDE_BASE].ids.count))
         return;
-    // Any one profile tells a wrong id from an empty database.
+    // One more profile is read, so that a wrong id is not reported as an empty database.
     buffer_append_text(sql, " WHERE p.id IN ((SELECT min(id) FROM profiles)");
     for (enum side side = 0; side < SIDE_COUNT; side++)
         vector_each (id, &request->filters[side].ids)
@@ -87,12 +93,15 @@ static struct error *read_candidates(struct selection *selection, struct store *
     return query_finish(query);
 }
 
-// Takes every other profile off the side, and tells whether any is left.
-static bool keep_profiles(struct selection *selection, enum side side, const struct hash_map *ids)
+// Takes the profiles that are not among `ids` off the side, and tells whether any is left.
+static bool keep_profiles(struct selection *selection, enum side side, const id_list *ids)
 {
+    SCOPED(hash_map_deinit) struct hash_map kept = {0};
+    vector_each (id, ids)
+        hash_map_number(&kept, (uint64_t)*id, 0);
     bool any = false;
     vector_each (candidate, &selection->candidates) {
-        candidate->is_on[side] &= hash_map_get(ids, (uint64_t)candidate->id, 0) != 0;
+        candidate->is_on[side] &= hash_map_get(&kept, (uint64_t)candidate->id, 0) != 0;
         any |= candidate->is_on[side];
     }
     return any;
@@ -100,29 +109,22 @@ static bool keep_profiles(struct selection *selection, enum side side, const str
 
 static struct error *keep_ids(struct selection *selection, enum side side)
 {
-    SCOPED(hash_map_deinit) struct hash_map wanted = {0};
-    vector_each (id, &selection->request->filters[side].ids) {
-        size_t count = vector_count_up_to(&selection->candidates, id, *id);
-        if (!count || selection->candidates.items[count - 1].id != *id)
+    const id_list *ids = &selection->request->filters[side].ids;
+    vector_each (id, ids)
+        if (!selection_candidate(selection, *id))
             return error_new("there is no profile %" PRId64 "; perf2db list shows them", *id);
-        hash_map_number(&wanted, (uint64_t)*id, 0);
-    }
-    if (wanted.count)
-        keep_profiles(selection, side, &wanted);
+    if (ids->count)
+        keep_profiles(selection, side, ids);
     return NULL;
 }
 
 static struct error *keep_labelled(struct selection *selection, enum side side, struct store *store,
                                    const struct label *label)
 {
-    id_list ids = {0};
-    struct error *error = store_find_labelled(store, label, &ids);
-    SCOPED(hash_map_deinit) struct hash_map labelled = {0};
-    vector_each (id, &ids)
-        hash_map_number(&labelled, (uint64_t)*id, 0);
-    vector_deinit(&ids);
-    if (error || keep_profiles(selection, side, &labelled))
-        return error;
+    SCOPED(id_list_deinit) id_list labelled = {0};
+    TRY(store_find_labelled(store, label, &labelled));
+    if (keep_profiles(selection, side, &labelled))
+        return NULL;
     return error_new("no profile%s has the label %s=%s; perf2db list shows them",
                      labelled.count ? " that meets the other conditions" : "", label->key,
                      label->value);
@@ -144,7 +146,7 @@ static struct error *keep_times(struct selection *selection, enum side side)
                            "they were, in UTC");
 }
 
-// One import of each recording stands for it, unless the user named the profiles.
+// Keeps only one import of each recording, unless the user named the profiles by id.
 static struct error *drop_repeats(struct selection *selection, enum side side, struct store *store)
 {
     if (selection->request->keeps_profiles_apart)
@@ -157,9 +159,8 @@ static struct error *drop_repeats(struct selection *selection, enum side side, s
                                       candidate->is_filtered, .is_merged = candidate->is_merged});
     struct error *error = repeats_find(store, imports.items, imports.count);
     vector_each (import, &imports) {
-        size_t index = vector_count_up_to(&selection->candidates, id, import->id) - 1;
         if (import->overlap == OVERLAP_ALL && !selection->request->filters[side].ids.count) {
-            selection->candidates.items[index].is_on[side] = false;
+            selection_candidate(selection, import->id)->is_on[side] = false;
             vector_push(&selection->omitted[OMITTED_AS_REPEAT], import->id);
         } else if (import->overlap != OVERLAP_NONE) {
             vector_push(&selection->overlapping, import->id);
@@ -182,7 +183,7 @@ struct error *selection_find(struct selection *selection, struct store *store,
             TRY(keep_labelled(selection, side, store, label));
         TRY(keep_times(selection, side));
     }
-    // A profile that was named as the base is not compared with itself unasked.
+    // If perf2db picks the chosen profile, it picks none that the user has named as the base.
     bool is_open = profile_filter_is_open(&request->filters[SIDE_CHOSEN]);
     if (!profile_filter_is_open(&request->filters[SIDE_BASE])) {
         vector_each (candidate, &selection->candidates)
@@ -203,10 +204,9 @@ void selection_append_ids(const struct selection *selection, enum side side, str
         if (selection->request->ignores_events)
             buffer_printf(out, ", %" PRId64, candidate->id);
         else
-            for (size_t i = 0; i < candidate->event_count; i++)
-                if (selection->is_taken[candidate->first_event + i])
-                    buffer_printf(out, ", %" PRId64,
-                                  selection->events.items[candidate->first_event + i].id);
+            candidate_each_event (i, candidate)
+                if (selection->is_taken[i])
+                    buffer_printf(out, ", %" PRId64, selection->events.items[i].id);
     }
 }
 

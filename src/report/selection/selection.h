@@ -1,5 +1,8 @@
-// Decides which profiles and events a report is about. A report adds up one quantity, so that
-// different units are never mixed, and counts each recording once.
+// Decides which profiles and events a report is about. All its events count the same quantity (see
+// event_match.h), so that units are never mixed, and each recording counts once.
+//
+// A selection starts with every stored profile as a candidate, and takes those off that the request
+// rules out. A filter without any condition is called open: perf2db then makes the choice.
 #pragma once
 
 #include "base/arena.h"
@@ -35,11 +38,21 @@ struct candidate {
     const char *name;
     const char *recording; // the same for all imports of one recording
     int64_t started_at;    // in microseconds since 1970; 0 if unknown
-    int64_t position;      // among the imports: its id, unless compaction gave it a new one
+    int64_t position;      // its place in the order of import: its id, or the last that it replaced
     bool is_time_guessed, is_filtered, is_merged;
     size_t first_event, event_count; // in the selection's events
     bool is_on[SIDE_COUNT];
 };
+
+static inline bool candidate_is_selected(const struct candidate *candidate)
+{
+    return candidate->is_on[SIDE_CHOSEN] || candidate->is_on[SIDE_BASE];
+}
+
+// Sets `index` to each of the candidate's places in the selection's `events` and `is_taken`.
+#define candidate_each_event(index, candidate)                                                     \
+    for (size_t index = (candidate)->first_event;                                                  \
+         (index) < (candidate)->first_event + (candidate)->event_count; (index)++)
 
 // Why profiles that the user chose are not in the report.
 enum omission {
@@ -52,28 +65,29 @@ struct selection {
     const struct selection_request *request;
     VECTOR(struct candidate) candidates; // oldest first
     VECTOR(struct events_row) events;    // of all candidates, with the database's ids
-    bool *is_taken;                      // for each of those
+    bool *is_taken;                      // for each of those: whether the report adds it up
     id_list omitted[OMISSION_COUNT];
-    id_list overlapping; // profiles that are taken though others on their side share a recording
+    id_list overlapping; // taken profiles that share a recording with another on their side
     struct arena text;
 
     // These are set once the selection is settled.
     const char *event, *unit;
-    bool is_wall_time;         // the taken events are the two parts of it
+    bool is_wall_time;         // the taken events are the time on the processor and off it
     size_t counts[SIDE_COUNT]; // of profiles
 };
 
 bool profile_filter_is_open(const struct profile_filter *filter);
+struct candidate *selection_candidate(const struct selection *selection, int64_t id); // or NULL
 
-// Finds the profiles that the request allows, and fails if there is none. An open choice goes to
+// Finds the profiles that the request allows, and fails if there is none. An open filter chooses
 // the newest profile with samples. The request must outlive the selection, which must be
 // deinitialised in any case.
 MUST_CHECK struct error *selection_find(struct selection *selection, struct store *store,
                                         const struct selection_request *request);
 
-// Takes the events. Unless one was named, the quantity is the default one that most profiles have,
-// among the events whose ids are in `eligible` if that is not NULL. An open base goes to the last
-// earlier profile that has the quantity.
+// Chooses the events. Unless the user named one, the report counts the quantity that is the default
+// in most profiles. If `eligible` is not NULL, it holds the ids of the events to prefer. Without a
+// filter on the base, that is the nearest earlier profile that has the quantity.
 MUST_CHECK struct error *selection_settle(struct selection *selection,
                                           const struct hash_map *eligible);
 
