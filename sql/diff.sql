@@ -2,7 +2,7 @@
 -- Functions are matched by name. A cost is the mean period of a profile, and a share is its part of
 -- that profile's whole. A longer recording changes every cost, and one slower function changes
 -- every share, so by default a change counts only if both show it, or if a function is so much of
--- the profile that its share has no room to. docs/queries.md gives the formulas.
+-- the profile that its share has no room to. docs/comparing.md gives the formulas.
 WITH
 params AS (SELECT
     20 AS row_limit, -- The most rows.

@@ -12,7 +12,7 @@ enum severity {
 };
 
 struct diagnostic {
-    const char *kind; // a lasting string in snake case, which docs/diagnostics.md lists
+    const char *kind; // a lasting string in snake case, which docs/troubleshooting.md lists
     enum severity severity;
     uint64_t count;
     char *detail; // reads well after the count: "samples were lost: raise --mmap-pages"

@@ -152,5 +152,5 @@ def test_question_has_the_answer_of_perf2db(lake, source, theirs, ours):
 
 
 def test_the_manuals_sql_runs(lake):
-    (sql,) = re.findall(r"```lake\n(.*?)```", (ROOT / "docs/parquet.md").read_text(), re.S)
+    (sql,) = re.findall(r"```lake\n(.*?)```", (ROOT / "docs/fleet.md").read_text(), re.S)
     assert lake([sql])

@@ -9,7 +9,7 @@ from pathlib import Path
 from support.product import ROOT, convert
 from support.programs import need_perf, run
 
-MANUAL = ROOT / "docs/kernel-and-jit.md"
+MANUAL = ROOT / "docs/runtimes.md"
 
 
 @dataclass

@@ -93,11 +93,18 @@ def test_commands_that_cannot_run_here_use_real_options(script):
         assert used <= options_of(command), words
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text()), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_links_lead_to_files(page):
+def test_links_lead_to_files_and_headings(page):
     prose = BLOCK.sub("", page.read_text())
-    for link in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", prose):
-        assert Path(page.parent, link).exists(), link
+    for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", prose):
+        target = Path(page.parent, path) if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
 def test_readme_lists_every_page():

@@ -177,7 +177,7 @@ def test_the_cookbook_gives_the_same_on_both_databases(postgres, tmp_path):
     demo = ROOT / "examples/demo"
     sqlite = convert(demo / "puzzles.data", "--debug-dir", demo)
     perf2db(demo / "puzzles.data", "--debug-dir", demo, "-o", postgres)
-    blocks = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/queries.md").read_text(), re.S)
+    blocks = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/sql.md").read_text(), re.S)
     recipes = [sql for sql in blocks if "stack_functions" in sql]
     assert len(recipes) >= 4
     for sql in recipes:

@@ -60,7 +60,7 @@ def test_other_roles_load_and_read_with_the_documented_grants(data, postgres, po
     perf2db(data, "-o", postgres, "--schema=perf")
     for command in ([data, "-o", *second], ["list", *reader]):
         assert "GRANT USAGE" in perf2db(*command, status=1).stderr
-    manual = (ROOT / "docs/postgresql.md").read_text()
+    manual = (ROOT / "docs/databases.md").read_text()
     postgres.run("\n".join(re.findall(r"^ +GRANT .*;$", manual, re.M)))
     assert perf2db(data, "--replace", "-o", *second).stdout == "2\n"
     assert "perf.data" in perf2db("list", *reader).stdout

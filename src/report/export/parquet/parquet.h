@@ -1,4 +1,4 @@
-// Adds the profiles of a scope to a folder of Parquet files, which docs/parquet.md describes.
+// Adds the profiles of a scope to a folder of Parquet files, which docs/fleet.md describes.
 #pragma once
 
 #include "report/output_file.h"
