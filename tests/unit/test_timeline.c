@@ -21,7 +21,8 @@ static void check_timeline(uint32_t node_count, uint64_t step_ns)
     memset(found, 0, sizeof found);
     SCOPED(timeline_deinit) struct timeline timeline = {0};
     struct tree_listener listener = timeline_listener(&timeline, true);
-    struct scoped_profile scoped = {.profile = &(struct profile){0}};
+    struct profile profile = {0};
+    struct scoped_profile scoped = {.profile = &profile};
     listener.begin_profile(listener.context, &scoped);
     for (uint64_t i = 0; i < SAMPLE_COUNT; i++) {
         struct tree_sample sample = {.scoped = &scoped,
