@@ -7,7 +7,7 @@ from pathlib import Path
 LAYERS = [
     ["generated"],
     ["base"],
-    ["elf"],
+    ["elf", "secrets"],
     ["perfdata", "search"],
     ["machine", "unwind", "symbolize", "store", "trace"],
     ["profile"],

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "import/import.h"
-#include "import/inputs.h"
+#include "import/inputs/inputs.h"
 
 // Called on any thread, but one call at a time and in the order of the inputs.
 struct batch_observer {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "import/conversion.h"
-#include "import/inputs.h"
+#include "import/inputs/inputs.h"
 
 struct import_options {
     struct conversion_options conversion;

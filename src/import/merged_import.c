@@ -1,8 +1,8 @@
 #include "import/merged_import.h"
 
-#include "base/secrets.h"
 #include "base/text.h"
 #include "profile/event_match.h"
+#include "secrets/secrets.h"
 #include "store/timestamp.h"
 
 #include <inttypes.h>

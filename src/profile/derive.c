@@ -2,7 +2,7 @@
 
 #include "profile/event_match.h"
 #include "profile/read.h"
-#include "profile/wait_rollups.h"
+#include "profile/rollups/wait_rollups.h"
 #include "profile/write.h"
 
 struct old_waits {

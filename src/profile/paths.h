@@ -2,7 +2,7 @@
 // inwards, whatever their lines, and whether they were inlined or called.
 #pragma once
 
-#include "profile/cost_keys.h"
+#include "profile/rollups/cost_keys.h"
 
 // A function as the rollups know it, with the source file of a frame's line.
 struct path_function {

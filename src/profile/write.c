@@ -1,7 +1,7 @@
 #include "profile/write.h"
 
 #include "profile/endings.h"
-#include "profile/rollups.h"
+#include "profile/rollups/rollups.h"
 
 // WRITE adds a row to the load only if its table is among `tables`.
 struct profile_writer {

@@ -1,7 +1,7 @@
 // Brings a database of an older format version up to date, in one transaction.
 #include "store/load/load_state.h"
 
-#include "base/secrets.h"
+#include "secrets/secrets.h"
 #include "store/profile_ids.h"
 #include "store/stored_profile.h"
 

@@ -6,7 +6,7 @@
 #include "cli/report_run.h"
 #include "report/annotate/counting.h"
 #include "report/annotate/disassembler.h"
-#include "report/annotate/listing.h"
+#include "report/annotate/listing/listing.h"
 
 static const struct option_spec annotate_options[] = {
     {"function", 0, "NAME", "the function (default: the one with the most self cost)"},

@@ -4,7 +4,7 @@
 #include "import/stacks/branch_history.h"
 #include "import/stacks/chain_quality.h"
 #include "perfdata/recording.h"
-#include "profile/branch_costs.h"
+#include "profile/rollups/branch_costs.h"
 #include "unwind/unwinder.h"
 
 struct stack_options {

@@ -3,7 +3,7 @@
 
 #include "import/stacks/code_map.h"
 #include "perfdata/record.h"
-#include "profile/branch_costs.h"
+#include "profile/rollups/branch_costs.h"
 #include "store/load/load.h"
 
 // Whether a sample's branch stack is the calls that have not yet returned (`--call-graph lbr`).

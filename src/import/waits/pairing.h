@@ -4,7 +4,7 @@
 
 #include "import/sample_filter.h"
 #include "perfdata/order/loss_spans.h"
-#include "profile/wait_rollups.h"
+#include "profile/rollups/wait_rollups.h"
 
 struct pairing {
     const struct recording_info *info;

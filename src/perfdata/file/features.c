@@ -1,7 +1,7 @@
 // Reads the feature sections: facts about the machine, and the names and groups of events.
 #include "base/buffer.h"
-#include "base/secrets.h"
 #include "perfdata/file/metadata.h"
+#include "secrets/secrets.h"
 
 enum {
     CLOCK_DATA_VERSION = 1

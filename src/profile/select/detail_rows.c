@@ -3,10 +3,10 @@
 #include "profile/select/detail_rows.h"
 
 #include "base/interner.h"
-#include "profile/branch_costs.h"
+#include "profile/rollups/branch_costs.h"
+#include "profile/rollups/wait_rollups.h"
 #include "profile/select/derived_samples.h"
 #include "profile/select/stack_filter.h"
-#include "profile/wait_rollups.h"
 #include "profile/write.h"
 
 struct copier {

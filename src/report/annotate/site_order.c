@@ -1,4 +1,4 @@
-#include "report/annotate/listing.h"
+#include "report/annotate/listing/listing.h"
 
 struct site_order {
     const struct build *build;

@@ -1,9 +1,9 @@
 #include "report/selection/scope.h"
 
 #include "profile/event_match.h"
+#include "profile/rollups/wait_rollups.h"
 #include "profile/select/detail_rows.h"
 #include "profile/select/row_condition.h"
-#include "profile/wait_rollups.h"
 #include "profile/write.h"
 #include "report/selection/description.h"
 

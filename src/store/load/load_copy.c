@@ -2,7 +2,7 @@
 #include "store/load/load_state.h"
 
 #include "base/arena.h"
-#include "base/secrets.h"
+#include "secrets/secrets.h"
 #include "store/load/succession.h"
 #include "store/stored_profile.h"
 

@@ -1,4 +1,4 @@
-#include "report/annotate/source_access.h"
+#include "report/annotate/source/source_access.h"
 
 #include "base/text.h"
 

@@ -1,8 +1,8 @@
-#include "report/annotate/source_search.h"
+#include "report/annotate/source/source_search.h"
 
 #include "base/text.h"
-#include "report/annotate/source_access.h"
-#include "report/annotate/source_check.h"
+#include "report/annotate/source/source_access.h"
+#include "report/annotate/source/source_check.h"
 #include "search/debuginfod.h"
 
 #include <errno.h>

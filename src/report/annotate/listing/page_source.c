@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "report/annotate/page.h"
+#include "report/annotate/listing/page.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "report/annotate/listing.h"
+#include "report/annotate/listing/listing.h"
 
 struct rows {
     const struct listing *listing;

@@ -1,10 +1,10 @@
 // The command is scanned once, name by name. An argument may itself be a shell script, JSON, a URI
 // or a connection string, so what stands around a name decides where its value ends. In doubt, more
 // is masked rather than less.
-#include "base/secrets.h"
+#include "secrets/secrets.h"
 
 #include "base/buffer.h"
-#include "base/secret_names.h"
+#include "secrets/secret_names.h"
 
 #include <ctype.h>
 

@@ -1,7 +1,7 @@
 // What the parts of a listing for people share.
 #pragma once
 
-#include "report/annotate/listing.h"
+#include "report/annotate/listing/listing.h"
 
 enum {
     CONTEXT = 2,         // lines or instructions around a costly one

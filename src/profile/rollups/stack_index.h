@@ -1,7 +1,7 @@
 // A bitmap index of which functions each sampled stack holds. The view stack_functions reads it.
 #pragma once
 
-#include "profile/cost_keys.h"
+#include "profile/rollups/cost_keys.h"
 #include "profile/write.h"
 
 #define STACK_INDEX_TABLES                                                                         \

@@ -1,4 +1,4 @@
-#include "report/annotate/source_check.h"
+#include "report/annotate/source/source_check.h"
 
 #include "base/clock.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "profile/branch_costs.h"
+#include "profile/rollups/branch_costs.h"
 
 void branch_costs_add(struct branch_costs *costs, uint32_t event_id,
                       const struct branches_row *branch)

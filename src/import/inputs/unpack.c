@@ -1,4 +1,4 @@
-#include "import/unpack.h"
+#include "import/inputs/unpack.h"
 
 #include "base/clock.h"
 #include "base/private_folder.h"

@@ -1,4 +1,4 @@
-#include "profile/cost_keys.h"
+#include "profile/rollups/cost_keys.h"
 
 static uint32_t intern_key(struct cost_keys *keys, uint64_t wide, uint32_t narrow,
                            struct cost_key key)

@@ -1,4 +1,4 @@
-#include "report/annotate/page.h"
+#include "report/annotate/listing/page.h"
 #include "symbolize/function_name.h"
 
 #include <inttypes.h>

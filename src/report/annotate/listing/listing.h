@@ -1,7 +1,7 @@
 // Prints an annotation.
 #pragma once
 
-#include "report/annotate/source_search.h"
+#include "report/annotate/source/source_search.h"
 #include "report/query/result_printer.h"
 
 struct listing {

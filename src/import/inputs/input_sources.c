@@ -1,5 +1,5 @@
 // What the files behind the inputs say about the database that is to be written.
-#include "import/inputs.h"
+#include "import/inputs/inputs.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,9 +1,9 @@
-#include "import/inputs.h"
+#include "import/inputs/inputs.h"
 
 #include "base/interner.h"
 #include "base/private_folder.h"
 #include "base/text.h"
-#include "import/unpack.h"
+#include "import/inputs/unpack.h"
 #include "perfdata/file/foreign_input.h"
 #include "perfdata/recording.h"
 

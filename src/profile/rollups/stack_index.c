@@ -6,7 +6,7 @@
 // The sets fill the blocks in the depth-first order of their tree. Neighbours then share most of
 // their functions, so a block has few rows. Unlike ranges of that order, blocks are joined by
 // equality, so one lookup tells whether a stack holds a function.
-#include "profile/stack_index.h"
+#include "profile/rollups/stack_index.h"
 
 #include "profile/paths.h"
 

@@ -1,4 +1,4 @@
-#include "profile/wait_rollups.h"
+#include "profile/rollups/wait_rollups.h"
 
 #include "profile/event_match.h"
 

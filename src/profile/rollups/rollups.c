@@ -1,10 +1,10 @@
 // Walks each event's part of the tree once, keeping a running sum of the costs passed so far.
 // A key's total grows by what that sum gains between entering its outermost occurrence and leaving
 // it, so recursion counts a sample once.
-#include "profile/rollups.h"
+#include "profile/rollups/rollups.h"
 
-#include "profile/cost_keys.h"
-#include "profile/stack_index.h"
+#include "profile/rollups/cost_keys.h"
+#include "profile/rollups/stack_index.h"
 
 static const enum table tables_by_kind[COST_KIND_COUNT] = {
     [COST_OF_DSO] = TABLE_DSO_ROLLUPS,

@@ -1,4 +1,4 @@
-#include "base/secret_names.h"
+#include "secrets/secret_names.h"
 
 #include "base/memory.h"
 
