@@ -119,19 +119,24 @@ static void test_the_last_line_for_an_address_names_it(void **state)
     };
     for (uint64_t seed = 1; seed <= 50; seed++) {
         char expected[SPACE + 16][2] = {0};
+        bool is_reused[SPACE + 16] = {0};
         SCOPED(buffer_deinit) struct buffer text = {0};
         for (unsigned line = 0; line < LINES; line++) {
             unsigned start = (unsigned)(hash_pair(seed, line) % SPACE);
             unsigned size = (unsigned)(hash_pair(line, seed) % 16);
             buffer_printf(&text, "%x %x %c\n", start, size, 'A' + line);
-            for (unsigned i = 0; i < size; i++)
+            for (unsigned i = 0; i < size; i++) {
+                is_reused[start + i] = expected[start + i][0];
                 expected[start + i][0] = (char)('A' + line);
+            }
         }
         struct perf_map map;
         perf_map_init(&map, (struct span){(const uint8_t *)text.bytes, text.size});
         bool was_reused;
-        for (size_t address = 0; address < COUNT_OF(expected); address++)
+        for (size_t address = 0; address < COUNT_OF(expected); address++) {
             assert_text(perf_map_find(&map, address, &was_reused), expected[address]);
+            assert_int_equal(was_reused, is_reused[address]);
+        }
         perf_map_deinit(&map);
     }
 }

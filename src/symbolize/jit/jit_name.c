@@ -92,3 +92,17 @@ bool jit_name_is_optimized(const struct jit_name *name)
 {
     return text_range_length(name->tier) && *name->tier.next != '~' && *name->tier.next != '^';
 }
+
+static bool parts_are_equal(struct text_range a, struct text_range b)
+{
+    size_t length = text_range_length(a);
+    return length == text_range_length(b) && (!length || memcmp(a.next, b.next, length) == 0);
+}
+
+bool jit_symbols_are_one_function(const char *a, const char *b)
+{
+    struct jit_name x = jit_name_parse(a), y = jit_name_parse(b);
+    return parts_are_equal(x.type, y.type) && parts_are_equal(x.function, y.function) &&
+           parts_are_equal(x.parameters, y.parameters) && parts_are_equal(x.file, y.file) &&
+           parts_are_equal(x.position, y.position) && parts_are_equal(x.serial, y.serial);
+}

@@ -30,6 +30,8 @@ struct jit_name {
 
 // The runtime is RUNTIME_UNKNOWN, and `function` the whole symbol, if its form is not known.
 struct jit_name jit_name_parse(const char *symbol);
+// Whether two symbols differ in no more than their tier.
+bool jit_symbols_are_one_function(const char *a, const char *b);
 
 // Appends the name that functions.name has unless another function shares it.
 void jit_name_append(struct buffer *out, const struct jit_name *name);

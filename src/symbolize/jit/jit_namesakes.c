@@ -45,6 +45,8 @@ static uint32_t identify(struct jit_namesakes *namesakes, const struct jit_name 
 static struct jit_namesake *add(struct jit_namesakes *namesakes, const char *symbol,
                                 bool is_sampled)
 {
+    if (!symbol)
+        return NULL;
     struct jit_name parts = jit_name_parse(symbol);
     uint32_t name_id = identify(namesakes, &parts, is_sampled);
     if (!name_id)

@@ -1,5 +1,7 @@
 #include "symbolize/jit/perf_map.h"
 
+#include "symbolize/jit/jit_name.h"
+
 enum {
     STDIO_BLOCK_SIZE = 4096
 };
@@ -14,6 +16,31 @@ static int compare_lines(const void *a, const void *b)
 {
     return COMPARE(((const struct address_range *)a)->value,
                    ((const struct address_range *)b)->value);
+}
+
+static struct text_range name_of(const struct perf_map *map, const struct address_range *range)
+{
+    if (!range)
+        return (struct text_range){map->text.end, map->text.end};
+    return take_line(&(struct text_range){map->text.next + range->value, map->text.end});
+}
+
+struct new_line {
+    struct perf_map *map;
+    const struct address_range *range;
+};
+
+// A function that is compiled again over its own older code leaves the name certain.
+static void note_reuse(void *context, struct address_range replaced)
+{
+    const struct new_line *line = context;
+    struct text_range old = name_of(line->map, &replaced), new = name_of(line->map, line->range);
+    char *old_symbol = xstrndup(old.next, text_range_length(old));
+    char *new_symbol = xstrndup(new.next, text_range_length(new));
+    if (!jit_symbols_are_one_function(old_symbol, new_symbol))
+        range_map_put(&line->map->reused, replaced, NULL, NULL);
+    free(old_symbol);
+    free(new_symbol);
 }
 
 // Only lines that overlap others need the tree, in which the later line wins.
@@ -33,7 +60,8 @@ static void take_out_overlapping(struct perf_map *map)
         }
         qsort(&lines[first], next - first, sizeof *lines, compare_lines);
         for (size_t i = first; i < next; i++)
-            range_map_put(&map->overlapping, lines[i], range_map_collect, &map->replaced);
+            range_map_put(&map->overlapping, lines[i], note_reuse,
+                          &(struct new_line){map, &lines[i]});
     }
 }
 
@@ -81,26 +109,15 @@ static const struct address_range *last_line_for(const struct perf_map *map, uin
     return range_map_find(&map->overlapping, address);
 }
 
-static struct text_range name_of(const struct perf_map *map, const struct address_range *range)
-{
-    if (!range)
-        return (struct text_range){map->text.end, map->text.end};
-    return take_line(&(struct text_range){map->text.next + range->value, map->text.end});
-}
-
 struct text_range perf_map_find(const struct perf_map *map, uint64_t address, bool *was_reused)
 {
-    struct text_range name = name_of(map, last_line_for(map, address));
-    struct text_range earlier = name_of(map, range_map_find(&map->replaced, address));
-    size_t length = text_range_length(earlier);
-    *was_reused = length && (length != text_range_length(name) ||
-                             memcmp(name.next, earlier.next, length) != 0);
-    return name;
+    *was_reused = range_map_find(&map->reused, address);
+    return name_of(map, last_line_for(map, address));
 }
 
 void perf_map_deinit(struct perf_map *map)
 {
     vector_deinit(&map->disjoint);
     range_map_deinit(&map->overlapping);
-    range_map_deinit(&map->replaced);
+    range_map_deinit(&map->reused);
 }

@@ -29,6 +29,17 @@ static void load(void *opaque, struct work_pool *pool)
     perf_map_init(&provider->map, provider->file.mapping.content);
 }
 
+// The last function is the likeliest, but it must not pass for certain, nor add to its own cost.
+static void mark_as_one_of_several(struct workspace *workspace)
+{
+    struct source_frame *frame = &workspace->frames.items[workspace->frames.count - 1];
+    workspace->scratch.size = 0;
+    buffer_printf(&workspace->scratch, "%s | ...", frame->name);
+    *frame = (struct source_frame){
+        .name = interner_keep(&workspace->strings, buffer_text(&workspace->scratch)),
+        .is_folded = true};
+}
+
 static void resolve(void *opaque, struct workspace *workspace, uint64_t address)
 {
     struct perf_map_provider *provider = opaque;
@@ -39,8 +50,10 @@ static void resolve(void *opaque, struct workspace *workspace, uint64_t address)
         workspace_add_jit_symbol(workspace, symbol, NULL);
     else
         provider->missed_count++;
-    if (was_reused)
+    if (symbol && was_reused) {
+        mark_as_one_of_several(workspace);
         provider->reused_count++;
+    }
 }
 
 static struct symbol_report report(void *opaque)
@@ -60,7 +73,7 @@ static struct symbol_report report(void *opaque)
         if (provider->reused_count)
             buffer_printf(
                 &provider->problem,
-                "%zu addresses held several functions in turn, and have the last one's name",
+                "%zu addresses held several functions in turn, and are named like \"last | ...\"",
                 (size_t)provider->reused_count);
         else
             buffer_printf(&provider->problem, "%s has no line for %zu addresses", path,

@@ -36,7 +36,9 @@ def count_functions(symbols):
 
 
 def symbol_counts(db):
-    return count_functions(db.column(f"select f.linkage_name {LEAVES}"))
+    return count_functions(
+        db.column(f"select f.linkage_name {LEAVES} and f.name not like '% | ...'")
+    )
 
 
 def perfs_symbol_counts(data):
@@ -45,6 +47,13 @@ def perfs_symbol_counts(data):
         re.fullmatch(r"\s*\w+ (.*) \(.*(perf-\d+\.map|jitted-.*\.so)\)", line) for line in lines
     )
     return count_functions(match[1] for match in found if match and match[1] != "[unknown]")
+
+
+def assert_symbols_are_perfs(db, data):
+    """Where an address held several functions, perf names one of them, and perf2db no symbol."""
+    ours, perfs = symbol_counts(db), perfs_symbol_counts(data)
+    uncertain = db.value(f"select count(*) {LEAVES} and f.name like '% | ...'")
+    assert not ours - perfs and (perfs - ours).total() == uncertain
 
 
 def remove_perf_maps(db):
@@ -56,7 +65,7 @@ def test_node_with_a_perf_map(tmp_path):
     command = ["node", "--perf-basic-prof", PROGRAMS / "hot.js"]
     data = record(tmp_path / "perf.data", "-N", *command, cwd=tmp_path)
     db = convert(data)
-    assert symbol_counts(db) == perfs_symbol_counts(data)
+    assert_symbols_are_perfs(db, data)
     remove_perf_maps(db)
     top = "select function from function_costs where dso = '[jit]' order by self_samples desc"
     assert db.column(top)[0] == "fib"
@@ -128,12 +137,19 @@ def local_map():
 
 
 @pytest.mark.parametrize("start, newline", [("", "\n"), ("\ufeff", " \r\n")])
-def test_later_line_wins(local_map, start, newline):
+def test_a_reused_address_has_no_certain_name(local_map, start, newline):
     lines = [f"{CODE:x} 100 JS:~old /a.js:1:1", f"{CODE + 0x40:#018x} 0x10 new one", "", "junk"]
     local_map.write_bytes((start + newline.join(lines)).encode())
     db = imported(anonymous_recording(0x3F, 0x40, 0x4F, 0x50, **HERE))
-    assert names(db) == ["old", "new one", "new one", "old"]
+    assert names(db) == ["old", "new one | ...", "new one | ...", "old"]
     assert "several functions" in dso(db, "problem", "perf_map")
+
+
+def test_other_tiers_of_a_function_leave_its_name_certain(local_map):
+    symbols = [(0, "JS:~f /a.js:1:1"), (0, "JS:*f /a.js:1:1")]
+    symbols += [(0x100, "JS:*g /a.js:5:1"), (0x100, "JS:~h /a.js:9:1"), (0x100, "JS:*h /a.js:9:1")]
+    local_map.write_text("".join(f"{CODE + at:x} 100 {symbol}\n" for at, symbol in symbols))
+    assert names(imported(anonymous_recording(0, 0x100, **HERE))) == ["f", "h | ..."]
 
 
 def test_map_of_another_host_must_be_pointed_to(local_map):
