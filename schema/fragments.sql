@@ -83,9 +83,10 @@ coalesce(dso LIKE 'libc.so%' OR dso LIKE 'libc-2.%' OR dso LIKE 'libpthread%' OR
 coalesce(function LIKE '%schedule%' OR function LIKE 'perf!_%' ESCAPE '!' OR function LIKE '%trace!_%' ESCAPE '!' OR function LIKE '%traceiter%' OR function LIKE '%wake!_up%' ESCAPE '!' OR function LIKE '%wake!_function' ESCAPE '!' OR function LIKE 'ttwu%' OR function IN ('context_switch', 'prepare_task_switch'), FALSE)
 
 -- @derived_event_columns(name, row, condition)
-    (SELECT id FROM events WHERE profile_id = {row}.profile_id AND name = '{name}' AND pmu = 'derived' AND {condition}) AS event_id, -- The event {name}, if this is a part of it.
+    (SELECT id FROM events WHERE profile_id = {row}.profile_id AND name = '{name}' AND pmu = 'derived' AND {condition}) AS event_id, -- The event {name}; NULL if this row is not counted in it.
     CASE WHEN {condition} THEN '{name}' END AS event, -- Its name.
-    CASE WHEN {condition} THEN '{name}' END AS quantity, -- The same.
+    CASE WHEN {condition} THEN '{name}' END AS quantity, -- What it counts, which is the same as its name.
+    (SELECT is_wall_time FROM events WHERE profile_id = {row}.profile_id AND name = '{name}' AND pmu = 'derived' AND {condition}) AS is_wall_time, -- Whether the event is a part of wall-clock time, as `--event wall` adds it up.
     CAST('nanoseconds' AS TEXT) AS unit, -- What the period counts.
 
 -- @frame_name()

@@ -3,7 +3,7 @@
 --
 -- Types: INTEGER (32 bits), BIGINT (64 bits; unsigned values keep their bit pattern), TEXT (always
 -- valid UTF-8), BOOLEAN, TIMESTAMP (UTC) and JSON. Unknown is NULL. Columns that end in _ns are
--- nanoseconds, and points in time are on the recording's own clock.
+-- nanoseconds. Points in time are on the recording's own clock, unless they say "since 1970".
 --
 -- Where two columns say PRIMARY KEY, they are the key together. ONLY SQLITE or ONLY POSTGRESQL
 -- ends an index that is for one database.
@@ -44,10 +44,10 @@ CREATE TABLE profiles (
     recorder_version TEXT, -- Version of perf or simpleperf.
     input_path TEXT, -- Where the recording was read from; NULL for standard input.
     filters TEXT, -- The import options that left out samples or frames.
-    disorder_ns BIGINT SINCE 2, -- The most by which a sample is earlier than one with a lower id; NULL if unknown. It lets a time be found by binary search.
+    disorder_ns BIGINT SINCE 2, -- How far its samples are out of order: none is earlier than one with a lower id by more than this. NULL if unknown.
     no_inline BOOLEAN SINCE 2, -- True if it was imported with --no-inline, which `perf2db symbolize` then keeps to.
-    recording_count INTEGER SINCE 2, -- How many recordings were merged into it. NULL unless it is merged. A fact in which they differ, such as hostname, is NULL.
-    last_replaced_id BIGINT SINCE 2, -- If `perf2db compact` made it, the id of the newest import in it. It takes that place in the order of profiles.
+    recording_count INTEGER SINCE 2, -- How many recordings were merged into it; NULL unless it is merged. Where they differ in a column, such as hostname, that column is NULL.
+    last_replaced_id BIGINT SINCE 2, -- If `perf2db compact` made it, the id of the newest profile that it replaced. Profiles are in the order of import by coalesce(last_replaced_id, id).
     perf2db_version TEXT NOT NULL, -- The version that converted the recording.
     lineage TEXT NOT NULL -- Digests by which perf2db recognises a part of this recording. Not for queries.
 ) LATE;
@@ -80,7 +80,7 @@ CREATE TABLE merged_recordings (
     started_at TIMESTAMP, -- Wall-clock time of its first sample.
     started_at_is_exact BOOLEAN NOT NULL, -- False if that is guessed from the file's time.
     duration_ns BIGINT, -- From its first sample to its last.
-    wall_offset_ns BIGINT, -- What its clock was behind the wall clock, which tells one boot from another.
+    wall_offset_ns BIGINT, -- Add to its recorded times to get nanoseconds since 1970. Recordings of one boot have nearly the same.
     file_time_ns BIGINT NOT NULL, -- When it was last written, in nanoseconds since 1970.
     is_complete BOOLEAN NOT NULL, -- False if it was damaged or cut short.
     sample_count BIGINT NOT NULL, -- Its samples, over all events.
@@ -94,16 +94,16 @@ CREATE TABLE events (
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
     name TEXT NOT NULL, -- As perf names it, such as cycles:u or sched:sched_switch.
     unit TEXT NOT NULL, -- What the period counts, such as nanoseconds, cycles or events; samples if no period was recorded.
-    sample_count BIGINT NOT NULL, -- Its rows in samples. For a derived event, its waits or its rows in on_cpu_slices.
+    sample_count BIGINT NOT NULL, -- Its rows in samples, or in a merged profile its recordings' samples. For off-cpu it counts waits, and for on-cpu rows of on_cpu_slices.
     total_period BIGINT NOT NULL, -- The sum of their periods: the whole that shares are of.
-    weighted_period BIGINT NOT NULL, -- Their mean period, with each weighted by itself. A cost's sampling error is near the root of the cost times this. 0 for a derived event, which is measured and not sampled.
+    weighted_period BIGINT NOT NULL, -- sum(period * period) / sum(period) over its samples. The sampling error of a cost is about sqrt(cost * weighted_period). 0 for off-cpu and on-cpu, which are not sampled.
     pmu TEXT, -- The unit that counted it, such as cpu_core or software; derived for off-cpu and on-cpu.
     group_leader_id BIGINT REFERENCES events, -- The leader of its group, which may be itself.
     sample_frequency BIGINT, -- Samples a second that were asked for (`-F`).
     sample_period BIGINT, -- The fixed period that was asked for (`-c`).
-    recording_count INTEGER SINCE 2, -- In a merged profile, how many of its recordings had an event of this quantity; else NULL, which counts as 1.
-    quantity TEXT SINCE 2, -- What it counts, under one name: cycles for cycles:P and cpu_core/cycles/, and cpu-clock for task-clock.
-    is_wall_time BOOLEAN SINCE 2, -- Whether `--event wall` takes it. Two events of a profile do, or none: its time off the processor and on it.
+    recording_count INTEGER SINCE 2, -- In a merged profile, how many of its recordings had an event of this quantity; else NULL.
+    quantity TEXT SINCE 2, -- One name for all events that count the same thing: cycles for cycles:P and cpu_core/cycles/, and cpu-clock for task-clock.
+    is_wall_time BOOLEAN SINCE 2, -- True for the two events whose sum is wall-clock time, as in `--event wall`: one for time on the processor, and one for time off it. False for all if the profile lacks either.
     is_default BOOLEAN SINCE 2 -- Whether reports on its profile take it unless told otherwise. A hybrid processor has one for each kind of core.
 ) DERIVED;
 
@@ -170,13 +170,13 @@ CREATE TABLE dsos (
     inode_generation BIGINT, -- Recorded inode generation.
     map_offset BIGINT, -- File offset of its first executable mapping. With map_size it lets a debug file alone place the code.
     map_size BIGINT, -- Size of that mapping.
-    map_address BIGINT SINCE 2, -- Where that mapping starts, if it is below 1 GiB, like a program at a fixed address.
-    replaced_at_ns BIGINT SINCE 2, -- When the file at the path was overwritten or replaced, since 1970, if the import saw that this was after its mapping.
+    map_address BIGINT SINCE 2, -- The start address of that mapping if it is below 1 GiB, as that of a program which is not position-independent is; else NULL.
+    replaced_at_ns BIGINT SINCE 2, -- When the file at the path was overwritten or replaced, in nanoseconds since 1970. NULL unless the import saw that this happened after it was mapped.
     anchor_symbol TEXT, -- For a kernel, the symbol that file offsets count from.
     anchor_address BIGINT, -- For kernel code, the run-time address of file offset 0.
     pid INTEGER, -- The first process that mapped it.
     recording_id BIGINT REFERENCES merged_recordings SINCE 2, -- In a merged profile, the earliest recording that had it.
-    process_ended_at_ns BIGINT SINCE 2, -- For a perf map or jitdump, a time since 1970 by which that process and its forked children had ended. A newer file is another process's.
+    process_ended_at_ns BIGINT SINCE 2, -- For a perf map or jitdump, when that process and its forked children had ended at the latest, in nanoseconds since 1970. A newer file belongs to another process.
     process_start_ns BIGINT -- For a perf map, when that process began. An older file is another process's.
 ) LATE NAMED KEEPS_IDS;
 
@@ -240,7 +240,7 @@ CREATE TABLE stack_endings (
     reason TEXT NOT NULL, -- root, dump_too_small, not_copied, depth_limit, no_cfi, no_mapping, bad_frame, stack_switch, possible_gap (it reaches the root, but may lack a caller), not_traced (the callers were entered before a trace or in a gap), as_recorded (the recorded chain gives no reason) or no_callchain.
     sample_count BIGINT NOT NULL, -- Samples whose stack ends so.
     remedy TEXT, -- How to get whole stacks.
-    is_cut BOOLEAN SINCE 2 -- Whether callers are known to be missing beyond the outermost frame.
+    is_cut BOOLEAN SINCE 2 -- Whether outer callers are known to be missing. False for root, possible_gap, as_recorded and no_callchain.
 ) DERIVED;
 
 -- One row per node of the call tree. A node stands for the stack from it to the root.
@@ -339,10 +339,10 @@ CREATE TABLE off_cpu_intervals (
     reason TEXT, -- blocked or preempted; NULL if the kernel is too old to say.
     state TEXT SINCE 2, -- How it was blocked, if sched:sched_switch says: sleeping, uninterruptible, stopped or idle.
     runnable_since_ns BIGINT SINCE 2, -- When it was preempted or woken; NULL if the recording does not say.
-    is_before_samples BOOLEAN SINCE 2 -- True if it began while perf took no samples yet. It is then no part of the event off-cpu.
+    is_before_samples BOOLEAN SINCE 2 -- True if it began while perf was starting and took no samples yet. The event off-cpu leaves such waits out.
 );
 
--- One row per portion of a thread's time on the processor, measured from its switches where cpu-clock was not recorded. These make up the event on-cpu.
+-- One row per slice of a thread's time on the processor, as its context switches show it. Only recordings without cpu-clock have these rows, which make up the event on-cpu. The view on_cpu_details is easier to read.
 CREATE TABLE on_cpu_slices (
     id BIGINT PRIMARY KEY, -- Unique in the database.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
@@ -364,9 +364,9 @@ CREATE TABLE wakeups (
     blocked_ns BIGINT, -- From the start of the wait to the wake-up; NULL if the start is not in the recording.
     runnable_ns BIGINT, -- From the wake-up until it ran; NULL if the recording does not say.
     is_new_thread BOOLEAN NOT NULL, -- True if the thread had just been created.
-    source TEXT, -- thread, interrupt or softirq; NULL for the idle task and for threads outside the recorder's pid namespace.
-    waker_thread_id BIGINT REFERENCES threads, -- The waking thread; NULL unless the source is one.
-    waker_stack_id BIGINT REFERENCES stacks -- The stack at the wake-up. That of an interrupt goes on into whatever it interrupted.
+    woken_by TEXT, -- thread, interrupt or softirq; NULL for the idle task and for threads outside the recorder's pid namespace.
+    waker_thread_id BIGINT REFERENCES threads, -- The waking thread; NULL unless woken_by is thread.
+    waker_stack_id BIGINT REFERENCES stacks -- The stack of the waking thread or interrupt. The outer frames of an interrupt's stack are those of the code that it interrupted.
 ) SINCE 2;
 
 -- One row per system call (raw_syscalls:sys_enter and sys_exit, or syscalls:*). The view syscall_details is easier to read.
@@ -375,11 +375,11 @@ CREATE TABLE syscalls (
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
     thread_id BIGINT NOT NULL REFERENCES threads, -- The thread, as it was named at the entry.
     stack_id BIGINT REFERENCES stacks, -- The stack at the entry, or else at the exit.
-    cpu INTEGER, -- The processor, likewise.
-    number BIGINT NOT NULL, -- Its number in the task's ABI.
+    cpu INTEGER, -- The processor at the entry, or else at the exit.
+    number BIGINT NOT NULL, -- The system call number, which depends on the architecture.
     name TEXT, -- Such as openat; NULL if the number is unknown.
     start_ns BIGINT, -- When it was entered; NULL if the recording does not say.
-    end_ns BIGINT, -- When it returned; likewise.
+    end_ns BIGINT, -- When it returned; NULL if the recording does not say.
     result BIGINT, -- What it returned: for an error, minus its errno.
     error TEXT -- Such as ENOENT; NULL unless it failed.
 ) SINCE 2;
@@ -389,13 +389,13 @@ CREATE TABLE calls (
     id BIGINT PRIMARY KEY, -- Unique in the database.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
     thread_id BIGINT REFERENCES threads, -- The thread, as it was named at the start.
-    stack_id BIGINT NOT NULL REFERENCES stacks, -- The first instruction that was seen of the call, with its callers.
+    stack_id BIGINT NOT NULL REFERENCES stacks, -- The stack at the call's first traced instruction. Its innermost node is in the called function.
     cpu INTEGER, -- The processor on which it began, if the trace's buffers are by processor.
     number BIGINT NOT NULL, -- Numbers the profile's calls in the order in which they were first seen.
     parent_number BIGINT, -- The number of the call that made it, if the trace shows that.
     depth INTEGER NOT NULL, -- How many of its callers the trace shows.
     start_ns BIGINT, -- When it began; NULL if the trace does not show that, or has no times.
-    end_ns BIGINT, -- When it ended; likewise.
+    end_ns BIGINT, -- When it ended; NULL if the trace does not show that, or has no times.
     instructions BIGINT, -- The traced instructions of the call and its callees; NULL unless its start and end were seen.
     started_by TEXT, -- call, tail call, system call, interrupt or signal; NULL if the start was not seen.
     ended_by TEXT, -- return, unwind (by longjmp or an exception) or tail call; NULL if the end was not seen.
@@ -417,7 +417,7 @@ CREATE TABLE stack_rollups (
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
     event_id BIGINT NOT NULL REFERENCES events, -- What was counted.
     stack_id BIGINT REFERENCES stacks, -- The innermost node of the stack.
-    thread_id BIGINT REFERENCES threads SINCE 2, -- In a merged profile, the thread if only one had this stack; else see thread_stack_rollups.
+    thread_id BIGINT REFERENCES threads SINCE 2, -- NULL unless the profile is merged and only one thread had this stack. If several had it, thread_stack_rollups has a row for each.
     samples BIGINT NOT NULL, -- Samples with exactly this stack.
     period BIGINT NOT NULL -- The sum of their periods.
 ) LATE;
@@ -432,12 +432,12 @@ CREATE TABLE thread_rollups (
     period BIGINT NOT NULL -- The sum of their periods.
 ) LATE;
 
--- One row per event, thread and sampled stack of a merged profile, where stack_rollups names no thread.
+-- One row per event, thread and stack of a merged profile, but only for stacks that several threads share. The other stacks have their thread in stack_rollups.
 CREATE TABLE thread_stack_rollups (
     id BIGINT PRIMARY KEY, -- Unique in the database.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
     event_id BIGINT NOT NULL REFERENCES events, -- What was counted.
-    thread_id BIGINT REFERENCES threads, -- All threads with that name and process name.
+    thread_id BIGINT REFERENCES threads, -- The thread. In a merged profile it stands for all threads with its name and process name.
     stack_id BIGINT REFERENCES stacks, -- The innermost node of the stack.
     samples BIGINT NOT NULL, -- Their samples with exactly this stack.
     period BIGINT NOT NULL -- The sum of their periods.
@@ -452,7 +452,7 @@ CREATE TABLE branch_rollups (
     to_location_id BIGINT REFERENCES locations, -- Its target.
     type TEXT, -- Such as conditional, call or return.
     branches BIGINT NOT NULL, -- Its rows in branches that were taken.
-    not_taken BIGINT SINCE 2, -- Those that were not.
+    not_taken BIGINT SINCE 2, -- Its rows in branches that were not taken; NULL if release 1.0 stored the profile.
     predicted BIGINT NOT NULL, -- Those known to have been predicted.
     mispredicted BIGINT NOT NULL, -- Those known to have been mispredicted.
     aborts BIGINT NOT NULL, -- Those that aborted a transaction.
@@ -468,8 +468,8 @@ CREATE TABLE wait_rollups (
     stack_id BIGINT REFERENCES stacks, -- Where it stopped.
     reason TEXT, -- blocked or preempted.
     is_before_samples BOOLEAN NOT NULL, -- True for waits that began while perf took no samples yet.
-    waits BIGINT NOT NULL, -- Waits whose end is known; 0 for perf's sums, which do not count them.
-    unfinished BIGINT NOT NULL, -- The other waits, which add no time.
+    waits BIGINT NOT NULL, -- Waits whose end is known. 0 for `perf record --off-cpu`, which gives their time but not their number.
+    untimed BIGINT NOT NULL, -- Waits whose end is not known. They add no time.
     total_ns BIGINT NOT NULL, -- The time waited.
     runnable_ns BIGINT, -- The part of it that is known to have been runnable.
     longest_ns BIGINT -- The longest wait.
@@ -481,7 +481,7 @@ CREATE TABLE wakeup_rollups (
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
     thread_id BIGINT NOT NULL REFERENCES threads, -- The thread that was woken.
     stack_id BIGINT REFERENCES stacks, -- Where it waited.
-    source TEXT, -- thread, interrupt or softirq; or not recorded, for the blocked waits that have no row in wakeups.
+    woken_by TEXT, -- As in wakeups, or `not recorded` for blocked waits that ended without a recorded wake-up.
     waker_thread_id BIGINT REFERENCES threads, -- The waking thread.
     waker_stack_id BIGINT REFERENCES stacks, -- The stack at the wake-up.
     wakeups BIGINT NOT NULL, -- Wake-ups whose wait has a known start.
@@ -491,31 +491,31 @@ CREATE TABLE wakeup_rollups (
     longest_ns BIGINT -- The longest wait.
 ) SINCE 2 LATE SUMMED;
 
--- One row per thread and step in the histogram of its delays on the run queue. Steps end at every 5th percentile, and from the 95th on at every half.
+-- One row per thread and bin of a histogram of its delays on the run queue. A bin holds about 5% of the delays, or 0.5% above the 95th percentile. One more row counts the untimed delays.
 CREATE TABLE run_queue_rollups (
     id BIGINT PRIMARY KEY, -- Unique in the database.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
     thread_id BIGINT NOT NULL REFERENCES threads, -- The thread.
-    delays BIGINT NOT NULL, -- The delays in this step.
+    delays BIGINT NOT NULL, -- How many delays the bin holds.
     total_ns BIGINT NOT NULL, -- Their sum.
-    longest_ns BIGINT, -- The longest of them.
-    bucket INTEGER, -- Numbers the range that holds longest_ns, so that a merge adds up only like steps.
-    unmeasured BIGINT NOT NULL -- In a row of its own, the delays that lack their start or their end.
+    longest_ns BIGINT, -- The longest of them, which is the bin's upper edge.
+    bucket INTEGER, -- longest_ns on a logarithmic scale. Merging adds up the bins that have the same. Not for queries.
+    untimed BIGINT NOT NULL -- Delays whose start or end is not known. 0 in the rows of bins.
 ) SINCE 2 LATE DERIVED SUMMED;
 
--- One row per system call and step in the histogram of its durations, as in run_queue_rollups.
+-- One row per system call and bin of a histogram of its durations, with bins as in run_queue_rollups. One more row counts its untimed calls, and one each of its errors.
 CREATE TABLE syscall_rollups (
     id BIGINT PRIMARY KEY, -- Unique in the database.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
-    number INTEGER NOT NULL, -- The call's number, of which the kernel uses 32 bits.
-    name TEXT, -- Its name.
-    calls BIGINT NOT NULL, -- The calls in this step.
+    number INTEGER NOT NULL, -- The system call number, which depends on the architecture.
+    name TEXT, -- Such as openat; NULL if the number is unknown.
+    calls BIGINT NOT NULL, -- How many calls the bin holds, failed ones included.
     total_ns BIGINT NOT NULL, -- The sum of their durations.
-    longest_ns BIGINT, -- The longest of them.
-    bucket INTEGER, -- Numbers the range that holds longest_ns, so that a merge adds up only like steps.
-    unpaired BIGINT NOT NULL, -- In a row of its own, the calls that lack their entry or their exit.
-    error TEXT, -- Each error has a row of its own too.
-    errors BIGINT NOT NULL -- The calls that failed with it.
+    longest_ns BIGINT, -- The longest of them, which is the bin's upper edge.
+    bucket INTEGER, -- longest_ns on a logarithmic scale. Merging adds up the bins that have the same. Not for queries.
+    untimed BIGINT NOT NULL, -- Calls whose entry or exit was not recorded. 0 in the rows of bins.
+    error TEXT, -- Such as ENOENT in the row of an error; else NULL.
+    errors BIGINT NOT NULL -- How many calls failed with that error.
 ) SINCE 2 LATE SUMMED;
 
 -- One row per event and binary name. The view dso_costs is easier to read.
@@ -589,12 +589,12 @@ CREATE TABLE inline_rollups (
     total_period BIGINT NOT NULL -- The sum of their periods.
 ) LATE NAMED;
 
--- One row per sampled stack.
+-- One row per sampled stack. With the next two tables it is an index of the functions in each stack. The views stack_names and stack_functions are easier to read.
 CREATE TABLE stack_paths (
     stack_id BIGINT PRIMARY KEY REFERENCES stacks, -- The innermost node of the stack.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
     path_hash BIGINT NOT NULL, -- A 63-bit hash of its frames' names in order, and of the reason if it is cut. The same in every profile and database.
-    block_id BIGINT NOT NULL REFERENCES stacks, -- Its block in function_bitmaps.
+    block_id BIGINT NOT NULL REFERENCES stacks, -- Its block in function_bitmaps. This is only a number, and says nothing about the stack with that id.
     bit_number INTEGER NOT NULL -- Its bit there, from 0 to 62. Stacks with the same functions may share one.
 ) SINCE 2 LATE NAMED DERIVED;
 
@@ -609,7 +609,7 @@ CREATE TABLE path_functions (
 
 -- One row per block of sampled stacks and function in any of them. The view stack_functions is easier to read.
 CREATE TABLE function_bitmaps (
-    block_id BIGINT PRIMARY KEY REFERENCES stacks, -- Blocks borrow their numbers from the profile's first stacks, only to be unique.
+    block_id BIGINT PRIMARY KEY REFERENCES stacks, -- A block of up to 63 sets of functions. To be unique in the database, blocks are numbered with ids from the profile's range in stacks.
     path_function_id BIGINT PRIMARY KEY REFERENCES path_functions, -- The function, with the file of its outermost frame.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
     bits BIGINT NOT NULL -- Bit n is set if the block's stacks with that bit_number hold the function.

@@ -46,13 +46,14 @@ LOOKUP files fi ON fi.id = f.file_id;
 -- One row per event that reports take unless told otherwise: those of the newest profile with samples.
 CREATE VIEW default_events AS SELECT
     e.id AS id, -- The event.
+    e.id AS event_id, -- The same, under the name that the other views have for it.
     e.profile_id AS profile_id, -- Its profile.
     e.name AS name, -- As perf names it.
     e.quantity AS quantity, -- What it counts.
     e.unit AS unit, -- What its periods count.
     e.sample_count AS sample_count, -- Its samples.
     e.total_period AS total_period, -- The sum of their periods.
-    e.weighted_period AS weighted_period, -- Their mean period, with each weighted by itself.
+    e.weighted_period AS weighted_period, -- As in events.
     e.recording_count AS recording_count, -- In a merged profile, how many recordings had it; else NULL.
 FROM events e
 WHERE e.is_default AND e.profile_id = (SELECT p.id FROM profiles p WHERE p.sample_count > 0 ORDER BY coalesce(p.last_replaced_id, p.id) DESC LIMIT 1);
@@ -76,7 +77,7 @@ CREATE VIEW stack_names AS SELECT
     s.profile_id AS profile_id, -- The profile.
     s.stack_id AS stack_id, -- The stack, as samples and stack_costs name it.
     s.path_hash AS path_hash, -- The same for stacks with the same cut_mark and path, in every profile and database.
-    CASE WHEN en.is_cut THEN '[stack cut: ' || en.reason || ']' END AS cut_mark, -- Stands for the callers of a stack that is known to be cut short; else NULL.
+    CASE WHEN en.is_cut THEN '[stack cut: ' || en.reason || ']' END AS cut_mark, -- Such as [stack cut: no_cfi] if outer callers are known to be missing; else NULL. Reports show it before the path.
     @joined_names(s.stack_id) AS path, -- The names of its frames, outermost first, with ` > ` between them.
 FROM stack_paths s@in_profile_stacks(s)
 LOOKUP stacks k ON k.id = s.stack_id
@@ -128,7 +129,7 @@ CREATE VIEW function_costs AS SELECT
 FROM @rollups(function_rollups)
 @function_lookups();
 
--- One row per row of function_costs and label of its profile. Filter it by key. Of several imports of one recording that share a label, only the one that holds most has rows.
+-- The rows of function_costs, once for each label of their profile. Filter it by key. If one recording was imported several times with different filters and the same label, only the fullest import is shown.
 CREATE VIEW label_costs AS SELECT
     la.key AS key, -- The label's key, such as commit.
     la.value AS value, -- Its value.
@@ -212,7 +213,7 @@ CREATE VIEW thread_costs AS SELECT
 FROM @rollups(thread_rollups)
 @thread_lookups(c);
 
--- One row per event, branch instruction and target (`perf record -b`).
+-- One row per event, branch instruction, target and type (`perf record -b`).
 CREATE VIEW branch_costs AS SELECT
 @profile_columns()
     e.id AS event_id, -- The event whose samples hold the branches.
@@ -309,11 +310,11 @@ CREATE VIEW off_cpu_details AS SELECT
     o.state AS state, -- How it was blocked, if sched:sched_switch says: sleeping, uninterruptible, stopped or idle.
     o.runnable_since_ns - o.start_ns AS blocked_ns, -- How long until it was runnable: 0 if preempted, and NULL if the wake-up was not recorded.
     o.end_ns - o.runnable_since_ns AS runnable_ns, -- How long it was runnable but had no processor.
-    o.is_before_samples AS is_before_samples, -- True if it began while perf took no samples yet.
+    o.is_before_samples AS is_before_samples, -- True if it began while perf was starting and took no samples yet.
 @derived_event_columns(off-cpu, o, NOT o.is_before_samples AND o.end_ns IS NOT NULL)
-    CASE WHEN NOT o.is_before_samples THEN o.end_ns - o.start_ns END AS period, -- What it adds to the event.
+    CASE WHEN NOT o.is_before_samples THEN o.end_ns - o.start_ns END AS period, -- What it adds to the event off-cpu: duration_ns, or NULL if it is left out.
     en.reason AS stack_ending, -- Why the stack ends where it does: root if it is whole.
-    l.mode AS mode, -- That of the stack's innermost frame, which is usually kernel.
+    l.mode AS mode, -- The mode of the stack's innermost frame, which is usually kernel.
     o.cpu AS cpu, -- The processor that the thread left.
 @thread_columns(o)
     o.stack_id AS stack_id, -- Where it stopped, if a sample was taken at the switch.
@@ -324,12 +325,12 @@ FROM off_cpu_intervals o
 @code_lookups(o)
 LOOKUP stack_endings en ON en.id = k.ending_id;
 
--- One flat row per portion of the event on-cpu. Its times are those of the end.
+-- One flat row per slice of the event on-cpu. Its times are those of the end.
 CREATE VIEW on_cpu_details AS SELECT
     o.id AS slice_id, -- The row of on_cpu_slices.
 @profile_columns()
 @derived_event_columns(on-cpu, o, TRUE)
-    o.period AS period, -- How long the thread had run since its last slice.
+    o.period AS period, -- Nanoseconds that the thread had run since its last slice.
 @time_columns(o.time_ns)
     o.cpu AS cpu, -- The processor.
 @thread_columns(o)
@@ -354,13 +355,13 @@ CREATE VIEW wakeup_details AS SELECT
     w.blocked_ns AS blocked_ns, -- From the start of the wait to the wake-up; NULL if the start is not in the recording.
     w.runnable_ns AS runnable_ns, -- From the wake-up until it ran; NULL if the recording does not say.
     w.is_new_thread AS is_new_thread, -- True if the thread had just been created.
-    w.source AS source, -- thread, interrupt or softirq; NULL if unknown.
-    w.waker_thread_id AS waker_thread_id, -- The waking thread; NULL unless the source is one.
+    w.woken_by AS woken_by, -- thread, interrupt or softirq; NULL if unknown.
+    w.waker_thread_id AS waker_thread_id, -- The waking thread; NULL unless woken_by is thread.
     waker.pid AS waker_pid, -- Its process id.
     waker.tid AS waker_tid, -- Its thread id.
     waker.comm AS waker_comm, -- Its name.
-    CASE WHEN w.source = 'thread' THEN w.waker_stack_id END AS waker_stack_id, -- Its stack.
-    CASE WHEN w.source <> 'thread' THEN w.waker_stack_id END AS interrupt_stack_id, -- The stack of an interrupt, which goes on into whatever it interrupted.
+    CASE WHEN w.woken_by = 'thread' THEN w.waker_stack_id END AS waker_stack_id, -- Its stack.
+    CASE WHEN w.woken_by <> 'thread' THEN w.waker_stack_id END AS interrupt_stack_id, -- The stack of the interrupt or softirq. Its outer frames are those of the code that it interrupted.
 FROM wakeups w
 @by_profile(wakeups, w)
 @thread_lookups(w)
@@ -373,7 +374,7 @@ CREATE VIEW syscall_details AS SELECT
 @time_columns(coalesce(s.start_ns,s.end_ns))
 @thread_columns(s)
     s.name AS syscall, -- Its name on the recorded machine; NULL if the number is unknown.
-    s.number AS number, -- Its number in the task's ABI.
+    s.number AS number, -- The system call number, which depends on the architecture.
     s.start_ns AS start_ns, -- When it was entered; NULL if the recording does not say.
     s.end_ns - s.start_ns AS duration_ns, -- How long it took; NULL unless entry and exit are both there.
     s.result AS result, -- What it returned: for an error, minus its errno.
@@ -384,11 +385,11 @@ FROM syscalls s
 @by_profile(syscalls, s)
 @thread_lookups(s);
 
--- One row per stack, as it reads when a thread waits or wakes another there. Filter it by stack_id.
+-- One row per stack, with what the queries off-cpu and wakers show of it. It is slow unless filtered by stack_id.
 CREATE VIEW wait_sites AS SELECT
     p.id AS profile_id, -- The profile.
     k.id AS stack_id, -- The stack.
-    (SELECT CASE WHEN own > entry THEN own - 1 WHEN entry IS NOT NULL THEN entry WHEN outer_kernel > 0 THEN outer_kernel - 1 ELSE 0 END FROM (SELECT min(CASE WHEN mode = 'user' AND NOT is_inlined THEN depth END) AS entry, min(CASE WHEN mode = 'user' AND dso IS NOT NULL AND NOT @in_c_library() THEN depth END) AS own, min(CASE WHEN NOT @in_scheduler() THEN depth END) AS outer_kernel FROM stack_frames WHERE stack_id = k.id) depths) AS depth, -- The frame by which the thread entered the C library, or else its innermost user function, or else that by which a kernel thread entered the scheduler.
+    (SELECT CASE WHEN own > entry THEN own - 1 WHEN entry IS NOT NULL THEN entry WHEN outer_kernel > 0 THEN outer_kernel - 1 ELSE 0 END FROM (SELECT min(CASE WHEN mode = 'user' AND NOT is_inlined THEN depth END) AS entry, min(CASE WHEN mode = 'user' AND dso IS NOT NULL AND NOT @in_c_library() THEN depth END) AS own, min(CASE WHEN NOT @in_scheduler() THEN depth END) AS outer_kernel FROM stack_frames WHERE stack_id = k.id) depths) AS depth, -- The depth in stack_frames of the function that names the wait: the C library function that the program called, or else the innermost user function, or else the scheduler function that kernel code called.
     coalesce(@joined_frames(SELECT frame_name FROM stack_frames WHERE stack_id = k.id AND mode = 'user' ORDER BY depth DESC), @joined_names(k.id)) AS path, -- The names of its user frames, outermost first; of all frames if it has none.
     (SELECT frame_name FROM stack_frames WHERE stack_id = k.id AND mode = 'kernel' AND NOT @in_scheduler() ORDER BY depth LIMIT 1) AS kernel_function, -- The innermost kernel function outside the scheduler, such as hrtimer_wakeup.
 FROM stacks k
@@ -401,7 +402,7 @@ CREATE VIEW call_details AS SELECT
 @time_columns(c.start_ns)
     c.start_ns AS start_ns, -- The same as time_ns.
     c.end_ns - c.start_ns AS duration_ns, -- How long it lasted, with callees and waits; NULL unless the trace shows both ends.
-    c.instructions AS instructions, -- The traced instructions of the call and its callees; likewise.
+    c.instructions AS instructions, -- The traced instructions of the call and its callees; NULL unless the trace shows both ends.
     c.cpu AS cpu, -- The processor on which it began, if the trace's buffers are by processor.
 @thread_columns(c)
     d.name AS dso, -- The binary of the function.
@@ -416,7 +417,7 @@ CREATE VIEW call_details AS SELECT
     c.started_by AS started_by, -- call, tail call, system call, interrupt or signal; NULL if the start was not seen.
     c.ended_by AS ended_by, -- return, unwind (by longjmp or an exception) or tail call; NULL if the end was not seen.
     c.is_recursive AS is_recursive, -- Whether it lies within another call of the same function.
-    c.stack_id AS stack_id, -- Its first instruction with its callers; stack_frames has the frames.
+    c.stack_id AS stack_id, -- The stack at its first traced instruction; stack_frames has the frames.
 FROM calls c
 @by_profile(calls, c)
 @thread_lookups(c)

@@ -11,7 +11,7 @@ params AS (SELECT
 chosen_profiles AS (SELECT * FROM profiles ORDER BY id DESC LIMIT 1),
 waits AS MATERIALIZED (
     SELECT t.comm, w.stack_id, reason, is_before_samples, sum(waits) AS waits,
-        sum(unfinished) AS unfinished, sum(total_ns) AS total_ns, sum(runnable_ns) AS runnable_ns,
+        sum(untimed) AS unfinished, sum(total_ns) AS total_ns, sum(runnable_ns) AS runnable_ns,
         max(longest_ns) AS longest_ns
     FROM chosen_profiles p CROSS JOIN id_ranges r CROSS JOIN wait_rollups w CROSS JOIN threads t
     WHERE r.profile_id = p.id AND r.table_name = 'wait_rollups'

@@ -1,6 +1,6 @@
 -- How long threads were ready to run but had no processor.
 -- A delay runs from a wake-up or a preemption until the thread runs. One that lacks its start or its
--- end counts only as unmeasured. A thread that was renamed has a row for each name. A percentile is
+-- end counts only as untimed. A thread that was renamed has a row for each name. A percentile is
 -- a delay that occurred, at most 0.8% above the true one.
 -- No rows: delays need perf sched record; a profile that version 1.0 stored must be imported again, with --replace.
 WITH
@@ -17,7 +17,7 @@ steps AS MATERIALIZED (
 ),
 worst AS MATERIALIZED (
     SELECT thread_id, sum(total_ns) AS total_ns, sum(delays) AS delays,
-        max(longest_ns) AS longest_ns, sum(unmeasured) AS unmeasured
+        max(longest_ns) AS longest_ns, sum(untimed) AS untimed
     FROM steps GROUP BY thread_id
     ORDER BY 2 DESC, thread_id
     LIMIT (SELECT row_limit FROM params)
@@ -33,6 +33,6 @@ percentiles AS (
 )
 SELECT round(total_ns / 1000000.0, 6) AS total_ms, delays AS count, comm, tid,
     round(median_ns / 1000000.0, 6) AS median_ms, round(p99_ns / 1000000.0, 6) AS p99_ms,
-    round(longest_ns / 1000000.0, 6) AS max_ms, unmeasured, pid, t.profile_id
+    round(longest_ns / 1000000.0, 6) AS max_ms, untimed, pid, t.profile_id
 FROM worst JOIN threads t ON t.id = thread_id LEFT JOIN percentiles USING (thread_id)
 ORDER BY total_ns DESC, thread_id;

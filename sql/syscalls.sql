@@ -1,5 +1,5 @@
 -- The system calls that took most time, with their errors.
--- A call that lacks its entry or its exit counts only as unpaired, and for its error. A percentile is
+-- A call that lacks its entry or its exit counts only as untimed, and for its error. A percentile is
 -- a duration that occurred, at most 0.8% above the true one if there is one profile.
 -- No rows: system calls need perf record -e raw_syscalls:sys_enter,raw_syscalls:sys_exit; a profile that version 1.0 stored must be imported again, with --replace.
 WITH
@@ -10,7 +10,7 @@ params AS (SELECT
 chosen_profiles AS (SELECT * FROM profiles ORDER BY id DESC LIMIT 1),
 steps AS MATERIALIZED (
     SELECT coalesce(s.name, '[syscall ' || number || ']') AS syscall, calls, total_ns, longest_ns,
-        unpaired, error, errors
+        untimed, error, errors
     FROM chosen_profiles p CROSS JOIN id_ranges r CROSS JOIN syscall_rollups s
     WHERE r.profile_id = p.id AND r.table_name = 'syscall_rollups'
         AND s.id BETWEEN r.first_id AND r.last_id
@@ -29,8 +29,8 @@ SELECT round(sum(total_ns) / 1000000.0, 6) AS total_ms, sum(calls) AS calls, sys
     sum(errors) AS errors, top_error,
     round(min(CASE WHEN up_to * 2 >= whole THEN longest_ns END) / 1000000.0, 6) AS median_ms,
     round(min(CASE WHEN up_to * 100 >= whole * 99 THEN longest_ns END) / 1000000.0, 6) AS p99_ms,
-    round(max(longest_ns) / 1000000.0, 6) AS max_ms, sum(unpaired) AS unpaired
+    round(max(longest_ns) / 1000000.0, 6) AS max_ms, sum(untimed) AS untimed
 FROM counted LEFT JOIN commonest USING (syscall)
 GROUP BY syscall, top_error
-ORDER BY sum(total_ns) DESC, sum(unpaired) DESC, syscall
+ORDER BY sum(total_ns) DESC, sum(untimed) DESC, syscall
 LIMIT (SELECT row_limit FROM params);

@@ -29,24 +29,24 @@ sleepers AS MATERIALIZED (
         WHERE f.stack_id = w.stack_id AND f.function IN (SELECT name FROM subjects))
 ),
 wakers AS MATERIALIZED (
-    SELECT waker_stack_id, source,
-        CASE WHEN source = 'thread'
+    SELECT waker_stack_id, woken_by,
+        CASE WHEN woken_by = 'thread'
             THEN (SELECT path FROM wait_sites s WHERE s.stack_id = w.waker_stack_id)
             ELSE (SELECT kernel_function FROM wait_sites s WHERE s.stack_id = w.waker_stack_id)
         END AS waker_path
-    FROM (SELECT DISTINCT waker_stack_id, source FROM pairs) w
+    FROM (SELECT DISTINCT waker_stack_id, woken_by FROM pairs) w
 ),
 ranked AS MATERIALIZED (
-    SELECT sum(total_ns) AS total_ns, sum(wakeups) AS wakeups, comm, path, p.source,
-        CASE WHEN p.source = 'thread' THEN waker_comm
-            ELSE '[' || coalesce(p.source, 'unknown') || ']' END AS waker,
+    SELECT sum(total_ns) AS total_ns, sum(wakeups) AS wakeups, comm, path, p.woken_by,
+        CASE WHEN p.woken_by = 'thread' THEN waker_comm
+            ELSE '[' || coalesce(p.woken_by, 'unknown') || ']' END AS waker,
         waker_path, CASE WHEN min(waker_tid) = max(waker_tid) THEN min(waker_tid) END AS waker_tid,
         sum(runnable_ns) AS runnable_ns, max(longest_ns) AS longest_ns, sum(untimed) AS untimed,
         min(p.stack_id) AS stack_id, min(p.waker_stack_id) AS waker_stack_id
     FROM pairs p
     JOIN sleepers s ON s.stack_key = p.stack_key
-    LEFT JOIN wakers w ON w.waker_stack_id = p.waker_stack_id AND w.source = p.source
-    GROUP BY comm, path, p.source, waker_comm, waker_path
+    LEFT JOIN wakers w ON w.waker_stack_id = p.waker_stack_id AND w.woken_by = p.woken_by
+    GROUP BY comm, path, p.woken_by, waker_comm, waker_path
     ORDER BY 1 DESC, sum(untimed) DESC, comm NULLS LAST, waker NULLS LAST, path NULLS LAST,
         waker_path NULLS LAST
     LIMIT (SELECT row_limit FROM params)
@@ -62,7 +62,7 @@ sites AS MATERIALIZED (
     FROM depths d
 )
 SELECT round(total_ns / 1000000.0, 3) AS total_ms, wakeups, comm, sleeper.caller AS waits_in, waker,
-    CASE WHEN source = 'thread' THEN other.caller ELSE waker_path END AS wakes_in, waker_tid,
+    CASE WHEN woken_by = 'thread' THEN other.caller ELSE waker_path END AS wakes_in, waker_tid,
     round((total_ns - coalesce(runnable_ns, 0)) / 1000000.0, 3) AS blocked_ms,
     round(runnable_ns / 1000000.0, 3) AS runnable_ms,
     round(longest_ns / 1000000.0, 3) AS longest_ms, untimed, path, waker_path

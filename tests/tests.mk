@@ -48,3 +48,9 @@ test-asan:
 test-tsan:
 	+@$(MAKE) BUILD=build/tsan CFLAGS='-O1 -g' SANITIZE=-fsanitize=thread all
 	PERF2DB=build/tsan/perf2db setarch -R $(PYTHON) -m pytest tests/e2e/import/test_threads.py
+
+# For a new format version, once, just before its release.
+FIXTURES ?= tests/fixtures
+.PHONY: fixtures
+fixtures: $(BUILD)/perf2db
+	PERF2DB=$< PYTHONPATH=tests $(PYTHON) -B tests/fixtures/make.py $(FIXTURES)

@@ -1,8 +1,9 @@
-"""Databases of format version 1, which every later release must open whole. Never remake them.
+"""Databases of the released formats, which every later release must open whole. Never remake them.
 
 format-1.db.xz holds two recordings of varied.py. The release-1.0 fixtures are a SQLite file and a
 pg_dump that perf2db 1.0.0 wrote, with rows in every table and view. Their four profiles are of
-varied.py, every_record.py, a loop of branches and the demo.
+varied.py, every_record.py, a loop of branches and the demo. The format-2 fixtures are such a pair
+too, from tests/fixtures/make.py.
 """
 
 import lzma
@@ -31,11 +32,11 @@ def run_sql(database, sql):
             connection.executescript(sql)
 
 
-def restore_release(target):
-    """Fills an empty database of either kind as release 1.0 did."""
+def restore_release(target, fixture="release-1.0"):
+    """Fills an empty database of either kind from a pair of fixtures."""
     if not isinstance(target, PostgresDatabase):
-        return unpack(target.path, "release-1.0.db.xz")
-    dump = lzma.decompress((FIXTURES / "release-1.0.sql.xz").read_bytes()).decode()
+        return unpack(target.path, f"{fixture}.db.xz")
+    dump = lzma.decompress((FIXTURES / f"{fixture}.sql.xz").read_bytes()).decode()
     target.run(re.sub(r"(?m)^\\(un)?restrict .*", "", dump))  # which an older psql does not know
     return target
 

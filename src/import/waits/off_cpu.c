@@ -60,7 +60,7 @@ static int64_t close_wakeup(struct switch_state *state, struct pairing *pairing,
             .blocked_ns = has_start ? (int64_t)(woken_ns - left_ns) : SQL_NULL,
             .runnable_ns = has_end ? (int64_t)(back->time_ns - woken_ns) : SQL_NULL,
             .is_new_thread = waker->starts_thread,
-            .source = waker->source,
+            .woken_by = waker->woken_by,
             .waker_thread_id = waker->at.thread ? waker->at.thread->id : 0,
             .waker_stack_id = waker->at.stack_id,
         };

@@ -21,8 +21,8 @@ struct departure {
 
 // Who ended a wait.
 struct waker {
-    const char *source; // as in wakeups
-    struct sighting at; // has no thread for an interrupt
+    const char *woken_by; // as in wakeups
+    struct sighting at;   // has no thread for an interrupt
     bool starts_thread;
 };
 

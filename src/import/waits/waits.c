@@ -154,7 +154,7 @@ static void take_wakeup(struct waits *waits, const struct sighting *at, const st
     struct thread *sleeper = followed_thread(waits, hit->fields[0]);
     struct waker waker = {at->thread ? "thread" : NULL, *at, starts_thread};
     if (hit->flags & (IN_HARD_INTERRUPT | IN_SOFT_INTERRUPT | IN_NMI)) {
-        waker.source = hit->flags & (IN_HARD_INTERRUPT | IN_NMI) ? "interrupt" : "softirq";
+        waker.woken_by = hit->flags & (IN_HARD_INTERRUPT | IN_NMI) ? "interrupt" : "softirq";
         waker.at.thread = NULL;
     }
     if (sleeper)

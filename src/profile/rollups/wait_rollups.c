@@ -4,15 +4,15 @@
 
 enum {
     BUCKET_BITS = 7, // that count below a duration's highest one
-    // A histogram is stored in steps that end at every 5th percentile, and from the 95th on at
+    // A histogram is stored in bins that end at every 5th percentile, and from the 95th on at
     // every half. So the median and the 99th percentile of one profile lose nothing by it.
-    PERMILLE_STEP = 50,
+    PERMILLE_PER_BIN = 50,
     TAIL_PERMILLE = 950,
-    TAIL_PERMILLE_STEP = 5,
+    TAIL_PERMILLE_PER_BIN = 5,
 };
 
 // It has no padding, since keys are compared as bytes.
-struct tally_key {
+struct group_key {
     uint32_t table, thread_id, stack_id, waker_thread_id, waker_stack_id, is_early;
     int64_t number;
     union {
@@ -21,9 +21,9 @@ struct tally_key {
     } name, error;
 };
 
-struct wait_tally {
-    struct tally_key key;
-    uint64_t count, open_count, total_ns, runnable_ns, runnable_count, longest_ns;
+struct wait_group {
+    struct group_key key;
+    uint64_t count, untimed_count, total_ns, runnable_ns, runnable_count, longest_ns;
 };
 
 struct wait_bucket {
@@ -41,7 +41,7 @@ table_set wait_rollups_sources(table_set rollups)
            (rollups & TABLE_BIT(TABLE_SYSCALL_ROLLUPS) ? TABLE_BIT(TABLE_SYSCALLS) : 0);
 }
 
-static inline bool are_same(const struct tally_key *a, const struct tally_key *b)
+static inline bool are_same(const struct group_key *a, const struct group_key *b)
 {
     return a->table == b->table && a->thread_id == b->thread_id && a->stack_id == b->stack_id &&
            a->waker_thread_id == b->waker_thread_id && a->waker_stack_id == b->waker_stack_id &&
@@ -49,27 +49,27 @@ static inline bool are_same(const struct tally_key *a, const struct tally_key *b
            a->error.text == b->error.text;
 }
 
-static inline struct wait_tally *tally_for(struct wait_rollups *rollups,
-                                           const struct tally_key *key)
+static inline struct wait_group *find_group(struct wait_rollups *rollups,
+                                            const struct group_key *key)
 {
     uint64_t hash =
         hash_pair(key->name.word + key->table + ((uint64_t)key->stack_id << 32),
                   key->error.word + key->thread_id + ((uint64_t)key->waker_stack_id << 32));
-    uint32_t *number = &rollups->recent[hash % RECENT_TALLY_COUNT];
-    if (UNLIKELY(!*number || !are_same(&rollups->tallies.items[*number - 1].key, key)))
+    uint32_t *number = &rollups->recent[hash % RECENT_KEY_COUNT];
+    if (UNLIKELY(!*number || !are_same(&rollups->groups.items[*number - 1].key, key)))
         *number = intern_bytes(&rollups->keys, key, sizeof *key);
-    if (UNLIKELY(*number > rollups->tallies.count))
-        vector_push(&rollups->tallies, (struct wait_tally){.key = *key});
-    return &rollups->tallies.items[*number - 1];
+    if (UNLIKELY(*number > rollups->groups.count))
+        vector_push(&rollups->groups, (struct wait_group){.key = *key});
+    return &rollups->groups.items[*number - 1];
 }
 
-static void tally_add(struct wait_tally *tally, uint64_t duration_ns, int64_t runnable_ns)
+static void group_add(struct wait_group *group, uint64_t duration_ns, int64_t runnable_ns)
 {
-    tally->count++;
-    tally->total_ns += duration_ns;
-    tally->longest_ns = MAX_OF(tally->longest_ns, duration_ns);
-    tally->runnable_ns += zero_if_null(runnable_ns);
-    tally->runnable_count += runnable_ns != SQL_NULL;
+    group->count++;
+    group->total_ns += duration_ns;
+    group->longest_ns = MAX_OF(group->longest_ns, duration_ns);
+    group->runnable_ns += zero_if_null(runnable_ns);
+    group->runnable_count += runnable_ns != SQL_NULL;
 }
 
 static int64_t time_between(int64_t start_ns, int64_t end_ns)
@@ -85,17 +85,17 @@ static uint32_t bucket_of(uint64_t ns)
     return (shift << BUCKET_BITS) + (uint32_t)(ns >> shift);
 }
 
-static void add_to_histogram(struct wait_rollups *rollups, const struct tally_key *key,
+static void add_to_histogram(struct wait_rollups *rollups, const struct group_key *key,
                              int64_t duration)
 {
-    struct wait_tally *tally = tally_for(rollups, key);
+    struct wait_group *group = find_group(rollups, key);
     if (duration == SQL_NULL) {
-        tally->open_count++;
+        group->untimed_count++;
         return;
     }
-    tally->count++;
+    group->count++;
     uint64_t ns = (uint64_t)duration;
-    uint32_t key_number = (uint32_t)(tally - rollups->tallies.items) + 1;
+    uint32_t key_number = (uint32_t)(group - rollups->groups.items) + 1;
     uint32_t number = hash_map_number(&rollups->bucket_numbers, bucket_of(ns), key_number);
     if (number > rollups->buckets.count)
         vector_push(&rollups->buckets, (struct wait_bucket){.key_number = key_number});
@@ -107,7 +107,7 @@ static void add_to_histogram(struct wait_rollups *rollups, const struct tally_ke
 
 static void add_delay(struct wait_rollups *rollups, int64_t thread_id, int64_t delay_ns)
 {
-    struct tally_key key = {TABLE_RUN_QUEUE_ROLLUPS, .thread_id = (uint32_t)thread_id};
+    struct group_key key = {TABLE_RUN_QUEUE_ROLLUPS, .thread_id = (uint32_t)thread_id};
     add_to_histogram(rollups, &key, delay_ns);
 }
 
@@ -118,15 +118,15 @@ static bool was_preempted(const struct off_cpu_intervals_row *wait)
 
 void wait_rollups_add_wait(struct wait_rollups *rollups, const struct off_cpu_intervals_row *wait)
 {
-    struct wait_tally *tally =
-        tally_for(rollups, &(struct tally_key){TABLE_WAIT_ROLLUPS, (uint32_t)wait->thread_id,
-                                               (uint32_t)wait->stack_id,
-                                               .is_early = wait->is_before_samples == true,
-                                               .name.text = wait->reason});
+    struct wait_group *group =
+        find_group(rollups, &(struct group_key){TABLE_WAIT_ROLLUPS, (uint32_t)wait->thread_id,
+                                                (uint32_t)wait->stack_id,
+                                                .is_early = wait->is_before_samples == true,
+                                                .name.text = wait->reason});
     if (wait->end_ns == SQL_NULL)
-        tally->open_count++;
+        group->untimed_count++;
     else
-        tally_add(tally, (uint64_t)time_between(wait->start_ns, wait->end_ns),
+        group_add(group, (uint64_t)time_between(wait->start_ns, wait->end_ns),
                   time_between(wait->runnable_since_ns, wait->end_ns));
 }
 
@@ -147,12 +147,12 @@ void wait_rollups_add_delay(struct wait_rollups *rollups, const struct off_cpu_i
 void wait_rollups_add_unwoken(struct wait_rollups *rollups,
                               const struct off_cpu_intervals_row *wait)
 {
-    static const char source[] = "not recorded";
+    static const char woken_by[] = "not recorded";
     if (lacks_wakeup(wait) && !wait->is_before_samples)
-        tally_add(
-            tally_for(rollups, &(struct tally_key){TABLE_WAKEUP_ROLLUPS, (uint32_t)wait->thread_id,
-                                                   (uint32_t)wait->stack_id, .name.text = source}),
-            (uint64_t)time_between(wait->start_ns, wait->end_ns), SQL_NULL);
+        group_add(find_group(rollups,
+                             &(struct group_key){TABLE_WAKEUP_ROLLUPS, (uint32_t)wait->thread_id,
+                                                 (uint32_t)wait->stack_id, .name.text = woken_by}),
+                  (uint64_t)time_between(wait->start_ns, wait->end_ns), SQL_NULL);
 }
 
 void wait_rollups_add_wakeup(struct wait_rollups *rollups, const struct wakeups_row *wakeup)
@@ -160,35 +160,35 @@ void wait_rollups_add_wakeup(struct wait_rollups *rollups, const struct wakeups_
     add_delay(rollups, wakeup->thread_id, wakeup->runnable_ns);
     if (wakeup->is_new_thread)
         return;
-    struct wait_tally *tally = tally_for(
+    struct wait_group *group = find_group(
         rollups,
-        &(struct tally_key){TABLE_WAKEUP_ROLLUPS, (uint32_t)wakeup->thread_id,
+        &(struct group_key){TABLE_WAKEUP_ROLLUPS, (uint32_t)wakeup->thread_id,
                             (uint32_t)wakeup->stack_id, (uint32_t)wakeup->waker_thread_id,
-                            (uint32_t)wakeup->waker_stack_id, .name.text = wakeup->source});
+                            (uint32_t)wakeup->waker_stack_id, .name.text = wakeup->woken_by});
     if (wakeup->blocked_ns == SQL_NULL)
-        tally->open_count++;
+        group->untimed_count++;
     else
-        tally_add(tally, (uint64_t)wakeup->blocked_ns + zero_if_null(wakeup->runnable_ns),
+        group_add(group, (uint64_t)wakeup->blocked_ns + zero_if_null(wakeup->runnable_ns),
                   wakeup->runnable_ns);
 }
 
 void wait_rollups_add_syscall(struct wait_rollups *rollups, const struct syscalls_row *syscall)
 {
-    struct tally_key key = {TABLE_SYSCALL_ROLLUPS, .number = (int32_t)syscall->number,
+    struct group_key key = {TABLE_SYSCALL_ROLLUPS, .number = (int32_t)syscall->number,
                             .name.text = syscall->name};
     add_to_histogram(rollups, &key, time_between(syscall->start_ns, syscall->end_ns));
     key.error.text = syscall->error;
     if (syscall->error)
-        tally_for(rollups, &key)->count++;
+        find_group(rollups, &key)->count++;
 }
 
 void wait_rollups_add_sum(struct wait_rollups *rollups, const struct samples_row *sample)
 {
     static const char reason[] = "blocked";
-    struct tally_key key = {TABLE_WAIT_ROLLUPS, (uint32_t)sample->thread_id,
+    struct group_key key = {TABLE_WAIT_ROLLUPS, (uint32_t)sample->thread_id,
                             (uint32_t)sample->stack_id, .name.text = reason};
     if (sample->thread_id)
-        tally_for(rollups, &key)->total_ns += (uint64_t)sample->period;
+        find_group(rollups, &key)->total_ns += (uint64_t)sample->period;
 }
 
 int64_t wait_rollups_summed_event(const struct profile *profile,
@@ -218,60 +218,59 @@ void wait_complete(struct off_cpu_intervals_row *wait, int64_t start_ns)
     wait->runnable_since_ns = was_preempted(wait) ? wait->start_ns : SQL_NULL;
 }
 
-static void write_tally(const struct wait_tally *tally, struct load *load)
+static void write_group(const struct wait_group *group, struct load *load)
 {
-    const struct tally_key *key = &tally->key;
-    int64_t count = (int64_t)tally->count, open_count = (int64_t)tally->open_count;
+    const struct group_key *key = &group->key;
+    int64_t count = (int64_t)group->count, untimed_count = (int64_t)group->untimed_count;
 #define TIMES                                                                                      \
-    .total_ns = (int64_t)tally->total_ns,                                                          \
-    .longest_ns = count ? (int64_t)tally->longest_ns : SQL_NULL,                                   \
-    .runnable_ns = tally->runnable_count ? (int64_t)tally->runnable_ns : SQL_NULL
+    .total_ns = (int64_t)group->total_ns,                                                          \
+    .longest_ns = count ? (int64_t)group->longest_ns : SQL_NULL,                                   \
+    .runnable_ns = group->runnable_count ? (int64_t)group->runnable_ns : SQL_NULL
     if (key->table == TABLE_WAIT_ROLLUPS)
         load_add(load, &(struct wait_rollups_row){
                            TIMES, .thread_id = key->thread_id, .stack_id = key->stack_id,
                            .reason = key->name.text, .is_before_samples = key->is_early,
-                           .waits = count, .unfinished = open_count});
+                           .waits = count, .untimed = untimed_count});
     else if (key->table == TABLE_WAKEUP_ROLLUPS)
         load_add(load, &(struct wakeup_rollups_row){
                            TIMES, .thread_id = key->thread_id, .stack_id = key->stack_id,
-                           .source = key->name.text, .waker_thread_id = key->waker_thread_id,
+                           .woken_by = key->name.text, .waker_thread_id = key->waker_thread_id,
                            .waker_stack_id = key->waker_stack_id, .wakeups = count,
-                           .untimed = open_count});
-    else if (key->table == TABLE_RUN_QUEUE_ROLLUPS && open_count)
+                           .untimed = untimed_count});
+    else if (key->table == TABLE_RUN_QUEUE_ROLLUPS && untimed_count)
         load_add(load, &(struct run_queue_rollups_row){.thread_id = key->thread_id,
-                                                       .unmeasured = open_count,
+                                                       .untimed = untimed_count,
                                                        .bucket = SQL_NULL,
                                                        .longest_ns = SQL_NULL});
-    else if (key->table == TABLE_SYSCALL_ROLLUPS && (open_count || key->error.text))
+    else if (key->table == TABLE_SYSCALL_ROLLUPS && (untimed_count || key->error.text))
         load_add(load, &(struct syscall_rollups_row){.number = key->number,
                                                      .name = key->name.text,
-                                                     .unpaired = open_count,
+                                                     .untimed = untimed_count,
                                                      .bucket = SQL_NULL,
                                                      .error = key->error.text,
                                                      .errors = key->error.text ? count : 0,
                                                      .longest_ns = SQL_NULL});
 }
 
-static void write_step(const struct tally_key *key, const struct wait_bucket *step,
-                       struct load *load)
+static void write_bin(const struct group_key *key, const struct wait_bucket *bin, struct load *load)
 {
-#define STEP                                                                                       \
-    .total_ns = (int64_t)step->total_ns, .longest_ns = (int64_t)step->longest_ns,                  \
-    .bucket = bucket_of(step->longest_ns)
+#define BIN                                                                                        \
+    .total_ns = (int64_t)bin->total_ns, .longest_ns = (int64_t)bin->longest_ns,                    \
+    .bucket = bucket_of(bin->longest_ns)
     if (key->table == TABLE_RUN_QUEUE_ROLLUPS)
-        load_add(load, &(struct run_queue_rollups_row){STEP, .thread_id = key->thread_id,
-                                                       .delays = (int64_t)step->count});
+        load_add(load, &(struct run_queue_rollups_row){BIN, .thread_id = key->thread_id,
+                                                       .delays = (int64_t)bin->count});
     else
         load_add(load,
-                 &(struct syscall_rollups_row){STEP, .number = key->number, .name = key->name.text,
-                                               .calls = (int64_t)step->count});
+                 &(struct syscall_rollups_row){BIN, .number = key->number, .name = key->name.text,
+                                               .calls = (int64_t)bin->count});
 }
 
-// How many steps have ended once `count` of `all` durations are taken.
-static uint64_t steps_within(uint64_t count, uint64_t all)
+// How many bins have ended once `count` of `all` durations are taken.
+static uint64_t bins_within(uint64_t count, uint64_t all)
 {
     uint64_t permille = count * 1000 / all, tail = MAX_OF(permille, TAIL_PERMILLE) - TAIL_PERMILLE;
-    return (permille - tail) / PERMILLE_STEP + tail / TAIL_PERMILLE_STEP;
+    return (permille - tail) / PERMILLE_PER_BIN + tail / TAIL_PERMILLE_PER_BIN;
 }
 
 static int compare_buckets(const void *a, const void *b)
@@ -283,30 +282,30 @@ static int compare_buckets(const void *a, const void *b)
 
 void wait_rollups_write(struct wait_rollups *rollups, table_set tables, struct load *load)
 {
-    vector_each (tally, &rollups->tallies)
-        if (tables & TABLE_BIT(tally->key.table))
-            write_tally(tally, load);
+    vector_each (group, &rollups->groups)
+        if (tables & TABLE_BIT(group->key.table))
+            write_group(group, load);
     vector_sort(&rollups->buckets, compare_buckets);
-    struct wait_bucket step = {0};
+    struct wait_bucket bin = {0};
     uint64_t taken = 0;
     vector_each (bucket, &rollups->buckets) {
-        const struct wait_tally *tally = &rollups->tallies.items[bucket->key_number - 1];
-        step = (struct wait_bucket){.count = step.count + bucket->count,
-                                    .total_ns = step.total_ns + bucket->total_ns,
-                                    .longest_ns = bucket->longest_ns};
-        if (steps_within(taken + step.count, tally->count) == steps_within(taken, tally->count))
+        const struct wait_group *group = &rollups->groups.items[bucket->key_number - 1];
+        bin = (struct wait_bucket){.count = bin.count + bucket->count,
+                                   .total_ns = bin.total_ns + bucket->total_ns,
+                                   .longest_ns = bucket->longest_ns};
+        if (bins_within(taken + bin.count, group->count) == bins_within(taken, group->count))
             continue;
-        if (tables & TABLE_BIT(tally->key.table))
-            write_step(&tally->key, &step, load);
-        taken = (taken + step.count) % tally->count;
-        step = (struct wait_bucket){0};
+        if (tables & TABLE_BIT(group->key.table))
+            write_bin(&group->key, &bin, load);
+        taken = (taken + bin.count) % group->count;
+        bin = (struct wait_bucket){0};
     }
 }
 
 void wait_rollups_deinit(struct wait_rollups *rollups)
 {
     interner_deinit(&rollups->keys);
-    vector_deinit(&rollups->tallies);
+    vector_deinit(&rollups->groups);
     hash_map_deinit(&rollups->bucket_numbers);
     vector_deinit(&rollups->buckets);
     interner_deinit(&rollups->texts);

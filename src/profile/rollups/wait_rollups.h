@@ -15,16 +15,16 @@
      TABLE_BIT(TABLE_RUN_QUEUE_ROLLUPS) | TABLE_BIT(TABLE_SYSCALL_ROLLUPS))
 
 enum {
-    RECENT_TALLY_COUNT = 256
+    RECENT_KEY_COUNT = 256
 };
 
 struct wait_rollups {
-    struct interner keys;               // each is a struct tally_key
-    VECTOR(struct wait_tally) tallies;  // by the key's number, less one
+    struct interner keys;               // each is a struct group_key
+    VECTOR(struct wait_group) groups;   // by the key's number, less one
     struct hash_map bucket_numbers;     // by the key's number and the bucket
     VECTOR(struct wait_bucket) buckets; // likewise
     struct interner texts;
-    uint32_t recent[RECENT_TALLY_COUNT]; // key numbers by a cheap hash, to spare most interning
+    uint32_t recent[RECENT_KEY_COUNT]; // key numbers by a cheap hash, to spare most interning
 };
 
 // The tables whose rows make up these rollups.

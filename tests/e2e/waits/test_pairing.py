@@ -14,7 +14,7 @@ from support.toy_profiles import query
 THREADS = {100: "first", 101: "second", 102: "third"}
 WAITS = """select tid, (time_ns - 1000000000) / 1000, duration_ns / 1000, reason, state,
     blocked_ns / 1000, runnable_ns / 1000, function from off_cpu_details order by time_ns"""
-WAKEUPS = """select tid, source, waker_tid, blocked_ns / 1000, runnable_ns / 1000
+WAKEUPS = """select tid, woken_by, waker_tid, blocked_ns / 1000, runnable_ns / 1000
     from wakeup_details order by time_ns"""
 
 
@@ -83,7 +83,7 @@ def test_the_queries_on_both_databases(target, library, tmp_path):
     assert ask("wakers", wakers, "--function", "lock") == [by_thread]
     assert ask("wakers", wakers, "--focus", "^lock") == [by_thread]
     assert ask("wakers", "waits_in wakes_in")[0] == ("lock", "unlock")
-    latency = "comm count total_ms median_ms max_ms unmeasured"
+    latency = "comm count total_ms median_ms max_ms untimed"
     first = ("first", 4, 0.22, 0.01, 0.1, 1)
     assert ask("sched-latency", latency) == [("second", 4, 1.08, 0.1, 0.44, 0), first]
     assert ask("sched-latency", latency, "--tid", 100) == [first]

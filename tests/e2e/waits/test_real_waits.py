@@ -48,7 +48,7 @@ def test_the_whole_system_as_perf_sched_reports_it(waiter, tmp_path):
         if reason == "blocked" and float(sch_delay):
             assert delay == pytest.approx(float(sch_delay), abs=0.002)
     # Its sleeps end by the timer, whichever thread that interrupts.
-    sources = "select source, waker_tid from wakeup_details where tid = ? and blocked_ns > 15e6"
+    sources = "select woken_by, waker_tid from wakeup_details where tid = ? and blocked_ns > 15e6"
     assert ("interrupt", None) in db.rows(sources, tid)
 
 

@@ -102,7 +102,7 @@ def test_the_query_adds_up_threads_and_profiles(target):
 
     first = [1.83, 60, "read", 7, "EAGAIN", 0.03, 0.06, 0.06, 1]
     assert ask("--profile", 1) == ask("--profile", "all", "--tid", 100) == first
-    *sums, median, p99, longest, unpaired = ask("--profile", "all")
-    assert (sums, longest, unpaired) == ([5.05, 100, "read", 11, "EAGAIN"], 0.1, 2)
+    *sums, median, p99, longest, untimed = ask("--profile", "all")
+    assert (sums, longest, untimed) == ([5.05, 100, "read", 11, "EAGAIN"], 0.1, 2)
     assert 0.05 <= median <= 0.055 and 0.099 <= p99 <= 0.1
     assert ask("--profile", 1, "--where", "error = 'ENOENT'")[:5] == [0.001, 1, "read", 1, "ENOENT"]
