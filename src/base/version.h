@@ -1,3 +1,3 @@
 #pragma once
 
-#define PERF2DB_VERSION "1.0.0"
+#define PERF2DB_VERSION "2.0.0"

@@ -79,7 +79,8 @@ static void show_stored(void *context, const char *input, const struct import_re
     else if (result->is_copy)
         message_note("%s", buffer_text(&heading));
     else
-        summary_print(buffer_text(&heading), &result->coverage, &result->diagnostics);
+        run->advised_symbolize |=
+            summary_print(buffer_text(&heading), &result->coverage, &result->diagnostics);
     if (!result->is_complete && !result->is_copy)
         message_error("%s: damaged or cut short: only the part before the damage could be read",
                       input);

@@ -8,8 +8,9 @@ struct import_run {
     struct import_options options;
     struct symbolizer_options symbols;
     struct inputs inputs;
-    bool is_temporary;    // the database is not the user's, so its name and ids are not printed
-    int64_t duplicate_id; // with --merge, the last stored profile that had one of the inputs
+    bool is_temporary;      // the database is not the user's, so its name and ids are not printed
+    bool advised_symbolize; // a summary named `perf2db symbolize`
+    int64_t duplicate_id;   // with --merge, the last stored profile that had one of the inputs
 };
 
 // Sets the default options, and reads those of symbol_option_specs. The run must not move. Deinit

@@ -62,6 +62,9 @@ static enum exit_status import_source(struct report_run *run, const char *source
     import.options.store_count = 1;
     enum exit_status status = import_run_start(&import);
     store_end_writing(run->store);
+    if (import.advised_symbolize)
+        message_note(
+            "  `perf2db symbolize` is for databases: here, give its options to this command.");
     // Who names a folder asks about all that is in it.
     struct profile_filter *chosen = &run->request.filters[SIDE_CHOSEN];
     chosen->takes_all |= !run->request.compares;

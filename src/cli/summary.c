@@ -46,14 +46,16 @@ static void print_advice(const char *name, struct advice advice, struct advice b
                  advice.remedy ? "; " : "", advice.remedy ? advice.remedy : "");
 }
 
-static void print_gaps(const struct coverage *coverage)
+static bool print_gaps(const struct coverage *coverage)
 {
     size_t shown = 0, more = 0;
     struct advice before = {0};
+    bool advises_symbolize = false;
     vector_each (gap, &coverage->gaps) {
         struct advice advice = advice_for(gap, coverage->sample_count);
         if (advice.lack && shown < MOST_BINARIES_SHOWN) {
             print_advice(gap->name, advice, before);
+            advises_symbolize |= advice.remedy && strstr(advice.remedy, "perf2db symbolize");
             before = advice;
             shown++;
         } else if (advice.lack || gap->unnamed_samples) {
@@ -66,17 +68,19 @@ static void print_gaps(const struct coverage *coverage)
                      shown       ? "more"
                      : more == 1 ? "binary lacks a few names"
                                  : "binaries lack a few names");
+    return advises_symbolize;
 }
 
-void summary_print(const char *heading, const struct coverage *coverage,
+bool summary_print(const char *heading, const struct coverage *coverage,
                    const struct diagnostics *diagnostics)
 {
     uint64_t count = coverage->sample_count;
+    bool advises_symbolize = false;
     if (count) {
         message_note("%s: %" PRIu64 " sample%s, %.1f%% with a symbol, %.1f%% with a line", heading,
                      count, count == 1 ? "" : "s", percent(coverage->named_samples, count),
                      percent(coverage->samples_with_line, count));
-        print_gaps(coverage);
+        advises_symbolize = print_gaps(coverage);
     } else {
         message_note("%s: no samples", heading);
     }
@@ -84,4 +88,5 @@ void summary_print(const char *heading, const struct coverage *coverage,
         vector_each (diagnostic, &diagnostics->all)
             if (diagnostic->severity == SEVERITY_WARNING)
                 message_note("  %" PRIu64 " %s", diagnostic->count, diagnostic->detail);
+    return advises_symbolize;
 }

@@ -3,6 +3,7 @@
 
 #include "import/coverage.h"
 
-// `heading` starts the first line. `diagnostics` may be NULL.
-void summary_print(const char *heading, const struct coverage *coverage,
+// `heading` starts the first line. `diagnostics` may be NULL. Tells whether it advised
+// running `perf2db symbolize`.
+bool summary_print(const char *heading, const struct coverage *coverage,
                    const struct diagnostics *diagnostics);

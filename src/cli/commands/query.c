@@ -7,6 +7,7 @@
 #include "cli/options/target_options.h"
 #include "cli/report_run.h"
 #include "report/query/result_printer.h"
+#include "report/selection/description.h"
 #include "report/selection/subjects.h"
 
 static const struct option_spec format_options[] = {
@@ -110,7 +111,8 @@ static struct error *run_named(struct report_run *run, void *context)
     TRY(result_print(query, style, stdout, &row_count));
     fflush(stdout);
     if (!row_count && job->named->when_empty)
-        message_note("No rows: %s.", job->named->when_empty);
+        message_note("No rows: %s.%s", job->named->when_empty,
+                     selection_reimport_advice(&run->scope.selection));
     if (settings->is_limit_implied && row_count == DEFAULT_ROW_LIMIT)
         message_note("These are the first %d rows; --limit 0 shows all.", DEFAULT_ROW_LIMIT);
     return NULL;

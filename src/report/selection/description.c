@@ -100,6 +100,15 @@ void selection_append_alternatives(const struct selection *selection, struct buf
         buffer_printf(out, "; --event chooses %s", buffer_text(&names));
 }
 
+const char *selection_reimport_advice(const struct selection *selection)
+{
+    vector_each (candidate, &selection->candidates)
+        if (candidate->is_on[SIDE_CHOSEN] && candidate->is_from_release_1)
+            return " Release 1.0 stored no off-CPU costs, wake-ups, system calls or traces: import "
+                   "its recordings again, with --replace.";
+    return "";
+}
+
 static void warn_of_missing_event(const struct selection *selection, struct buffer *out)
 {
     const id_list *ids = &selection->omitted[OMITTED_WITHOUT_EVENT];

@@ -13,6 +13,10 @@ void selection_append_alternatives(const struct selection *selection, struct buf
 // followed by a newline.
 void selection_append_warnings(const struct selection *selection, struct buffer *out);
 
+// For the end of a message about missing data. If release 1.0 stored a chosen profile, this is a
+// blank and a sentence that says how to get what it left out. Otherwise it is empty.
+const char *selection_reimport_advice(const struct selection *selection);
+
 // The distinct names of the chosen profiles' events that have samples.
 void selection_list_events(const struct selection *selection, bool only_untaken,
                            struct buffer *out);

@@ -93,11 +93,9 @@ static struct error *refuse_event(const struct selection *selection)
     if (!known.size)
         buffer_append_text(&known, "none");
     if (is_wall || strcmp(wanted, off_cpu_event) == 0)
-        buffer_printf(
-            &known,
-            ". For %s, record with `-e %ssched:sched_switch --switch-events -g`. A profile "
-            "that version 1.0 stored must be imported again, with --replace",
-            wanted, is_wall ? "cpu-clock," : "");
+        buffer_printf(&known,
+                      ". For %s, record with `-e %ssched:sched_switch --switch-events -g`.%s",
+                      wanted, is_wall ? "cpu-clock," : "", selection_reimport_advice(selection));
     return error_new("there is no event '%s'; those with samples are: %s", wanted,
                      buffer_text(&known));
 }

@@ -51,6 +51,7 @@ static void add_candidate(struct selection *selection, const struct value *row)
         .is_time_guessed = !row[5].integer,
         .is_filtered = row[6].integer,
         .is_merged = row[13].type != VALUE_NULL,
+        .is_from_release_1 = row[15].integer,
         .position = row[14].type == VALUE_INTEGER ? row[14].integer : row[0].integer,
         .first_event = selection->events.count,
         .is_on = {true, selection->request->compares},
@@ -67,7 +68,9 @@ static struct error *read_candidates(struct selection *selection, struct store *
     buffer_append_text(&sql, "SELECT p.id, p.sample_count, p.name, substr(p.lineage, 1, 40),"
                              " p.started_at, p.started_at_is_exact, p.filters IS NOT NULL,"
                              " e.id, e.name, e.unit, e.pmu, e.sample_count, e.total_period");
-    buffer_printf(&sql, ", %s FROM profiles p LEFT JOIN events e ON e.profile_id = p.id",
+    buffer_printf(&sql,
+                  ", %s, substr(p.perf2db_version, 1, 2) = '1.'"
+                  " FROM profiles p LEFT JOIN events e ON e.profile_id = p.id",
                   store_format_version(store) < 2 ? "NULL, NULL"
                                                   : "p.recording_count, p.last_replaced_id");
     append_id_condition(selection->request, &sql);

@@ -39,7 +39,7 @@ struct candidate {
     const char *recording; // the same for all imports of one recording
     int64_t started_at;    // in microseconds since 1970; 0 if unknown
     int64_t position;      // its place in the order of import: its id, or the last that it replaced
-    bool is_time_guessed, is_filtered, is_merged;
+    bool is_time_guessed, is_filtered, is_merged, is_from_release_1;
     size_t first_event, event_count; // in the selection's events
     bool is_on[SIDE_COUNT];
 };

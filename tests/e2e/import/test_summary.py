@@ -30,6 +30,21 @@ def test_a_remedy_is_spelled_out_once(tmp_path):
     assert "build it with -g" in first and second.endswith("no lines; same remedy")
 
 
+def test_a_report_on_a_recording_says_where_the_remedy_goes(tmp_path):
+    recording, library = Recording(), Library(tmp_path / "one.so", "alpha")
+    library.map(recording, BASE)
+    recording.sample(library.at(BASE, "alpha"))
+    data = recording.write(tmp_path / "perf.data")
+    (tmp_path / "moved").mkdir()
+    (tmp_path / "one.so").rename(tmp_path / "moved/one.so")
+    hint = "give its options to this command"
+    unnamed = perf2db("query", data, "top-functions")
+    assert hint in unnamed.stderr and "--debug-dir" in unnamed.stderr
+    named = perf2db("query", data, "top-functions", "--debug-dir", tmp_path / "moved")
+    assert "alpha" in named.stdout and hint not in named.stderr
+    assert hint not in perf2db(data, "-o", tmp_path / "perf.db").stderr
+
+
 def test_a_handful_among_thousands_gets_one_short_line(tmp_path):
     recording, library = Recording(), Library(tmp_path / "one.so", "alpha")
     library.map(recording, BASE)

@@ -6,7 +6,7 @@ from collections import Counter, namedtuple
 import pytest
 
 from support import perf_writer as w
-from support.product import convert, perf2db
+from support.product import ROOT, convert, perf2db
 from support.released_database import restore_release
 from support.scheduling import ns
 from support.toy_profiles import folded, query
@@ -154,6 +154,14 @@ def test_the_sums_of_perf_record_off_cpu(clock, library, tmp_path):
     else:
         assert folded(db, "--event", "wall") == {STACKS[0]: 7000, RUNNING: 1000}
         assert "summed up waits" in perf2db(*wall, "--seconds", "0,1").stderr
+
+
+def test_a_new_profile_is_not_told_to_be_imported_again():
+    data = ROOT / "examples/demo/puzzles.data"
+    for words, status in (("wakers", 0), ("syscalls", 0), ("top-lines --event off-cpu", 1)):
+        message = perf2db("query", data, *words.split(), status=status).stderr
+        assert "sched" in message or "raw_syscalls" in message
+        assert "--replace" not in message
 
 
 def test_a_profile_of_version_1_says_how_to_get_the_new_rows(target):
