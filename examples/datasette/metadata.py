@@ -16,6 +16,12 @@ FACETS = {
     "line_costs": ["profile", "event", "dso"],
     "label_costs": ["key", "value", "event"],
     "thread_costs": ["profile", "event", "process"],
+    "stack_functions": ["profile_id", "dso", "directory"],
+    "off_cpu_details": ["profile", "comm", "reason"],
+    "wakeup_details": ["profile", "comm", "waker_comm", "source"],
+    "syscall_details": ["profile", "syscall", "error"],
+    "call_details": ["profile", "function", "ended_by"],
+    "merged_recordings": ["profile_id", "hostname"],
 }
 
 
@@ -32,7 +38,10 @@ def choose_by_form(table: str, default: str) -> str:
         usual = f"CASE :profile WHEN '' THEN id IN (SELECT id FROM ({default}))"
         return f"SELECT * FROM profiles WHERE {usual} ELSE id = :profile END"
     usual = f"CASE {field} WHEN '' THEN profile_id IN (SELECT profile_id FROM ({default}))"
-    event = "CASE :event WHEN '' THEN is_default ELSE :event IN (name, quantity) END"
+    event = (
+        "CASE :event WHEN '' THEN is_default WHEN 'wall' THEN is_wall_time"
+        " ELSE :event IN (name, quantity) END"
+    )
     return f"SELECT * FROM events WHERE {usual} ELSE profile_id = {field} END AND {event}"
 
 

@@ -1,9 +1,8 @@
 -- For Grafana's flame graph panel: level, value, self and label, in depth-first order under one
 -- root. Values are periods, in the event's unit.
 WITH RECURSIVE
-chosen AS ( -- One event. To use a dashboard variable, select the event whose id it holds.
-    SELECT * FROM events WHERE sample_count > 0
-    ORDER BY profile_id DESC, unit IN ('cycles', 'nanoseconds') DESC, sample_count DESC, id LIMIT 1
+chosen AS ( -- The events to add up. For wall time: those of one profile with is_wall_time.
+    SELECT id, profile_id FROM default_events
 ),
 -- One stack stands for all that have its path.
 costs AS MATERIALIZED (
@@ -16,7 +15,7 @@ named AS MATERIALIZED (
     SELECT *, CAST(10000000 + dense_rank() OVER (ORDER BY label) AS TEXT) AS code
     FROM (
         SELECT location_id, inline_depth, is_inlined, frame_name AS label FROM location_frames
-        WHERE profile_id = (SELECT profile_id FROM chosen)
+        WHERE profile_id = (SELECT min(profile_id) FROM chosen)
         UNION ALL
         SELECT DISTINCT 0, 0, FALSE, cut_mark FROM costs JOIN stack_names USING (stack_id)
         WHERE cut_mark IS NOT NULL

@@ -6,9 +6,14 @@ The URI goes into the file as given. For a password write XXXXXXXXXX: Superset t
 
 import argparse
 import json
+import sys
 import uuid
 import zipfile
+from pathlib import Path
 from typing import Any
+
+sys.path.append(str(Path(__file__).resolve().parents[2] / "schema"))
+from queries import read_queries  # noqa: E402
 
 Config = dict[str, Any]
 
@@ -31,18 +36,53 @@ SAMPLE_COLUMNS = {
 
 # Superset sorts an axis by its text, so each label value gets its place in time before it.
 # A guessed time orders nothing: such a profile follows those that were imported before it.
-TREND_SQL = """SELECT c.*, v.profiles, v.point FROM label_costs c JOIN (
-    SELECT key, value, count(*) AS profiles,
+TREND_SQL = """SELECT c.*, recordings, point FROM label_costs c JOIN (
+    SELECT key, value,
         to_char(row_number() OVER (PARTITION BY key
-            ORDER BY coalesce(min(exact_at), min(latest_at)) NULLS FIRST, min(id)), 'FM000')
+            ORDER BY coalesce(min(exact_at), min(latest_at)) NULLS FIRST, min(position)), 'FM000')
             || ': ' || value AS point
     FROM labels JOIN (
-        SELECT id, CASE WHEN started_at_is_exact THEN started_at END AS exact_at,
-            max(started_at) FILTER (WHERE started_at_is_exact) OVER (ORDER BY id) AS latest_at
+        SELECT id, coalesce(last_replaced_id, id) AS position,
+            CASE WHEN started_at_is_exact THEN started_at END AS exact_at,
+            max(started_at) FILTER (WHERE started_at_is_exact)
+                OVER (ORDER BY coalesce(last_replaced_id, id)) AS latest_at
         FROM profiles
     ) dated ON dated.id = profile_id GROUP BY key, value
-) v USING (key, value)"""
-TREND_COLUMNS = {**COST_COLUMNS, "key": "TEXT", "point": "TEXT", "profiles": "BIGINT"}
+) points USING (key, value) JOIN (
+    SELECT key, value, name AS event, sum(coalesce(recording_count, 1)) AS recordings
+    FROM (SELECT DISTINCT key, value, event_id FROM label_costs) counted
+    JOIN events ON id = event_id GROUP BY key, value, name
+) sizes USING (key, value, event)"""
+TREND_COLUMNS = {**COST_COLUMNS, "key": "TEXT", "point": "TEXT", "recordings": "BIGINT"}
+
+# DISTINCT counts a stack once, however many of its functions lie in the directory.
+DIRECTORY_SQL = """SELECT profile_id, event, directory, share
+FROM (SELECT DISTINCT profile_id, stack_id, directory FROM stack_functions) d
+JOIN stack_costs USING (profile_id, stack_id) WHERE directory IS NOT NULL"""
+DIRECTORY_COLUMNS = {
+    "profile_id": "BIGINT",
+    **dict.fromkeys(["event", "directory"], "TEXT"),
+    "share": "DOUBLE PRECISION",
+}
+
+# Built-in queries that are shown as tables: the title, the columns of text, and those of numbers.
+# The first number ranks the rows.
+QUERY_TABLES = {
+    "off-cpu": ("Where threads waited", "comm reason function called_from", "total_ms waits"),
+    "wakers": ("Who woke them", "comm waits_in waker wakes_in", "total_ms wakeups"),
+    "syscalls": ("System calls", "syscall top_error", "total_ms calls errors p99_ms"),
+    "calls": ("Traced calls (Intel PT)", "function dso", "total_ns calls mean_ns"),
+}
+
+
+def for_each_profile(name: str) -> str:
+    """A built-in query's rows with their profile_id. A filter on that runs it for one profile."""
+    (query,) = (query for query in read_queries() if query.name == name)
+    sql = query.sql(
+        {parameter.name: parameter.default for parameter in query.parameters},
+        {"chosen_profiles": "SELECT * FROM profiles WHERE id = shown.id"},
+    )
+    return f"SELECT shown.id AS profile_id, q.* FROM profiles shown, LATERAL ({sql.strip()[:-1]}) q"
 
 
 def identity(name: str) -> Config:
@@ -79,34 +119,68 @@ def chart(name: str, source: str, kind: str, **params: Any) -> Config:
     }
 
 
-def charts() -> list[Config]:
-    self_cost = expression("Self %", "round(100 * sum(self_share)::numeric, 2)")
+def table(name: str, source: str, **params: Any) -> Config:
+    # C++ names look like tags.
+    return chart(
+        name, source, "table", row_limit=100, show_cell_bars=True, allow_render_html=False, **params
+    )
+
+
+def ranking(name: str, source: str, groups: list[str], shares: dict[str, str]) -> Config:
+    """A table of shares in percent, in the order of the first."""
+    metrics = [
+        expression(label, f"round(100 * sum({column})::numeric, 2)")
+        for label, column in shares.items()
+    ]
+    order = {"timeseries_limit_metric": metrics[0], "order_desc": True}
+    return table(name, source, query_mode="aggregate", groupby=groups, metrics=metrics, **order)
+
+
+def query_table(name: str) -> Config:
+    title, texts, numbers = QUERY_TABLES[name]
+    return table(
+        title,
+        name,
+        query_mode="raw",
+        all_columns=[*texts.split(), *numbers.split()],
+        order_by_cols=[json.dumps([numbers.split()[0], False])],
+    )
+
+
+def query_dataset(name: str, schema: str) -> Config:
+    _, texts, numbers = QUERY_TABLES[name]
+    columns = {
+        "profile_id": "BIGINT",
+        **dict.fromkeys(texts.split(), "TEXT"),
+        **dict.fromkeys(numbers.split(), "NUMERIC"),
+    }
+    return dataset(name, schema, columns, for_each_profile(name))
+
+
+def charts() -> dict[str, Config]:
+    """In the order in which they are shown, two in a row."""
     bars = {"stack": "Stack", "limit": 8, "show_legend": True, "rich_tooltip": True}
-    return [
-        chart(
+    return {
+        "functions": ranking(
             "Top functions",
             "function_costs",
-            "table",
-            query_mode="aggregate",
-            groupby=["function", "dso"],
-            metrics=[self_cost, expression("Total %", "round(100 * sum(total_share)::numeric, 2)")],
-            timeseries_limit_metric=self_cost,
-            order_desc=True,
-            row_limit=100,
-            show_cell_bars=True,
-            allow_render_html=False,  # C++ names look like tags
+            ["function", "dso"],
+            {"Self %": "self_share", "Total %": "total_share"},
         ),
-        chart(
-            "Trend by label: mean self cost",
+        "trend": chart(
+            "Trend by label: mean self cost of a recording",
             "label_trend",
             "echarts_timeseries_bar",
             x_axis="point",
             groupby=[expression("function", "coalesce(function, dso)")],
-            metrics=[expression("Period", "sum(self_period::float8 / profiles)")],
+            metrics=[expression("Period", "sum(self_period::float8 / recordings)")],
             **bars,
         ),
-        chart(
-            "Threads over time: samples in each tenth of a second",
+        "directories": ranking(
+            "Total cost by source directory", "directory_costs", ["directory"], {"Total %": "share"}
+        ),
+        "threads": chart(
+            "Threads: samples in each tenth of a second (not of merged profiles)",
             "sample_details",
             "echarts_timeseries_bar",
             x_axis=expression("Seconds", "floor(seconds * 10) / 10"),
@@ -116,7 +190,8 @@ def charts() -> list[Config]:
             row_limit=50000,
             **bars,
         ),
-    ]
+        **{name: query_table(name) for name in QUERY_TABLES},
+    }
 
 
 def choice(title: str, source: str, column: str, excluded: list[int]) -> Config:
@@ -141,14 +216,14 @@ def choice(title: str, source: str, column: str, excluded: list[int]) -> Config:
 
 
 def layout(shown: list[Config]) -> Config:
-    rows = {"ROW-costs": ["CHART-1", "CHART-2"], "ROW-time": ["CHART-3"]}
+    rows = {f"ROW-{n}": [f"CHART-{n}", f"CHART-{n + 1}"] for n in range(1, len(shown), 2)}
     tree = {"ROOT_ID": ["GRID_ID"], "GRID_ID": list(rows), **rows}
     position: Config = {"DASHBOARD_VERSION_KEY": "v2"}
     for name, children in tree.items():
         kind = name.replace("_", "-").split("-")[0]
         meta = {"background": "BACKGROUND_TRANSPARENT"}
         position[name] = {"id": name, "type": kind, "children": children, "meta": meta}
-    for number, (item, width) in enumerate(zip(shown, (6, 6, 12)), 1):
+    for number, item in enumerate(shown, 1):
         name = f"CHART-{number}"
         (row,) = (row for row, members in rows.items() if name in members)
         position[name] = {
@@ -156,17 +231,18 @@ def layout(shown: list[Config]) -> Config:
             "type": "CHART",
             "children": [],
             "parents": ["ROOT_ID", "GRID_ID", row],
-            "meta": {"chartId": number, "uuid": item["uuid"], "width": width, "height": 46},
+            "meta": {"chartId": number, "uuid": item["uuid"], "width": 6, "height": 38},
         }
     return position
 
 
 def files(uri: str, schema: str) -> dict[str, Config]:
     shown = charts()
+    numbers = {name: number for number, name in enumerate(shown, 1)}
     filters = [
-        choice("Profile", "function_costs", "profile_id", excluded=[2]),
-        choice("Event", "function_costs", "event", excluded=[]),
-        choice("Label", "label_trend", "key", excluded=[1, 3]),
+        choice("Profile", "function_costs", "profile_id", excluded=[numbers["trend"]]),
+        choice("Event", "function_costs", "event", excluded=[numbers[n] for n in QUERY_TABLES]),
+        choice("Label", "label_trend", "key", [numbers[n] for n in shown if n != "trend"]),
     ]
     return {
         "metadata": {"version": "1.0.0", "type": "Dashboard"},
@@ -180,13 +256,17 @@ def files(uri: str, schema: str) -> dict[str, Config]:
         "datasets/perf2db/functions": dataset("function_costs", schema, COST_COLUMNS),
         "datasets/perf2db/samples": dataset("sample_details", schema, SAMPLE_COLUMNS),
         "datasets/perf2db/trend": dataset("label_trend", schema, TREND_COLUMNS, TREND_SQL),
-        **{f"charts/{number}": item for number, item in enumerate(shown, 1)},
+        "datasets/perf2db/directories": dataset(
+            "directory_costs", schema, DIRECTORY_COLUMNS, DIRECTORY_SQL
+        ),
+        **{f"datasets/perf2db/{name}": query_dataset(name, schema) for name in QUERY_TABLES},
+        **{f"charts/{name}": item for name, item in shown.items()},
         "dashboards/perf2db": {
             **identity("dashboard"),
             "dashboard_title": "perf2db",
             "slug": "perf2db",
             "published": True,
-            "position": layout(shown),
+            "position": layout(list(shown.values())),
             "metadata": {"native_filter_configuration": filters},
         },
     }

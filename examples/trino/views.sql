@@ -9,6 +9,10 @@ CREATE OR REPLACE VIEW fleet.default.labels AS
 SELECT 'shard1' AS shard, * FROM shard1.public.labels
 UNION ALL SELECT 'shard2', * FROM shard2.public.labels;
 
+CREATE OR REPLACE VIEW fleet.default.merged_recordings AS
+SELECT 'shard1' AS shard, * FROM shard1.public.merged_recordings
+UNION ALL SELECT 'shard2', * FROM shard2.public.merged_recordings;
+
 CREATE OR REPLACE VIEW fleet.default.events AS
 SELECT 'shard1' AS shard, * FROM shard1.public.events
 UNION ALL SELECT 'shard2', * FROM shard2.public.events;
@@ -20,6 +24,10 @@ UNION ALL SELECT 'shard2', * FROM shard2.public.diagnostics;
 CREATE OR REPLACE VIEW fleet.default.stack_frames AS
 SELECT 'shard1' AS shard, * FROM shard1.public.stack_frames
 UNION ALL SELECT 'shard2', * FROM shard2.public.stack_frames;
+
+CREATE OR REPLACE VIEW fleet.default.default_events AS
+SELECT 'shard1' AS shard, * FROM shard1.public.default_events
+UNION ALL SELECT 'shard2', * FROM shard2.public.default_events;
 
 CREATE OR REPLACE VIEW fleet.default.stack_functions AS
 SELECT 'shard1' AS shard, * FROM shard1.public.stack_functions
@@ -84,6 +92,26 @@ UNION ALL SELECT 'shard2', * FROM shard2.public.memory_details;
 CREATE OR REPLACE VIEW fleet.default.off_cpu_details AS
 SELECT 'shard1' AS shard, * FROM shard1.public.off_cpu_details
 UNION ALL SELECT 'shard2', * FROM shard2.public.off_cpu_details;
+
+CREATE OR REPLACE VIEW fleet.default.on_cpu_details AS
+SELECT 'shard1' AS shard, * FROM shard1.public.on_cpu_details
+UNION ALL SELECT 'shard2', * FROM shard2.public.on_cpu_details;
+
+CREATE OR REPLACE VIEW fleet.default.wakeup_details AS
+SELECT 'shard1' AS shard, * FROM shard1.public.wakeup_details
+UNION ALL SELECT 'shard2', * FROM shard2.public.wakeup_details;
+
+CREATE OR REPLACE VIEW fleet.default.syscall_details AS
+SELECT 'shard1' AS shard, * FROM shard1.public.syscall_details
+UNION ALL SELECT 'shard2', * FROM shard2.public.syscall_details;
+
+CREATE OR REPLACE VIEW fleet.default.wait_sites AS
+SELECT 'shard1' AS shard, * FROM shard1.public.wait_sites
+UNION ALL SELECT 'shard2', * FROM shard2.public.wait_sites;
+
+CREATE OR REPLACE VIEW fleet.default.call_details AS
+SELECT 'shard1' AS shard, * FROM shard1.public.call_details
+UNION ALL SELECT 'shard2', * FROM shard2.public.call_details;
 
 CREATE OR REPLACE VIEW fleet.default.mapping_details AS
 SELECT 'shard1' AS shard, * FROM shard1.public.mapping_details

@@ -16,7 +16,7 @@ import pytest
 from support.browser import open_browser
 from support.postgres import Server
 from support.product import ROOT, perf2db
-from support.programs import build, record, run
+from support.programs import build, record, record_tracepoints, run
 from support.toy_profiles import query
 
 
@@ -55,16 +55,30 @@ def serving(*command, **options):
 
 @pytest.fixture(scope="module")
 def releases(tmp_path_factory):
-    """A SQLite file of five releases, in which parse gets slower, each run as three processes."""
+    """A SQLite file of five releases, in which parse gets slower, each run as three processes.
+
+    The first release is two merged recordings. The last also has waits and system calls.
+    """
     folder = tmp_path_factory.mktemp("releases")
     for name in ("importer", "indexer", "backup"):
         (folder / name).symlink_to("shop")
-    script = "./importer 500000 & sleep 0.3; ./indexer 200000; sleep 0.2; ./backup 100000; wait"
+    build(folder / "waiter", "waiter.c", "-O1", "-g", "-pthread")
+    script = f"cd {folder}; ./importer 500000 & sleep 0.3; ./indexer 200000; ./backup 100000; wait"
+    waits = (
+        "-e cpu-clock/freq=999/,sched:sched_switch,sched:sched_waking,raw_syscalls:sys_enter,"
+        "raw_syscalls:sys_exit --switch-events --call-graph dwarf -m 64M"
+    )
     for minor, work in enumerate((1, 1, 2, 2, 3), 8):
         flags = "-O1", "-g", "-fno-omit-frame-pointer", f"-DPARSE_WORK={work}"
         build(folder / "shop", "report_workload.c", *flags)
-        data = record(folder / f"1.{minor}.data", "-N -g -F 999", "sh", "-c", script, cwd=folder)
-        perf2db(data, "--label", f"release=1.{minor}", "-o", folder / "perf.db")
+        data = folder / f"1.{minor}.data"
+        if minor == 12:
+            inputs = [record_tracepoints(data, f"-N {waits}", "sh", "-c", f"{script}; ./waiter")]
+        else:
+            inputs = [record(data, "-N -g -F 999", "sh", "-c", script)]
+        if minor == 8:
+            inputs += [record(folder / "again.data", "-N -g -F 999", "sh", "-c", script), "--merge"]
+        perf2db(*inputs, "--label", f"release=1.{minor}", "-o", folder / "perf.db")
     return folder / "perf.db"
 
 
@@ -72,11 +86,15 @@ def test_datasette(releases, tmp_path):
     metadata = run(sys.executable, ROOT / "examples/datasette/metadata.py", releases)
     (tmp_path / "metadata.json").write_text(metadata)
     with serving(tool("datasette"), releases, "-m", tmp_path / "metadata.json") as site:
-        for name in [*json.loads(metadata)["databases"]["perf"]["queries"], "function_costs"]:
+        described = json.loads(metadata)["databases"]["perf"]
+        for name in [*described["queries"], *described["tables"]]:
             assert b"message-error" not in urlopen(f"{site}/perf/{name}").read()
         for name in ("top-functions", "callers", "diff", "hot-paths"):
             rows = json.load(urlopen(f"{site}/perf/{name}.json?_shape=array&profile=3&row_limit=4"))
             assert rows and rows == query(releases, name, "--profile", "3", "--limit", "4")
+        for name in ("off-cpu", "wakers", "syscalls"):
+            rows = json.load(urlopen(f"{site}/perf/{name}.json?_shape=array&row_limit=4"))
+            assert rows and rows == query(releases, name, "--limit", "4")
 
 
 def set_up_superset(folder, uri, password):
@@ -109,7 +127,7 @@ def test_superset(releases, tmp_path):
         uri = f"postgresql://loader@127.0.0.1:{server.port}/{str(database).rpartition('/')[2]}"
         environment = set_up_superset(tmp_path, uri, password)
         command = tool("superset"), "run", "--with-threads"
-        with serving(*command, env=environment) as site, open_browser(1400, 1130) as browser:
+        with serving(*command, env=environment) as site, open_browser(1400, 1700) as browser:
 
             def find(selector):
                 return browser.find_elements("css selector", selector)
@@ -120,12 +138,24 @@ def test_superset(releases, tmp_path):
             wait_for(lambda: "login" not in browser.current_url)
             browser.get(f"{site}/superset/dashboard/perf2db/")
             try:
-                wait_for(lambda: len(find(".chart-container canvas")) == 2 and find("tbody tr"))
+                wait_for(lambda: len(find(".chart-container canvas")) == 2)
+                wait_for(lambda: len(find("tbody tr:first-child")) >= 5 and not find(".loading"))
                 time.sleep(3)  # the bars grow
             finally:
                 browser.save_screenshot(os.environ["SCREENSHOT"])
             assert not find("[role=alert]")
-            top = query(database, "top-functions")[0]
-            cells = [cell.text for cell in find("tbody tr:first-child td")]
+
+            def top_row(title):
+                chart = f"[data-test-chart-name='{title}']"
+                return [cell.text for cell in find(f"{chart} tbody tr:first-child td")]
+
+            top, cells = query(database, "top-functions")[0], top_row("Top functions")
             assert cells[:2] == [top["function"], top["dso"]]
             assert [float(cell) for cell in cells[2:]] == [top["self_pct"], top["total_pct"]]
+            for title, name, columns in (
+                ("Where threads waited", "off-cpu", ["comm", "reason"]),
+                ("Who woke them", "wakers", ["comm"]),
+                ("System calls", "syscalls", ["syscall"]),
+            ):
+                top = query(database, name)[0]
+                assert top_row(title)[: len(columns)] == [top[column] for column in columns]

@@ -1,19 +1,88 @@
-"""The examples for Grafana, Datasette and CI. tests/bi runs Superset and Datasette themselves."""
+"""The examples for dashboards and CI. tests/bi runs Superset and Datasette themselves."""
 
 import json
 import os
+import re
+import runpy
 import sqlite3
 import subprocess
 import sys
 from collections import Counter
 from contextlib import closing
 
+import pytest
+
+from support import perf_writer as w
+from support.contents import VIEWS
 from support.product import PERF2DB, ROOT, perf2db
 from support.programs import build, need_perf, run
+from support.scheduling import Scheduler, ns
 from support.toy_profiles import Library, Sample, add_up, names_of, query, random_samples
 
 NAMES = ["main", "parse", "emit", "hash"]
 GRAFANA_SQL = "\n" + (ROOT / "examples/grafana/flamegraph.sql").read_text()
+SUPERSET = runpy.run_path(str(ROOT / "examples/superset/bundle.py"))
+
+
+def store_wait(library, target, microseconds):
+    """A thread runs in parse for 1 µs, and then waits in a system call of emit until it is woken."""
+    recording = library.recording()
+    clock = recording.event("cpu-clock", w.BASIC | w.CALLCHAIN)
+    scheduler = Scheduler(recording, library.chain)
+    library.start(recording, {100: "sleeper", 101: "waker"})
+    recording.sample(callchain=library.chain(["main", "parse"]), event=clock, time=ns(0))
+    scheduler.enter(1, 100, 0)
+    scheduler.switch(1, 100, 101, stack=["main", "emit"])
+    scheduler.wake(1 + microseconds, 101, 100, stack=["main", "hash"])
+    scheduler.switch(1 + microseconds, 101, 100)
+    scheduler.exit(1 + microseconds, 100, 0)
+    perf2db(recording.write(library.path.with_suffix(".data")), "-o", target)
+
+
+def canned_queries(database):
+    metadata = json.loads(run(sys.executable, ROOT / "examples/datasette/metadata.py", database))
+    return metadata["databases"][database.stem]["queries"]
+
+
+def test_trino_has_every_view():
+    named = re.findall(r"VIEW fleet.default.(\w+)", (ROOT / "examples/trino/views.sql").read_text())
+    assert {view.name for view in VIEWS} <= set(named)
+
+
+def test_superset_shows_each_profile_its_own_waits(postgres, tmp_path):
+    library = Library(tmp_path / "libtoy.so", NAMES)
+    for microseconds in (3000, 5000):
+        store_wait(library, postgres, microseconds)
+    for name in ("off-cpu", "wakers", "syscalls"):
+        _, texts, numbers = SUPERSET["QUERY_TABLES"][name]
+        rows = f"({SUPERSET['for_each_profile'](name)}) t where total_ms > 0 order by profile_id"
+        shown = query(postgres, f"select {', '.join((texts + ' ' + numbers).split())} from {rows}")
+        assert [row["total_ms"] for row in shown] == [3, 5], name
+
+
+def test_superset_means_are_of_recordings_merged_or_not(postgres, tmp_path):
+    library = Library(tmp_path / "libtoy.so", NAMES)
+    runs = [library.write([Sample(["main", "parse", "main"], period)]) for period in (10, 20, 60)]
+    perf2db(*runs[:2], "--merge", "--label", "release=1", "-o", postgres)
+    perf2db(runs[2], "--label", "release=1", "-o", postgres)
+    mean = f"select sum(self_period::float8 / recordings) from ({SUPERSET['TREND_SQL']}) t"
+    assert postgres.value(mean) == pytest.approx(30)
+    shares = f"select directory, sum(share) from ({SUPERSET['DIRECTORY_SQL']}) t"
+    assert postgres.rows(f"{shares} where profile_id = 1 group by 1") == [("/src/", 1)]
+
+
+def test_grafana_and_datasette_show_wall_time(tmp_path):
+    database = tmp_path / "shop.db"
+    store_wait(Library(tmp_path / "libtoy.so", NAMES), database, 3000)
+    expected = {"parse": 1000, "emit": 3_000_000}
+    rows = query(database, GRAFANA_SQL.replace("default_events", "events WHERE is_wall_time"))
+    assert {row["label"]: row["self"] for row in rows if row["self"]} == expected
+    canned = canned_queries(database)["top-functions"]
+    with closing(sqlite3.connect(database)) as connection:
+        connection.row_factory = sqlite3.Row
+        fields = dict.fromkeys(canned["params"], "") | {"event": "wall"}
+        rows = connection.execute(canned["sql"], fields).fetchall()
+    assert {row["function"]: row["self_period"] for row in rows if row["self_period"]} == expected
 
 
 def test_grafana_rows_are_a_tree_in_depth_first_order(target, tmp_path):
@@ -47,11 +116,10 @@ def test_canned_queries_follow_their_form(tmp_path):
     database, library = tmp_path / "shop.db", Library(tmp_path / "libtoy.so", NAMES)
     for seed in range(3):
         library.store(database, random_samples(seed, NAMES, 50))
-    metadata = json.loads(run(sys.executable, ROOT / "examples/datasette/metadata.py", database))
     form = {"profile": "1", "base": "3", "row_limit": "3", "function_name": "emit"}
     options = {"row_limit": "--limit", "function_name": "--function"}
     with closing(sqlite3.connect(database)) as connection:
-        for name, canned in metadata["databases"]["shop"]["queries"].items():
+        for name, canned in canned_queries(database).items():
             assert "profile" in canned["params"]
             fields = {field: form.get(field, "") for field in canned["params"]}
             if name == "trend":  # which is about all profiles

@@ -2,11 +2,12 @@
 
 import csv
 import io
+import runpy
 from collections import Counter
 
 import pytest
 from support import stepping as s
-from support.product import convert, perf2db
+from support.product import ROOT, convert, perf2db
 from support.pt_recording import PtRecording
 from support.traced_programs import counts_by_address, trace_of, true_counts
 
@@ -150,3 +151,12 @@ def test_costs_are_spread_over_the_time_in_which_they_arose(traced, tmp_path):
     first, last = trace.times[100][0], trace.times[100][-1]
     early = "select sum(period) from sample_details where unit = 'instructions' and time_ns < ?"
     assert db.value(early, (first + last) / 2) == pytest.approx(5 * len(run.steps), rel=0.15)
+
+
+def test_superset_shows_traced_calls(postgres, traced, tmp_path):
+    perf2db(trace_of(traced.run("tail")).write(tmp_path / "data"), "-o", postgres)
+    bundle = runpy.run_path(str(ROOT / "examples/superset/bundle.py"))
+    _, texts, numbers = bundle["QUERY_TABLES"]["calls"]
+    rows = f"({bundle['for_each_profile']('calls')}) t where function in ('ping', 'pong')"
+    shown = query(postgres, f"select {', '.join((texts + ' ' + numbers).split())} from {rows}")
+    assert sum(int(row["calls"]) for row in shown) == 1001
