@@ -2,7 +2,7 @@
 -- A delay runs from a wake-up or a preemption until the thread runs. One that lacks its start or its
 -- end counts only as untimed. A thread that was renamed has a row for each name. A percentile is
 -- a delay that occurred, at most 0.8% above the true one.
--- No rows: delays need perf sched record; a profile that version 1.0 stored must be imported again, with --replace.
+-- No rows: delays need perf sched record.
 WITH
 params AS (SELECT
     20 AS row_limit -- The most rows.

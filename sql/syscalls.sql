@@ -1,7 +1,7 @@
 -- The system calls that took most time, with their errors.
 -- A call that lacks its entry or its exit counts only as untimed, and for its error. A percentile is
 -- a duration that occurred, at most 0.8% above the true one if there is one profile.
--- No rows: system calls need perf record -e raw_syscalls:sys_enter,raw_syscalls:sys_exit; a profile that version 1.0 stored must be imported again, with --replace.
+-- No rows: system calls need perf record -e raw_syscalls:sys_enter,raw_syscalls:sys_exit.
 WITH
 params AS (SELECT
     20 AS row_limit -- The most rows.

@@ -2,7 +2,7 @@
 -- The time runs from the start of a wait until the thread ran again. A wake-up from an interrupt is
 -- credited to its handler, not to the thread that it interrupted. A wait whose start was not
 -- recorded counts only as untimed. Without perf record -a, wake-ups from outside are not recorded.
--- No rows: wakers need perf sched record -g; a profile that version 1.0 stored must be imported again, with --replace.
+-- No rows: wakers need perf sched record -g.
 WITH
 params AS (SELECT
     20 AS row_limit, -- The most rows.
