@@ -10,6 +10,8 @@
 
 struct error *parquet_export_prepare(struct report_run *run)
 {
+    if (run->arguments->operands.count != 1)
+        return error_new("give one database, recording or folder of recordings");
     const char *folder = arguments_value(run->arguments, "output");
     if (!folder || !*folder || strcmp(folder, "-") == 0)
         return error_new("Parquet is written to a folder: give -o FOLDER");

@@ -58,6 +58,13 @@ static struct error *find_profiles(struct connection *connection,
         buffer_append_text(&sql, " AND ");
         profile_age_condition(&sql, "profiles", age, time);
     }
+    // A merged profile starts with its oldest recording, but is kept until its newest is old
+    // enough.
+    if (selection->older_than_seconds && age == PROFILE_OLDER)
+        buffer_printf(&sql,
+                      " AND NOT EXISTS (SELECT 1 FROM merged_recordings m"
+                      " WHERE m.profile_id = profiles.id AND m.started_at >= '%s')",
+                      timestamp_format(time).text);
     if (age == PROFILE_AGE_UNKNOWN)
         buffer_printf(&sql, " AND started_at < '%s' ORDER BY id", timestamp_format(time).text);
     else

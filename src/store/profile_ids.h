@@ -1,4 +1,5 @@
-// The profiles of a database, in id order. Zero-initialised is empty.
+// The profiles of a database, in the order in which they were imported. One that `perf2db compact`
+// made stands where the newest of its parts stood. Zero-initialised is empty.
 #pragma once
 
 #include "base/arena.h"

@@ -45,15 +45,9 @@ static uint64_t next_loss(const struct joiner *joiner, const struct aux_chunk *c
 {
     struct aux_loss key =
         loss_in_buffer((struct aux_loss){chunk->cpu, chunk->tid, position}, chunk->cpu >= 0);
-    size_t low = 0, high = joiner->losses.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (compare_losses(&joiner->losses.items[middle], &key) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    const struct aux_loss *loss = low < joiner->losses.count ? &joiner->losses.items[low] : NULL;
+    size_t count = joiner->losses.count;
+    size_t next = partition_point(i, 0, count, compare_losses(&joiner->losses.items[i], &key) <= 0);
+    const struct aux_loss *loss = next < count ? &joiner->losses.items[next] : NULL;
     return loss && loss->cpu == key.cpu && loss->tid == key.tid ? loss->position : UINT64_MAX;
 }
 

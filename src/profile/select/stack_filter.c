@@ -104,7 +104,7 @@ static uint32_t add_hidden_stack(struct profile *profile)
     return (uint32_t)profile->tree.nodes.count;
 }
 
-// A hidden node stays in the tree, but nothing leads to it any more. So the others keep their ids.
+// The nodes of hidden frames stay in the tree, unused, so that the other nodes keep their ids.
 static void hide_frames(struct profile *profile, const struct narrowing *narrowing,
                         uint32_t *new_ids)
 {
@@ -115,11 +115,14 @@ static void hide_frames(struct profile *profile, const struct narrowing *narrowi
         struct call_node *node = &profile->tree.nodes.items[id - 1];
         node->parent_id = visible_ids[node->parent_id];
         visible_ids[id] = is_hidden[node->location_id] ? node->parent_id : id;
-        if (new_ids[id] == STACK_DROPPED)
-            continue;
         if (!visible_ids[id] && !hidden_id)
             hidden_id = add_hidden_stack(profile);
-        new_ids[id] = visible_ids[id] ? visible_ids[id] : hidden_id;
+        uint32_t new_id = visible_ids[id] ? visible_ids[id] : hidden_id;
+        // A dropped stack can still be a waker's, under its old id. It too loses its hidden frames.
+        if (new_ids[id] == STACK_DROPPED)
+            profile->tree.nodes.items[id - 1] = profile->tree.nodes.items[new_id - 1];
+        else
+            new_ids[id] = new_id;
     }
     free(visible_ids);
     free(is_hidden);

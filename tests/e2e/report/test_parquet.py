@@ -269,6 +269,12 @@ def test_a_large_profile_has_several_row_groups(library, lake):
     assert [row["period"] for row in read_file(path)] == periods
 
 
+@pytest.mark.parametrize("count", [0, 2])
+def test_it_takes_exactly_one_source(library, lake, count):
+    files = [short_recording(library, [Sample(["a"])]) for _ in range(count)]
+    assert "give one" in perf2db("export", *files, "-f", "parquet", "-o", lake, status=2).stderr
+
+
 def test_exporting_again_adds_nothing(library, lake, tmp_path):
     chance = random.Random(6)
     paths = [random_recording(chance, library, minute) for minute in range(4)]

@@ -84,6 +84,22 @@ def test_young_profiles_stay_and_stay_the_newest(store, target):
     assert "against profile 3" in perf2db("query", target, "diff").stderr
 
 
+def test_a_copy_keeps_the_young_profile_the_newest(store, target, tmp_path):
+    local = Database(tmp_path / "local.db")
+    store(local, 1), store(local, 2), store(local, 4, minute=int(time.time() - MIDNIGHT_S) // 60)
+    assert compact(local, "1y") == [4]
+    perf2db(local, "-o", target)
+    assert costs(target) == [3, 4] and folded(target) == {("a",): 4}
+
+
+def test_a_merged_profile_expires_with_its_newest_recording(library, target):
+    ten_days_ago = int(time.time() - MIDNIGHT_S) // 60 - 10 * 24 * 60
+    files = [short_recording(library, [Sample(["a"])], minute) for minute in (0, ten_days_ago)]
+    perf2db(*files, "--merge", "-o", target)
+    assert perf2db("delete", target, "--older-than", "11d").stdout == ""
+    assert perf2db("delete", target, "--older-than", "9d").stdout == "1\n"
+
+
 def test_a_guessed_time_does_not_make_a_profile_old(library, tmp_path):
     database = Database(tmp_path / "perf.db")
     for _ in range(2):

@@ -82,6 +82,7 @@ def test_the_queries_on_both_databases(target, library, tmp_path):
     ]
     assert ask("wakers", wakers, "--function", "lock") == [by_thread]
     assert ask("wakers", wakers, "--focus", "^lock") == [by_thread]
+    assert ask("wakers", "waker_path", "--focus", "^lock", "--hide", "work") == [("main > unlock",)]
     assert ask("wakers", "waits_in wakes_in")[0] == ("lock", "unlock")
     latency = "comm count total_ms median_ms max_ms untimed"
     first = ("first", 4, 0.22, 0.01, 0.1, 1)
