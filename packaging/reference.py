@@ -27,6 +27,8 @@ EXIT_STATUSES = {
 ENVIRONMENT = {
     "DEBUGINFOD_URLS": "Servers to ask for binaries and debug files. Unset, none is asked.",
     "HOME": "Its folder .debug is perf's build-id cache.",
+    "XDG_CACHE_HOME": "Its folder perf2db keeps debug info between runs. Unset, ~/.cache.",
+    "PERF2DB_DISK_CACHE": "The default of --disk-cache: the limit in MiB, or 0 for no cache.",
     "TMPDIR": "Where rows wait for a busy database, in an unnamed file. Unset, /var/tmp.",
     "PGHOST, PGUSER, PGPASSFILE, ...": "libpq's settings, for what a PostgreSQL TARGET leaves out.",
     "PERF2DB_RECONNECT_SECONDS": "How long to wait for a PostgreSQL server that has gone (60).",

@@ -35,6 +35,14 @@ def no_sanitizer_report(sanitizer_reports):
     assert not re.search("ERROR: |WARNING: ThreadSanitizer|runtime error", text), text
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_disk_cache():
+    """Fixtures of a wide scope run in the user's own home. The cache's tests turn it on again."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PERF2DB_DISK_CACHE", "0")
+        yield
+
+
 @pytest.fixture(autouse=True)
 def private_home(tmp_path, monkeypatch):
     """Keeps each test away from the user's build-id cache, debuginfod servers and databases."""

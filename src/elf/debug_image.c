@@ -9,7 +9,6 @@
 enum {
     COMPRESSED_WITH_ZSTD = 2,  // ELFCOMPRESS_ZSTD, which older headers lack
     POPULATE_FOR_WRITING = 23, // MADV_POPULATE_WRITE, likewise
-    HEADERS_SIZE = 4096,       // the ELF header, the section headers and their names
     SECTION_GAP = 16,          // zeros after each section, which end a string that was cut short
     HUGE_PAGE_SIZE = 2 << 20,
     MAX_COMPRESSION_RATIO = 4096,
@@ -130,13 +129,13 @@ static void write_headers(struct debug_image *image)
         struct span content = image->parts[i].content;
         // libdw refuses a file that has only strings, so such a one gets a few zeros of lines.
         if (i == DEBUG_LINE && !content.size && !image->parts[DEBUG_INFO].section)
-            content = (struct span){start + HEADERS_SIZE - SECTION_GAP, SECTION_GAP};
+            content = (struct span){start + DEBUG_IMAGE_HEADERS_SIZE - SECTION_GAP, SECTION_GAP};
         put_section_header(&writer, content.size ? names.size : 0, SHT_PROGBITS,
                            (size_t)(content.bytes - start), content.size);
         buffer_printf(&names, ".debug_%s%c", section_names[i], '\0');
     }
-    put_section_header(&writer, 0, SHT_STRTAB, HEADERS_SIZE / 2, names.size);
-    memcpy(start + HEADERS_SIZE / 2, names.bytes, names.size);
+    put_section_header(&writer, 0, SHT_STRTAB, DEBUG_IMAGE_HEADERS_SIZE / 2, names.size);
+    memcpy(start + DEBUG_IMAGE_HEADERS_SIZE / 2, names.bytes, names.size);
 }
 
 static size_t room_for(size_t size)
@@ -146,7 +145,7 @@ static size_t room_for(size_t size)
 
 static void allocate_image(struct debug_image *image)
 {
-    size_t size = HEADERS_SIZE;
+    size_t size = DEBUG_IMAGE_HEADERS_SIZE;
     for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++)
         size += room_for(image->parts[i].content.size);
     uint8_t *start = mmap(NULL, size + HUGE_PAGE_SIZE, PROT_READ | PROT_WRITE,
@@ -158,7 +157,7 @@ static void allocate_image(struct debug_image *image)
     start += -(uintptr_t)start % HUGE_PAGE_SIZE;
     madvise(start, size, MADV_HUGEPAGE);
     image->image = (struct span){start, size};
-    start += HEADERS_SIZE;
+    start += DEBUG_IMAGE_HEADERS_SIZE;
     for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++) {
         image->parts[i].content.bytes = start;
         start += room_for(image->parts[i].content.size);
@@ -187,6 +186,16 @@ void debug_image_plan(struct debug_image *image, const struct elf_file *file,
         allocate_image(image);
         write_headers(image);
     }
+}
+
+void debug_image_adopt(struct debug_image *image, const uint8_t *filled)
+{
+    for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++)
+        image->parts[i].content.bytes =
+            filled + (image->parts[i].content.bytes - image->image.bytes);
+    image->image.bytes = filled;
+    munmap((void *)image->allocation.bytes, image->allocation.size);
+    image->allocation = (struct span){0};
 }
 
 void debug_image_fill(struct debug_image *image, enum debug_section section)

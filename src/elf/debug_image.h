@@ -6,6 +6,10 @@
 #include "elf/decompress.h"
 #include "elf/elf_file.h"
 
+enum {
+    DEBUG_IMAGE_HEADERS_SIZE = 4096, // the ELF header, the section headers and their names
+};
+
 enum debug_section {
     DEBUG_INFO, // the largest comes first
     DEBUG_LINE,
@@ -38,7 +42,7 @@ struct image_part {
 struct debug_image {
     const struct elf_file *file;
     struct span image;
-    struct span allocation;  // empty if the file itself serves
+    struct span allocation;  // empty if the file itself serves, or an adopted copy
     struct range_index code; // the sections of machine code
     struct image_part parts[DEBUG_SECTION_COUNT];
 };
@@ -46,6 +50,8 @@ struct debug_image {
 // Lays the image out. With `must_copy` libdw sees nothing else of the file, whatever its form.
 void debug_image_plan(struct debug_image *image, const struct elf_file *file,
                       enum debug_purpose purpose, bool must_copy);
+// Takes a filled copy of an image that has an allocation in its place. The copy must outlive it.
+void debug_image_adopt(struct debug_image *image, const uint8_t *filled);
 // Must be called for each section before the image is read. Sections may be filled at once.
 void debug_image_fill(struct debug_image *image, enum debug_section section);
 // Optional. On another thread, it spares the filling of a large section its page faults.

@@ -63,4 +63,5 @@ struct search_options {
     const char *archive_cache; // a build-id cache of the binaries in the archives that are imported
     const char *const *debug_dirs;
     size_t debug_dir_count;
+    uint64_t disk_cache_size; // in bytes, for inflated debug info; 0 turns that cache off
 };

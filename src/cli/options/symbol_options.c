@@ -1,5 +1,6 @@
 #include "cli/options/symbol_options.h"
 
+#include "base/text.h"
 #include "search/debuginfod.h"
 
 #include <sched.h>
@@ -7,6 +8,7 @@
 
 enum {
     DEFAULT_CACHE_MIB = 1024,
+    DEFAULT_DISK_CACHE_MIB = 2048,
     MAX_THREADS = 256,
 };
 
@@ -18,6 +20,7 @@ const struct option_spec symbol_option_specs[] = {
     {"vmlinux", 'k', "FILE", "the recorded kernel's image, for lines and inlined functions"},
     {"threads", 0, "N", "threads that resolve symbols (default: one a processor)"},
     {"symbol-cache", 0, "MIB", "debug info kept between the files of a batch (default: 1024)"},
+    {"disk-cache", 0, "MIB", "debug info kept on disk between runs; 0 for none (default: 2048)"},
     {0},
 };
 
@@ -37,6 +40,17 @@ static struct error *check_paths(const struct arguments *arguments, const char *
     return NULL;
 }
 
+static struct error *read_disk_cache_mib(const struct arguments *arguments, int64_t *mib)
+{
+    const char *text = getenv("PERF2DB_DISK_CACHE");
+    if (arguments_has(arguments, "disk-cache") || !text || !*text)
+        return arguments_integer(arguments, "disk-cache", 0, INT32_MAX, mib);
+    if (text_to_integer(text, 0, INT32_MAX, mib))
+        return NULL;
+    return error_new("PERF2DB_DISK_CACHE takes a whole number of MiB, or 0 for no cache, not '%s'",
+                     text);
+}
+
 struct error *symbol_options_init(struct symbolizer_options *options,
                                   const struct arguments *arguments)
 {
@@ -50,9 +64,10 @@ struct error *symbol_options_init(struct symbolizer_options *options,
     cpu_set_t processors;
     int64_t threads =
         sched_getaffinity(0, sizeof processors, &processors) ? 1 : CPU_COUNT(&processors);
-    int64_t cache_mib = DEFAULT_CACHE_MIB;
+    int64_t cache_mib = DEFAULT_CACHE_MIB, disk_cache_mib = DEFAULT_DISK_CACHE_MIB;
     TRY(arguments_integer(arguments, "threads", 1, MAX_THREADS, &threads));
     TRY(arguments_integer(arguments, "symbol-cache", 0, INT32_MAX, &cache_mib));
+    TRY(read_disk_cache_mib(arguments, &disk_cache_mib));
 
     VECTOR(const char *) debug_dirs = {0};
     const char *folder;
@@ -64,7 +79,8 @@ struct error *symbol_options_init(struct symbolizer_options *options,
                    .vmlinux = arguments_value(arguments, "vmlinux"),
                    .buildid_dir = arguments_value(arguments, "buildid-dir"),
                    .debug_dirs = debug_dirs.items,
-                   .debug_dir_count = debug_dirs.count},
+                   .debug_dir_count = debug_dirs.count,
+                   .disk_cache_size = (uint64_t)disk_cache_mib << 20},
         .no_inline = arguments_has(arguments, "no-inline"),
         .thread_count = (unsigned)threads,
         .memory_budget = (size_t)cache_mib << 20,

@@ -31,6 +31,10 @@ struct debug_info *debug_info_new(const struct dso_query *query, const struct el
     debug_image_plan(&info->image, file, FOR_LINES, supplement_path(file) && !info->supplement);
     if (info->supplement)
         debug_image_plan(&info->supplement_image, info->supplement, FOR_LINES, false);
+    uint64_t cache_size = query->search->disk_cache_size;
+    cached_image_fetch(&info->cached, &info->image, cache_size);
+    if (info->supplement)
+        cached_image_fetch(&info->cached_supplement, &info->supplement_image, cache_size);
     return info;
 }
 
@@ -42,6 +46,8 @@ void debug_info_free(struct debug_info *info)
         reader_close(&info->readers[i]);
     units_deinit(info);
     internal_symbols_deinit(&info->internal_symbols);
+    cached_image_deinit(&info->cached);
+    cached_image_deinit(&info->cached_supplement);
     debug_image_deinit(&info->image);
     debug_image_deinit(&info->supplement_image);
     elf_file_close(info->supplement);
@@ -75,6 +81,10 @@ void debug_info_index(struct debug_info *info)
     struct reader *reader = &info->readers[0];
     info->damage =
         error_first(debug_image_check(&info->image), debug_image_check(&info->supplement_image));
+    if (!info->damage) {
+        cached_image_store(&info->cached);
+        cached_image_store(&info->cached_supplement);
+    }
     if (!info->damage && (!reader_open(reader) || !units_index(reader)))
         info->damage = error_new("%s: its DWARF is damaged", info->image.file->path);
     // For split DWARF, reader_open must open the file by its path instead.
@@ -250,6 +260,12 @@ static const char *explain(struct debug_info *info)
     if (info->damage) {
         buffer_append_text(&info->problem, info->damage->message);
         return replace_it;
+    }
+    if (mapped_file_shrank(&info->cached.entry) ||
+        mapped_file_shrank(&info->cached_supplement.entry)) {
+        buffer_printf(&info->problem,
+                      "%s: its entry in the disk cache became unreadable while in use", file->path);
+        return "run `perf2db symbolize`";
     }
     if (supplement_path(file) && !info->supplement) {
         buffer_printf(&info->problem,

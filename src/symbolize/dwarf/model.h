@@ -2,6 +2,7 @@
 // workspace has its own reader over the same bytes. What was parsed is shared by all readers.
 #pragma once
 
+#include "elf/cached_image.h"
 #include "symbolize/dwarf/debug_info.h"
 #include "symbolize/dwarf/line_table.h"
 
@@ -65,6 +66,7 @@ struct reader {
     struct debug_info *info;
     struct workspace *workspace;
     struct libdw_handle main, supplement;
+    const void *last_unit; // see reader_note_unit
 
     struct hash_map path_ids;     // a unit and file number to its path in the workspace's strings
     struct hash_map name_numbers; // a scope, or a function's origin and a unit, to its names
@@ -85,6 +87,8 @@ struct internal_symbols {
 struct debug_info {
     const struct symbol_table *symbols;
     struct debug_image image, supplement_image;
+    struct cached_image cached, cached_supplement;
+    atomic_uint unit_visits;
     struct elf_file *supplement;
     bool has_skeletons;
     struct error *damage; // why all of it, or all from some unit on, is lost

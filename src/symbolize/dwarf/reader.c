@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 enum {
-    MAX_REFERENCE_HOPS = 16
+    MAX_REFERENCE_HOPS = 16,
+    UNITS_PER_RELEASE = 16,
 };
 
 static bool begin_dwarf(struct libdw_handle *handle, Elf *elf)
@@ -50,6 +51,29 @@ static bool libdw_can_read_file(const struct debug_image *image)
     return image->file->type != ET_REL && !supplement_path(image->file);
 }
 
+void reader_note_unit(struct reader *reader, const void *unit)
+{
+    struct debug_info *info = reader->info;
+    if (unit != reader->last_unit && ++info->unit_visits % UNITS_PER_RELEASE == 0) {
+        cached_image_release(&info->cached);
+        cached_image_release(&info->cached_supplement);
+    }
+    reader->last_unit = unit;
+}
+
+// To find a unit, libdw reads the headers of all before it, and the kernel maps the pages around
+// each. Done in one go, that would make most of a cached image resident.
+static bool begin_image(struct reader *reader, struct libdw_handle *handle,
+                        const struct debug_image *image)
+{
+    if (!begin_dwarf(handle, elf_image_begin(image->image)))
+        return false;
+    for (Dwarf_CU *unit = NULL;
+         !dwarf_get_units(handle->dwarf, unit, &unit, NULL, NULL, NULL, NULL);)
+        reader_note_unit(reader, unit);
+    return true;
+}
+
 bool reader_open(struct reader *reader)
 {
     const struct debug_info *info = reader->info;
@@ -58,11 +82,11 @@ bool reader_open(struct reader *reader)
     if (info->has_skeletons && libdw_can_read_file(&info->image) &&
         begin_from_path(&reader->main, info->image.file))
         return true;
-    if (!begin_dwarf(&reader->main, elf_image_begin(info->image.image)))
+    if (!begin_image(reader, &reader->main, &info->image))
         return false;
     if (!info->supplement)
         return true;
-    if (begin_dwarf(&reader->supplement, elf_image_begin(info->supplement_image.image)))
+    if (begin_image(reader, &reader->supplement, &info->supplement_image))
         dwarf_setalt(reader->main.dwarf, reader->supplement.dwarf);
     return reader->supplement.dwarf;
 }
@@ -114,6 +138,7 @@ static bool is_safe_to_seek_split_file(const struct elf_file *file, Dwarf_Die *s
 
 enum unit_problem reader_unit_die(struct reader *reader, const struct unit *unit, Dwarf_Die *die)
 {
+    reader_note_unit(reader, unit);
     if (!dwarf_offdie(reader->main.dwarf, unit->die_offset, die))
         return UNIT_DAMAGED;
     if (!unit->is_skeleton)

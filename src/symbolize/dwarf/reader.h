@@ -8,6 +8,10 @@ bool reader_open(struct reader *reader);
 // Forgets everything, so that the reader can be opened again.
 void reader_close(struct reader *reader);
 
+// Call it before reading in a unit, given by any pointer that stands for it. After every few units
+// it releases what was read from the disk cache, which keeps the resident set small.
+void reader_note_unit(struct reader *reader, const void *unit);
+
 // The DIE whose children describe the unit: for a skeleton, the one in its .dwo or .dwp file.
 enum unit_problem reader_unit_die(struct reader *reader, const struct unit *unit, Dwarf_Die *die);
 // The DIE of a function or an inlined call.

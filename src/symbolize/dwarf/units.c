@@ -58,6 +58,7 @@ static void add_ranges_of_units(struct reader *reader)
     struct debug_info *info = reader->info;
     Dwarf_Die die;
     for (size_t i = 0; i < info->units.count; i++) {
+        reader_note_unit(reader, &info->units.items[i]);
         if (dwarf_offdie(reader->main.dwarf, info->units.items[i].die_offset, &die) &&
             dwarf_tag(&die) != DW_TAG_invalid)
             die_add_ranges(info, &die, &info->all_ranges, i);
@@ -98,7 +99,10 @@ struct unit *unit_at(struct reader *reader, uint64_t address)
         pthread_mutex_unlock(&info->ranges_lock);
     }
     range = range ? range : range_index_find(&info->all_ranges, address);
-    return range ? &info->units.items[range->value] : NULL;
+    if (!range)
+        return NULL;
+    reader_note_unit(reader, &info->units.items[range->value]);
+    return &info->units.items[range->value];
 }
 
 const struct line_table *unit_lines(struct reader *reader, struct unit *unit)
