@@ -98,8 +98,6 @@ void elf_resolver_free(struct elf_resolver *resolver)
 
 static const struct symbol *find_plt_entry(struct elf_resolver *resolver, uint64_t address)
 {
-    if (!resolver->runtime || !is_plt_section(elf_file_code_section(resolver->runtime, address)))
-        return NULL;
     pthread_mutex_lock(&resolver->plt_lock);
     if (!resolver->has_read_plt)
         plt_read_entries(&resolver->plt, &resolver->plt_names, resolver->runtime,
@@ -152,7 +150,10 @@ static void name_by_symbol(const struct elf_resolver *resolver, struct workspace
 void elf_resolver_resolve(struct elf_resolver *resolver, struct workspace *workspace,
                           uint64_t address)
 {
-    if (resolver->dwarf)
+    bool is_in_plt =
+        resolver->runtime && is_plt_section(elf_file_code_section(resolver->runtime, address));
+    // The linker makes the PLT, so no unit describes it, and a miss would have them all read.
+    if (resolver->dwarf && !is_in_plt)
         debug_info_resolve(resolver->dwarf, workspace, address);
     if (!workspace->frames.count && resolver->go.function_count) {
         add_go_frames(resolver, workspace, address);
@@ -162,7 +163,7 @@ void elf_resolver_resolve(struct elf_resolver *resolver, struct workspace *works
     const struct symbol *symbol = symbol_table_find(&resolver->symbols, address);
     if (symbol && folding_apply(&resolver->folding, workspace, symbol))
         return;
-    const struct symbol *naming = symbol ? symbol : find_plt_entry(resolver, address);
+    const struct symbol *naming = !symbol && is_in_plt ? find_plt_entry(resolver, address) : symbol;
     if (naming)
         name_by_symbol(resolver, workspace, naming);
     namesakes_distinguish(&resolver->namesakes, workspace, symbol);

@@ -225,9 +225,8 @@ void debug_info_resolve(struct debug_info *info, struct workspace *workspace, ui
         if (workspace->no_inline)
             return;
     }
-    const struct line_row *row = line_table_find(unit_lines(reader, unit), address);
-    struct source_frame frame =
-        frame_at_line(reader, unit, scope, row ? row->file : UINT32_MAX, row ? row->line : 0);
+    struct line_row row = line_table_find(unit_lines(reader, unit), address);
+    struct source_frame frame = frame_at_line(reader, unit, scope, row.file, row.line);
     if (frame.name || frame.file || workspace->frames.count) {
         vector_push(&workspace->frames, frame);
         reverse_frames(workspace);

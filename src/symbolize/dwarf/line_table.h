@@ -11,18 +11,26 @@ struct line_row {
     uint32_t file, line;
 };
 
+// A row, and where the program goes on after it. Only every few rows get one: storing them all
+// would take more time and memory than running a short stretch again for each address.
+struct line_mark {
+    struct line_row row;
+    const uint8_t *next;
+};
+
 // Zero-initialised is empty.
 struct line_table {
     struct line_header header;
-    VECTOR(struct line_row) rows;
-    VECTOR(size_t) sequence_ends; // where each sequence's rows end
+    bool is_swapped;
+    VECTOR(struct line_mark) marks;
+    VECTOR(size_t) sequence_ends; // where each sequence's marks end
     struct range_index sequences; // the values index sequence_ends
 };
 
 // Runs the program at `offset` of .debug_line. False if it is damaged, which leaves the table
 // empty.
 bool line_table_read(struct line_table *table, const struct debug_image *image, uint64_t offset);
-// NULL if no sequence covers the address.
-const struct line_row *line_table_find(const struct line_table *table, uint64_t address);
+// If no sequence covers the address, the row's file is UINT32_MAX and its line 0.
+struct line_row line_table_find(const struct line_table *table, uint64_t address);
 size_t line_table_memory_size(const struct line_table *table);
 void line_table_deinit(struct line_table *table);
