@@ -18,7 +18,7 @@ FACETS = {
     "thread_costs": ["profile", "event", "process"],
     "stack_functions": ["profile_id", "dso", "directory"],
     "off_cpu_details": ["profile", "comm", "reason"],
-    "wakeup_details": ["profile", "comm", "waker_comm", "source"],
+    "wakeup_details": ["profile", "comm", "waker_comm", "woken_by"],
     "syscall_details": ["profile", "syscall", "error"],
     "call_details": ["profile", "function", "ended_by"],
     "merged_recordings": ["profile_id", "hostname"],

@@ -17,7 +17,7 @@ from queries import read_queries  # noqa: E402
 
 Config = dict[str, Any]
 
-SHARED_COLUMNS = {"profile_id": "BIGINT", "profile": "TEXT", "hostname": "TEXT", "event": "TEXT"}
+SHARED_COLUMNS = {"profile_id": "BIGINT", "profile": "TEXT", "hostname": "TEXT", "quantity": "TEXT"}
 COST_COLUMNS = {
     **SHARED_COLUMNS,
     **dict.fromkeys(["unit", "dso", "function"], "TEXT"),
@@ -34,9 +34,22 @@ SAMPLE_COLUMNS = {
     "wall_time_is_exact": "BOOLEAN",
 }
 
+# The dashboard chooses a quantity, so that cycles and cycles:P are the same. A hybrid processor has
+# an event for each kind of core, whose weight is its part of the whole. Of cpu-clock and task-clock,
+# which count the same time twice, only the default is kept.
+EVENTS_SQL = """SELECT profile_id, id AS event_id, is_default, recording_count,
+    total_period / nullif(sum(total_period) OVER (PARTITION BY profile_id, quantity), 0) AS weight
+FROM events e WHERE is_default OR NOT EXISTS (
+    SELECT 1 FROM events WHERE profile_id = e.profile_id AND quantity = e.quantity AND is_default)"""
+
+
+def weighted(view: str) -> str:
+    return f"SELECT * FROM {view} JOIN ({EVENTS_SQL}) kept USING (profile_id, event_id)"
+
+
 # Superset sorts an axis by its text, so each label value gets its place in time before it.
 # A guessed time orders nothing: such a profile follows those that were imported before it.
-TREND_SQL = """SELECT c.*, recordings, point FROM label_costs c JOIN (
+TREND_SQL = f"""SELECT c.*, recordings, point FROM ({weighted("label_costs")}) c JOIN (
     SELECT key, value,
         to_char(row_number() OVER (PARTITION BY key
             ORDER BY coalesce(min(exact_at), min(latest_at)) NULLS FIRST, min(position)), 'FM000')
@@ -49,21 +62,25 @@ TREND_SQL = """SELECT c.*, recordings, point FROM label_costs c JOIN (
         FROM profiles
     ) dated ON dated.id = profile_id GROUP BY key, value
 ) points USING (key, value) JOIN (
-    SELECT key, value, name AS event, sum(coalesce(recording_count, 1)) AS recordings
-    FROM (SELECT DISTINCT key, value, event_id FROM label_costs) counted
-    JOIN events ON id = event_id GROUP BY key, value, name
-) sizes USING (key, value, event)"""
+    SELECT key, value, quantity, sum(coalesce(recording_count, 1)) AS recordings
+    FROM (SELECT DISTINCT key, value, quantity, profile_id, recording_count
+        FROM ({weighted("label_costs")}) c) counted
+    GROUP BY key, value, quantity
+) sizes USING (key, value, quantity)"""
 TREND_COLUMNS = {**COST_COLUMNS, "key": "TEXT", "point": "TEXT", "recordings": "BIGINT"}
 
 # DISTINCT counts a stack once, however many of its functions lie in the directory.
-DIRECTORY_SQL = """SELECT profile_id, event, directory, share
+DIRECTORY_SQL = f"""SELECT profile_id, quantity, directory, share, weight
 FROM (SELECT DISTINCT profile_id, stack_id, directory FROM stack_functions) d
-JOIN stack_costs USING (profile_id, stack_id) WHERE directory IS NOT NULL"""
+JOIN ({weighted("stack_costs")}) c USING (profile_id, stack_id) WHERE directory IS NOT NULL"""
 DIRECTORY_COLUMNS = {
     "profile_id": "BIGINT",
-    **dict.fromkeys(["event", "directory"], "TEXT"),
+    **dict.fromkeys(["quantity", "directory"], "TEXT"),
     "share": "DOUBLE PRECISION",
 }
+
+# Sorts the filter of events so that it starts with the newest profile's default.
+NEWEST_DEFAULT = {"metric_name": "newest", "expression": "max(2 * profile_id + is_default::int)"}
 
 # Built-in queries that are shown as tables: the title, the columns of text, and those of numbers.
 # The first number ranks the rows.
@@ -90,14 +107,14 @@ def identity(name: str) -> Config:
     return {"uuid": str(uuid.uuid5(uuid.NAMESPACE_OID, f"perf2db {name}")), "version": "1.0.0"}
 
 
-def dataset(name: str, schema: str, columns: dict[str, str], sql: str | None = None) -> Config:
+def dataset(name: str, schema: str, columns: dict[str, str], sql: str, *metrics: Config) -> Config:
     return {
         **identity(name),
         "table_name": name,
         "schema": schema,
         "sql": sql,
         "database_uuid": identity("database")["uuid"],
-        "metrics": [],
+        "metrics": metrics,
         "columns": [
             {"column_name": column, "type": kind, "is_dttm": kind == "TIMESTAMPTZ"}
             for column, kind in columns.items()
@@ -129,7 +146,7 @@ def table(name: str, source: str, **params: Any) -> Config:
 def ranking(name: str, source: str, groups: list[str], shares: dict[str, str]) -> Config:
     """A table of shares in percent, in the order of the first."""
     metrics = [
-        expression(label, f"round(100 * sum({column})::numeric, 2)")
+        expression(label, f"round(100 * sum({column} * weight)::numeric, 2)")
         for label, column in shares.items()
     ]
     order = {"timeseries_limit_metric": metrics[0], "order_desc": True}
@@ -143,6 +160,7 @@ def query_table(name: str) -> Config:
         name,
         query_mode="raw",
         all_columns=[*texts.split(), *numbers.split()],
+        column_config={"total_ms": {"d3NumberFormat": ",.1f"}},
         order_by_cols=[json.dumps([numbers.split()[0], False])],
     )
 
@@ -180,7 +198,7 @@ def charts() -> dict[str, Config]:
             "Total cost by source directory", "directory_costs", ["directory"], {"Total %": "share"}
         ),
         "threads": chart(
-            "Threads: samples in each tenth of a second (not of merged profiles)",
+            "Threads over time: samples in each tenth of a second",
             "sample_details",
             "echarts_timeseries_bar",
             x_axis=expression("Seconds", "floor(seconds * 10) / 10"),
@@ -206,11 +224,12 @@ def choice(title: str, source: str, column: str, excluded: list[int]) -> Config:
             "multiSelect": False,
             "enableEmptyFilter": True,
             "defaultToFirstItem": True,
-            "sortAscending": column != "profile_id",
+            "sortAscending": column == "key",
         },
         "requiredFirst": True,
         "defaultDataMask": {"extraFormData": {}, "filterState": {}, "ownState": {}},
-        "cascadeParentIds": ["NATIVE_FILTER-profile_id"] if column == "event" else [],
+        "cascadeParentIds": ["NATIVE_FILTER-profile_id"] if column == "quantity" else [],
+        "sortMetric": NEWEST_DEFAULT["metric_name"] if column == "quantity" else None,
         "scope": {"rootPath": ["ROOT_ID"], "excluded": excluded},
     }
 
@@ -241,7 +260,7 @@ def files(uri: str, schema: str) -> dict[str, Config]:
     numbers = {name: number for number, name in enumerate(shown, 1)}
     filters = [
         choice("Profile", "function_costs", "profile_id", excluded=[numbers["trend"]]),
-        choice("Event", "function_costs", "event", excluded=[numbers[n] for n in QUERY_TABLES]),
+        choice("Event", "function_costs", "quantity", excluded=[numbers[n] for n in QUERY_TABLES]),
         choice("Label", "label_trend", "key", [numbers[n] for n in shown if n != "trend"]),
     ]
     return {
@@ -253,8 +272,12 @@ def files(uri: str, schema: str) -> dict[str, Config]:
             "allow_csv_upload": False,
             "extra": {},
         },
-        "datasets/perf2db/functions": dataset("function_costs", schema, COST_COLUMNS),
-        "datasets/perf2db/samples": dataset("sample_details", schema, SAMPLE_COLUMNS),
+        "datasets/perf2db/functions": dataset(
+            "function_costs", schema, COST_COLUMNS, weighted("function_costs"), NEWEST_DEFAULT
+        ),
+        "datasets/perf2db/samples": dataset(
+            "sample_details", schema, SAMPLE_COLUMNS, weighted("sample_details")
+        ),
         "datasets/perf2db/trend": dataset("label_trend", schema, TREND_COLUMNS, TREND_SQL),
         "datasets/perf2db/directories": dataset(
             "directory_costs", schema, DIRECTORY_COLUMNS, DIRECTORY_SQL

@@ -127,7 +127,7 @@ def test_superset(releases, tmp_path):
         uri = f"postgresql://loader@127.0.0.1:{server.port}/{str(database).rpartition('/')[2]}"
         environment = set_up_superset(tmp_path, uri, password)
         command = tool("superset"), "run", "--with-threads"
-        with serving(*command, env=environment) as site, open_browser(1400, 1700) as browser:
+        with serving(*command, env=environment) as site, open_browser(1600, 1570) as browser:
 
             def find(selector):
                 return browser.find_elements("css selector", selector)

@@ -71,6 +71,24 @@ def test_superset_means_are_of_recordings_merged_or_not(postgres, tmp_path):
     assert postgres.rows(f"{shares} where profile_id = 1 group by 1") == [("/src/", 1)]
 
 
+def test_superset_counts_a_quantity_once(postgres, tmp_path):
+    library = Library(tmp_path / "libtoy.so", NAMES)
+    recording = library.recording()
+    clocks = [
+        recording.event(name, w.BASIC | w.CALLCHAIN, config=config)
+        for config, name in enumerate(["cpu-clock", "task-clock"])
+    ]
+    library.start(recording)
+    for event in clocks:
+        recording.sample(callchain=library.chain(["main"]), event=event, period=1000)
+    perf2db(recording.write(tmp_path / "perf.data"), "-o", postgres)
+    costs = SUPERSET["weighted"]("function_costs")
+    sums = (
+        f"select quantity, sum(self_period), sum(self_share * weight) from ({costs}) t group by 1"
+    )
+    assert postgres.rows(sums) == [("cpu-clock", 1000, 1)]
+
+
 def test_grafana_and_datasette_show_wall_time(tmp_path):
     database = tmp_path / "shop.db"
     store_wait(Library(tmp_path / "libtoy.so", NAMES), database, 3000)
