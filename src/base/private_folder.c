@@ -24,12 +24,12 @@ struct private_folder {
     size_t added_count;
 };
 
-void make_parent_folders(const char *path)
+void make_parent_folders(const char *path, mode_t permissions)
 {
     char *copy = xstrdup(path);
     for (char *slash = copy; (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
-        if (mkdir(copy, 0700) != 0 && errno == ENAMETOOLONG)
+        if (mkdir(copy, permissions) != 0 && errno == ENAMETOOLONG)
             break;
     }
     free(copy);
@@ -64,7 +64,7 @@ const char *private_folder_path(const struct private_folder *folder)
     return folder->path;
 }
 
-// Its own session keeps it from the signals that end the job.
+// Runs in the child process. It gets a session of its own, so that Ctrl-C does not end it too.
 __attribute__((noreturn)) static void remove_at_end(const char *path, int lifeline)
 {
     setsid();

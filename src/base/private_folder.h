@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 
+#include <sys/stat.h>
+
 struct private_folder;
 
 // Only chooses its name, which nobody can guess.
@@ -14,6 +16,6 @@ MUST_CHECK struct error *private_folder_add(struct private_folder *folder, char 
 void private_folder_free(struct private_folder *folder); // takes NULL too
 
 // Makes the folders that a file at `path` needs. If that fails, making the file will say why.
-void make_parent_folders(const char *path);
+void make_parent_folders(const char *path, mode_t permissions);
 // Follows no links.
 void remove_tree(const char *path);

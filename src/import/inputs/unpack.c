@@ -55,8 +55,8 @@ bool unpack_file(struct archive_reader *reader, const struct archive_member *mem
     return true;
 }
 
-// A binary is filed under the build id that it has. A kernel's symbol table has none, and perf's
-// cache keeps it in a folder that is named after the kernel's.
+// Moves a binary into the build-id cache, under the build id that is in the file. A copy of
+// kallsyms has no build id, but in perf's cache its folder is named after that of the kernel.
 static void file_in_cache(const char *path, const char *member_name, const char *cache)
 {
     struct elf_file *file = NULL;
@@ -71,7 +71,7 @@ static void file_in_cache(const char *path, const char *member_name, const char 
                             : elf_file_has_dwarf(file) || !elf_file_has_code(file) ? "debug"
                                                                                    : "elf";
         char *place = xasprintf("%s/.build-id/%.2s/%s/%s", cache, text, text + 2, entry);
-        make_parent_folders(place);
+        make_parent_folders(place, S_IRWXU);
         rename(path, place);
         free(place);
     }
@@ -95,7 +95,7 @@ static void unpack_binary(struct archive_reader *reader, const struct archive_me
 static struct error *unpack_recording(struct archive_reader *reader,
                                       const struct archive_member *member, const char *path)
 {
-    make_parent_folders(path);
+    make_parent_folders(path, S_IRWXU);
     SCOPED(buffer_deinit) struct buffer place = {0};
     buffer_append_text(&place, path);
     if (access(path, F_OK) == 0)
@@ -105,14 +105,15 @@ static struct error *unpack_recording(struct archive_reader *reader,
     return NULL;
 }
 
-// Links are not made. One that leads to another member loses nothing by that.
+// Symbolic links are never unpacked. That is harmless for a link to another member, which is
+// imported anyway. Any other link that is named like a recording is reported.
 static void check_links(struct unpacked *unpacked, const struct buffer *links, const char *folder)
 {
     for (size_t at = 0; at < links->size;) {
         const char *name = links->bytes + at, *link = name + strlen(name) + 1;
         at += strlen(name) + strlen(link) + 2;
         char *path = path_below(folder, name);
-        make_parent_folders(path);
+        make_parent_folders(path, S_IRWXU);
         char *target = xasprintf("%.*s%s", (int)(path_last_part(path) - path), path, link);
         if (link[0] == '/' || access(target, F_OK) != 0)
             vector_push(

@@ -386,6 +386,9 @@ def test_files_are_no_more_readable_than_the_source(library, tmp_path, mode):
         export(source, tmp_path / str(number), umask=0o022)
         written = (tmp_path / str(number)).rglob("*.parquet")
         assert {stat.S_IMODE(file.stat().st_mode) for file in written} == {mode}
+        # An engine that runs as another user must be able to reach the files that it may read.
+        folders = [tmp_path / str(number), *(tmp_path / str(number)).rglob("*/")]
+        assert {stat.S_IMODE(folder.stat().st_mode) for folder in folders} == {0o755}
 
 
 @pytest.mark.parametrize(

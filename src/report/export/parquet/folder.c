@@ -71,7 +71,7 @@ static struct error *move_file(const char *folder, uint64_t token, const char *n
     SCOPED(buffer_deinit) struct buffer to = {0};
     if (access(staged_path(&from, folder, token, table), F_OK) != 0 && errno == ENOENT)
         return NULL;
-    make_parent_folders(final_path(&to, folder, name, table));
+    make_parent_folders(final_path(&to, folder, name, table), ACCESSPERMS);
     return rename(from.bytes, to.bytes) == 0 ? NULL : error_from_errno("%s", to.bytes);
 }
 
@@ -84,7 +84,8 @@ static struct error *finish_commit(const char *folder)
     char *name;
     uint64_t token = strtoull(buffer_text(&commit), &name, 16);
     name += strspn(name, " ");
-    // A table comes after those that it refers to.
+    // Tables are moved in the order of the schema, so a reader never sees a reference to a row that
+    // is not there yet. Profiles come last, which shows that the export is whole.
     for (enum table table = TABLE_PROFILES + 1; table < TABLE_COUNT; table++)
         TRY(move_file(folder, token, name, table));
     TRY(move_file(folder, token, name, TABLE_PROFILES));
@@ -93,7 +94,7 @@ static struct error *finish_commit(const char *folder)
                                                           : error_from_errno("%s", path.bytes);
 }
 
-// A hidden file may be one that a running exporter writes, where files cannot be without a name.
+// Hidden files are kept: on a file system without unnamed files, a running exporter writes to them.
 static void remove_abandoned_files(const char *folder)
 {
     SCOPED(buffer_deinit) struct buffer path = {0};
@@ -120,7 +121,7 @@ static struct error *require_selection(const char *folder, const char *selection
 struct error *folder_lock(struct folder_lock *lock, const char *folder, const char *selection)
 {
     SCOPED(buffer_deinit) struct buffer path = {0};
-    make_parent_folders(staged_path(&path, folder, 0, TABLE_PROFILES));
+    make_parent_folders(staged_path(&path, folder, 0, TABLE_PROFILES), ACCESSPERMS);
     lock->descriptor =
         open(own_path(&path, folder, "lock"), O_RDWR | O_CREAT | O_CLOEXEC, DEFFILEMODE);
     if (lock->descriptor < 0 || flock(lock->descriptor, LOCK_EX) != 0)

@@ -42,8 +42,8 @@ static bool export_exists(const char *folder, const char *name)
     return access(buffer_text(&path), F_OK) == 0 || errno != ENOENT;
 }
 
-// A line has the export's name, the fingerprint, whether it is filtered, the count of samples and
-// the lineage. This leaves just the name in `line`.
+// A line has five fields: the export's name, the fingerprint, whether it is filtered, the count of
+// samples and the lineage. They are split in place, so afterwards `line` is just the name.
 static enum holding judge_line(char *line, const char *folder, const struct ledger_key *key,
                                const struct ledger_entry *entry)
 {
@@ -98,7 +98,7 @@ struct error *ledger_add(const char *folder, const struct ledger_entry *entry,
     SCOPED(ledger_key_deinit) struct ledger_key key;
     TRY(ledger_key_init(&key, folder, entry));
     const char *path = buffer_text(&key.paths[0]), *alias = buffer_text(&key.paths[1]);
-    make_parent_folders(path);
+    make_parent_folders(path, ACCESSPERMS);
     FILE *file = fopen(path, "ae");
     if (!file)
         return error_from_errno("%s", path);
