@@ -59,7 +59,8 @@ static struct error *refuse_option(const spec_vector *specs, const char *word)
     return error_new("unknown or ambiguous option %.*s", (int)strcspn(word, "="), word);
 }
 
-// After an unset shell variable, an option takes the target for its value, password and all.
+// If a shell variable is unset, as in `--name $NAME postgresql://...`, the option takes the target
+// for its value. That may hold a password, so it must be neither shown nor stored.
 static struct error *refuse_misplaced_uri(const struct option_spec *spec, const char *value)
 {
     if (!spec->value_name || strcmp(spec->value_name, "TARGET") == 0 ||

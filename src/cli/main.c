@@ -40,8 +40,8 @@ static bool is_one_slip_from(const char *word, const char *name)
            (word[0] == name[1] && word[1] == name[0] && strcmp(word + 2, name + 2) == 0);
 }
 
-// Else a wrong command would count as a missing INPUT, and the TARGET after it would be imported.
-// `next_word` may be NULL.
+// Without this check, a mistyped command would be taken for an input file, and the database after
+// it would be imported. `next_word` may be NULL.
 static bool refuse_wrong_command(const char *word, const char *next_word)
 {
     if (word[strspn(word, "abcdefghijklmnopqrstuvwxyz")] || access(word, F_OK) == 0)

@@ -65,7 +65,7 @@ static enum exit_status import_source(struct report_run *run, const char *source
     if (import.advised_symbolize)
         message_note(
             "  `perf2db symbolize` is for databases: here, give its options to this command.");
-    // Who names a folder asks about all that is in it.
+    // A question about a folder is about all its recordings, and not only the newest.
     struct profile_filter *chosen = &run->request.filters[SIDE_CHOSEN];
     chosen->takes_all |= !run->request.compares;
     return status;

@@ -38,7 +38,8 @@ static bool may_be_after(const struct conversion *conversion, int64_t wall_ns, u
            wall_ns - (clock_ns(CLOCK_REALTIME) - uptime_ns) + margin_ns > (int64_t)time_ns;
 }
 
-// A copy's time says nothing of when perf ended, unless the copy was given the original's time.
+// Whether the recording's modification time is when perf finished it. That holds for the original
+// file, and for a copy that was given the original's time, but not for any other copy.
 static bool has_perfs_own_time(const struct conversion *conversion, int64_t mapped_ns)
 {
     const char *path = conversion->origin.recording_path;
@@ -75,7 +76,8 @@ static void check_file(struct conversion *conversion, struct dso_identity *ident
         dso_is_injected_code(identity->path) || stat(identity->path, &status) != 0)
         return;
     bool is_other_file = is_successor(identity, &status);
-    // At the same path of another file system, this is a container's file or the host's.
+    // Another file system has a file at this path, as a host has for a container's. Nothing was
+    // replaced then.
     if (identity->inode && !is_other_file && status.st_ino != identity->inode)
         return;
     int64_t written_ns = file_changed_ns(&status);

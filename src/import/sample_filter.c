@@ -2,7 +2,7 @@
 
 #include "profile/event_match.h"
 
-enum verdict {
+enum symbol_verdict {
     VERDICT_DROP = 1,
     VERDICT_KEEP,
 };

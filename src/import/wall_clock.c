@@ -1,6 +1,7 @@
-// A recording does not name its boot, and a host, a kernel and a time within the uptime would fit
-// an earlier boot just as well. So nothing may contradict the present boot, and in addition the
-// recording must agree with it in something that differs from one boot to the next.
+// A recording does not say in which boot it was made. Its host name, its kernel and a time within
+// the uptime would fit an earlier boot just as well. So two things are required: nothing in it may
+// contradict the present boot, and it must agree with this boot in something that differs from one
+// boot to the next, such as the kernel's random address.
 #include "import/wall_clock.h"
 
 #include "base/clock.h"
@@ -177,7 +178,8 @@ bool wall_clock_offset(const struct conversion *conversion, int64_t *offset_ns)
     if (is_near(info->modified_ns ? info->modified_ns : wall_ns, period) ||
         was_written_in(file, period) || original_was_written_in(conversion, file, period))
         return true;
-    // The rest shows only the boot. If the machine has slept, nothing says when.
+    // The remaining signs prove the boot, but not the time. The clock stands still during suspend,
+    // so they do not help if the machine has slept.
     bool has_slept = uptime_ns - clock_ns(CLOCK_MONOTONIC) > second / 10;
     return !has_slept && ((now.time_zero && info->tsc.zero == now.time_zero) ||
                           is_random_kernel_address(info->arch, address) ||

@@ -24,8 +24,9 @@ static const struct mapping *code_at(const struct process *process, uint64_t add
     return is_code && holds(mapping, address) ? mapping : NULL;
 }
 
-// perf does not record munmap, so a JIT may have been given the place of an unloaded library. But
-// the program stays loaded, and a JIT would hardly take whole huge pages within a library's code.
+// Anonymous memory on top of a file's code is not always moved code. perf does not record munmap,
+// so it may be a JIT's, in the place of an unloaded library. It counts as moved if it covers the
+// main program, which is never unloaded, or if it is whole huge pages within one library's code.
 void moved_code_note(const struct process *process, struct mapping *mapping)
 {
     const struct mapping *first = code_at(process, mapping->start);
@@ -48,8 +49,8 @@ const struct mapping *moved_code_find(const struct process *process, const struc
         return holds(mapping->moved_from, address) ? mapping->moved_from : NULL;
     if (mapping->start_ns || !is_huge(mapping))
         return NULL;
-    // It was moved before the recording began. What is left of the file's code then borders on the
-    // huge pages, where else the file's other segments would be.
+    // The code was moved before the recording began, so its first mapping was never seen. What is
+    // left of the file's code then lies directly before or after the huge pages.
     const struct mapping *before = code_at(process, mapping->start - 1);
     const struct mapping *after = code_at(process, mapping->start + mapping->size);
     if (after && !after->start_ns && after->file_offset >= mapping->size)

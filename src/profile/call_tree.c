@@ -93,7 +93,8 @@ void call_nodes_walk(const struct call_node *nodes, size_t count, node_visitor *
         enter(context, id, nodes[id - 1]);
         uint32_t next = links[id].first_child;
         for (; !next && id; id = nodes[id - 1].parent_id) {
-            leave(context, id, nodes[id - 1]);
+            if (leave)
+                leave(context, id, nodes[id - 1]);
             next = links[id].next_sibling;
         }
         id = next;

@@ -66,7 +66,8 @@ static inline uint32_t call_tree_location_id(const struct call_tree *tree, uint3
 
 typedef void node_visitor(void *context, uint32_t id, struct call_node node);
 
-// Visits `nodes` depth first: `enter` before a node's descendants, and `leave` after them.
+// Visits `nodes` depth first: `enter` before a node's descendants, and `leave` after them. `leave`
+// may be NULL.
 void call_nodes_walk(const struct call_node *nodes, size_t count, node_visitor *enter,
                      node_visitor *leave, void *context);
 

@@ -48,7 +48,8 @@ struct error *repeats_find(struct store *store, struct stored_import *imports, s
     recording_list list = {0};
     struct error *error = NULL;
     for (size_t i = 0; i < ordered.count && !error; i++) {
-        // Without filters, a second import of a merged recording would have been a duplicate.
+        // A merged profile can share a recording only with a filtered import, since any other would
+        // have been refused as a duplicate. So its recordings need not be read if there is none.
         if (ordered.items[i]->is_merged && !has_filtered)
             continue;
         size_t earlier_count = keys.strings.count, known = 0;

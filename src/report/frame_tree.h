@@ -1,4 +1,6 @@
-// A call tree of named frames, inlined ones included. Profiles merge in it by name.
+// A call tree of named frames, inlined ones included, into which several profiles are added by
+// name. The flame graphs and the exports draw from it. profile/paths.h is different: it keeps no
+// tree of names, only a hash and a set of functions for each stack of one profile.
 #pragma once
 
 #include "report/selection/scope.h"
@@ -49,7 +51,7 @@ struct tree_sample {
     bool is_wait; // it lasts as long as its period, and a range of time keeps only its part of it
 };
 
-// Hears of each cost that goes into a tree, exactly once.
+// Is called exactly once for each cost that goes into a tree.
 struct tree_listener {
     void (*begin_profile)(void *context, const struct scoped_profile *scoped); // may be NULL
     void (*add_sample)(void *context, const struct tree_sample *sample);

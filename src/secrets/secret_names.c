@@ -37,7 +37,8 @@ static bool ends_with_secret(const char *part, size_t length)
 
 bool is_secret_name(const char *name, size_t length, bool is_in_query)
 {
-    // A name with one of these at its start or end only tells about a secret.
+    // A name that starts or ends like this, such as password_file, is about a secret but holds
+    // none.
     static const char harmless_starts[] = " no skip ask max min num use ";
     static const char harmless_ends[] =
         " file path dir stdin fd env name id count length len limit size type url uri endpoint ttl "

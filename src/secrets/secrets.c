@@ -13,7 +13,7 @@ enum {
     SHORTEST_USER_TOKEN = 20, // a URI's user that is this long, and has no password, is a token
 };
 
-struct scan {
+struct command_scan {
     const char *start, *end; // a NUL stands before the start, and two at the end
     const char *copied;      // what is before this has been written
     struct buffer out;
@@ -40,7 +40,7 @@ static const char *name_end(const char *at)
 }
 
 // Returns `to`.
-static const char *mask(struct scan *scan, const char *from, const char *to)
+static const char *mask(struct command_scan *scan, const char *from, const char *to)
 {
     if (from < to) {
         buffer_append(&scan->out, scan->copied, (size_t)(from - scan->copied));
@@ -84,7 +84,7 @@ static const char *word_end(const char *at, const char *stops)
     return at;
 }
 
-static const char *mask_value(struct scan *scan, const char *name, const char *value,
+static const char *mask_value(struct command_scan *scan, const char *name, const char *value,
                               const char *stops)
 {
     if (!*stops && scan->has_arguments && (name == scan->argument || !value[-1]))
@@ -108,7 +108,7 @@ static const char *mask_value(struct scan *scan, const char *name, const char *v
 }
 
 // The value of an option that stands alone, or NULL.
-static const char *next_word(const struct scan *scan, const char *at)
+static const char *next_word(const struct command_scan *scan, const char *at)
 {
     if (at >= scan->end || !is_blank(*at))
         return NULL;
@@ -119,7 +119,7 @@ static const char *next_word(const struct scan *scan, const char *at)
 // The functions that follow return where the scan goes on, or NULL if they do not apply.
 
 // `at` follows the "://".
-static const char *mask_user_info(struct scan *scan, const char *at)
+static const char *mask_user_info(struct command_scan *scan, const char *at)
 {
     const char *colon = NULL, *sign = NULL;
     for (const char *c = at;
@@ -138,7 +138,7 @@ static const char *mask_user_info(struct scan *scan, const char *at)
 }
 
 // Go's MySQL driver takes user:password@tcp(host).
-static const char *mask_data_source(struct scan *scan, const char *colon)
+static const char *mask_data_source(struct command_scan *scan, const char *colon)
 {
     for (const char *c = colon; *colon == ':' && c < colon + MAX_LOOKAHEAD && !is_blank(*c); c++)
         if (strncmp(c, "@tcp(", 5) == 0 || strncmp(c, "@unix(", 6) == 0)
@@ -146,7 +146,7 @@ static const char *mask_data_source(struct scan *scan, const char *colon)
     return NULL;
 }
 
-static const char *mask_program_option(struct scan *scan, const char *name, size_t length)
+static const char *mask_program_option(struct command_scan *scan, const char *name, size_t length)
 {
     const struct secret_option *option = scan->option;
     if (!option || !is_blank(name[-1]))
@@ -169,7 +169,7 @@ static const char *mask_program_option(struct scan *scan, const char *name, size
 }
 
 // NAME=VALUE, "NAME": VALUE, a header, --NAME VALUE, or SQL's PASSWORD 'VALUE'.
-static const char *mask_named_value(struct scan *scan, const char *name, size_t length)
+static const char *mask_named_value(struct command_scan *scan, const char *name, size_t length)
 {
     const char *end = name + length;
     bool is_in_query = is_one_of(name[-1], "?&");
@@ -209,7 +209,7 @@ static const char *mask_named_value(struct scan *scan, const char *name, size_t 
     return mask_value(scan, name, value, is_quoted ? ",}" : stops);
 }
 
-static const char *scan_name(struct scan *scan, const char *name)
+static const char *scan_name(struct command_scan *scan, const char *name)
 {
     const char *end = name_end(name), *next;
     size_t length = (size_t)(end - name);
@@ -239,11 +239,11 @@ static char *mask_all(const char *text, size_t size, bool has_arguments)
 {
     char *copy = xcalloc(size + 3, 1);
     memcpy(copy + 1, text, size);
-    struct scan scan = {.start = copy + 1,
-                        .end = copy + 1 + size,
-                        .copied = copy + 1,
-                        .has_arguments = has_arguments,
-                        .argument = copy + 1};
+    struct command_scan scan = {.start = copy + 1,
+                                .end = copy + 1 + size,
+                                .copied = copy + 1,
+                                .has_arguments = has_arguments,
+                                .argument = copy + 1};
     for (const char *at = scan.start; at < scan.end;) {
         if (!*at)
             scan.argument = introduces_script(scan.argument) ? NULL : at + 1;

@@ -10,7 +10,7 @@ enum {
 };
 
 // A value of workspace.folded_name_ids is the id of a name times NAME_ID_UNIT, plus one of these.
-enum verdict {
+enum fold_verdict {
     NOT_FOLDED = 1,
     FOLDED,
     FOLDED_INSTANTIATIONS, // of one template, so they share their lines
@@ -138,7 +138,7 @@ static void keep_distinct(struct workspace *workspace, struct source_frames *fun
 
 static uint32_t describe(struct workspace *workspace, const struct source_frames *functions)
 {
-    enum verdict verdict = FOLDED_INSTANTIATIONS;
+    enum fold_verdict verdict = FOLDED_INSTANTIATIONS;
     struct buffer *name = &workspace->scratch;
     name->size = 0;
     for (size_t i = 0; i < functions->count; i++) {

@@ -11,8 +11,8 @@ enum {
 };
 
 // Either a task, which the pool frees, or the calls of work_pool_run_all, on that function's stack.
-struct job {
-    TAILQ_ENTRY(job) link;
+struct pool_job {
+    TAILQ_ENTRY(pool_job) link;
     void (*run_task)(void *context);
     void (*run_index)(void *context, size_t index);
     void *context;
@@ -22,7 +22,7 @@ struct job {
 struct work_pool {
     pthread_mutex_t lock;
     pthread_cond_t has_work, job_finished;
-    TAILQ_HEAD(, job) jobs;
+    TAILQ_HEAD(, pool_job) jobs;
     size_t waiting_calls;
     unsigned thread_count, started_threads, busy_threads;
     unsigned waiter_count;
@@ -47,7 +47,7 @@ unsigned work_pool_thread_count(const struct work_pool *pool)
 }
 
 // Makes the job's next call. The lock is held before and after.
-static void run_next(struct work_pool *pool, struct job *job)
+static void run_next(struct work_pool *pool, struct pool_job *job)
 {
     size_t index = job->started++;
     pool->waiting_calls--;
@@ -65,8 +65,8 @@ static void run_next(struct work_pool *pool, struct job *job)
 
 static void run_waiting(struct work_pool *pool)
 {
-    for (struct job *job; (job = TAILQ_FIRST(&pool->jobs));) {
-        struct job *task = job->run_task ? job : NULL;
+    for (struct pool_job *job; (job = TAILQ_FIRST(&pool->jobs));) {
+        struct pool_job *task = job->run_task ? job : NULL;
         run_next(pool, job); // NOLINT(clang-analyzer-unix.Malloc): a task has left the list
         free(task);
     }
@@ -119,8 +119,8 @@ static void wake_workers(struct work_pool *pool, size_t new_calls)
 
 void work_pool_submit(struct work_pool *pool, void (*run)(void *context), void *context)
 {
-    struct job *job = xmalloc(sizeof *job);
-    *job = (struct job){.run_task = run, .context = context, .count = 1};
+    struct pool_job *job = xmalloc(sizeof *job);
+    *job = (struct pool_job){.run_task = run, .context = context, .count = 1};
     pthread_mutex_lock(&pool->lock);
     TAILQ_INSERT_TAIL(&pool->jobs, job, link);
     wake_workers(pool, 1);
@@ -147,7 +147,7 @@ void work_pool_run_all(struct work_pool *pool, void (*run)(void *context, size_t
 {
     if (!count)
         return;
-    struct job job = {.run_index = run, .context = context, .count = count};
+    struct pool_job job = {.run_index = run, .context = context, .count = count};
     pthread_mutex_lock(&pool->lock);
     // Ahead of the tasks, since a task is waiting for it.
     TAILQ_INSERT_HEAD(&pool->jobs, &job, link);

@@ -115,7 +115,8 @@ static enum frame_gap judge(struct gap_finder *gaps, const struct fp_step *step)
     struct findings found = search_frame(gaps, step);
     if (found.has_skipped_caller && rule_cache_has_cfi(step->rules, step->caller_place))
         return GAP_LIKELY;
-    // If the rest of the frame has the size that it has at that call, the address is not left over.
+    // The top of the stack may hold a stale return address. It is a live one if the rest of the
+    // frame has exactly the size that its function's frame was seen to have at that call.
     if (found.top && hash_map_get(&gaps->frame_sizes, found.top, 0) == size - arch->word_size + 1)
         return GAP_BEFORE_PROLOGUE;
     if (found.has_nearer_call)

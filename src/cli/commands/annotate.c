@@ -61,12 +61,9 @@ static struct error *write_listing(struct report_run *run, struct annotate *anno
 {
     const struct arguments *arguments = run->arguments;
     SCOPED(annotation_deinit)
-    struct annotation annotation = {
-        .function = arguments_value(arguments, "function"),
-        .dso = arguments_value(arguments, "dso"),
-        .wants_instructions = arguments_has(arguments, "asm"),
-        .symbolizer = symbolizer,
-    };
+    struct annotation annotation;
+    annotation_init(&annotation, arguments_value(arguments, "function"),
+                    arguments_value(arguments, "dso"), arguments_has(arguments, "asm"), symbolizer);
     TRY(annotation_count(&annotation, &run->scope));
     struct output_file file;
     TRY(report_run_open_output(run, &file));

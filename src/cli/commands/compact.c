@@ -13,17 +13,17 @@
 #include <stdio.h>
 
 enum {
-    // Each round but the last met a group that another program had just changed.
+    // If another program changes a group meanwhile, the plan is made again, up to this often.
     MAX_ROUNDS = 5
 };
 
-struct job {
+struct compact_job {
     struct compaction_rule rule;
     bool is_dry;
     size_t group_count, profile_count, failed_count;
 };
 
-static void job_deinit(struct job *job)
+static void job_deinit(struct compact_job *job)
 {
     vector_each (key, &job->rule.by_keys)
         free((char *)*key);
@@ -44,7 +44,7 @@ static struct error *parse_keys(struct compaction_rule *rule, const char *list)
     }
 }
 
-static struct error *parse_job(struct job *job, const struct arguments *arguments)
+static struct error *parse_job(struct compact_job *job, const struct arguments *arguments)
 {
     if (arguments->operands.count != 1)
         return error_new("compact takes one database");
@@ -73,7 +73,7 @@ static void describe_group(const struct compaction_group *group, struct buffer *
 }
 
 // A group that fails does not stop the others. Returns false if it has to be planned again.
-static bool compact_group(struct job *job, struct store *store,
+static bool compact_group(struct compact_job *job, struct store *store,
                           const struct compaction_group *group)
 {
     SCOPED(buffer_deinit) struct buffer text = {0};
@@ -99,7 +99,7 @@ static bool compact_group(struct job *job, struct store *store,
     return true;
 }
 
-static void note_outcome(const struct job *job, const struct compaction_plan *plan)
+static void note_outcome(const struct compact_job *job, const struct compaction_plan *plan)
 {
     if (job->group_count)
         message_note("%s %zu profiles into %zu.", job->is_dry ? "It would merge" : "Merged",
@@ -115,7 +115,7 @@ static void note_outcome(const struct job *job, const struct compaction_plan *pl
                      plan->repeat_count);
 }
 
-static struct error *compact(struct job *job, struct store *store)
+static struct error *compact(struct compact_job *job, struct store *store)
 {
     for (int round = 1;; round++) {
         SCOPED(compaction_plan_deinit) struct compaction_plan plan;
@@ -136,7 +136,7 @@ static struct error *compact(struct job *job, struct store *store)
 
 static enum exit_status run_compact(const struct arguments *arguments)
 {
-    SCOPED(job_deinit) struct job job = {0};
+    SCOPED(job_deinit) struct compact_job job = {0};
     struct error *error = parse_job(&job, arguments);
     if (error)
         return exit_with_usage(arguments, error);

@@ -31,7 +31,7 @@ enum {
     MOST_SAMPLES_READ_UNASKED = 20000000
 };
 
-struct job {
+struct flamegraph_job {
     bool is_svg;
     struct stack_output output;
     struct query_settings diff;
@@ -65,7 +65,7 @@ static bool has_too_many_samples(const struct report_run *run)
 
 static struct error *write_graph(struct report_run *run, void *context)
 {
-    const struct job *job = context;
+    const struct flamegraph_job *job = context;
     const struct stack_output *output = &job->output;
     TRY(report_run_select(run));
     bool wants_times = !job->is_svg && !arguments_has(run->arguments, "no-timeline");
@@ -106,7 +106,7 @@ static struct error *write_graph(struct report_run *run, void *context)
     return output_file_close(&file, NULL);
 }
 
-static struct error *choose_format(struct job *job, const char *path)
+static struct error *choose_format(struct flamegraph_job *job, const char *path)
 {
     static const char *const others[] = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tiff",
                                          ".pdf", ".eps", ".svgz", ".gz",  ".json", ".txt"};
@@ -119,7 +119,7 @@ static struct error *choose_format(struct job *job, const char *path)
     return NULL;
 }
 
-static struct error *plan(struct job *job, const struct report_run *run)
+static struct error *plan(struct flamegraph_job *job, const struct report_run *run)
 {
     TRY(choose_format(job, arguments_value(run->arguments, "output")));
     if (arguments_has(run->arguments, "timeline") && arguments_has(run->arguments, "no-timeline"))
@@ -136,7 +136,7 @@ static enum exit_status run_flamegraph(const struct arguments *arguments)
     if (!arguments_has(arguments, "output"))
         return exit_with_usage(arguments, error_new("give -o FILE.html or -o FILE.svg"));
     SCOPED(report_run_deinit) struct report_run run;
-    struct job job;
+    struct flamegraph_job job;
     struct error *error = report_run_init(&run, arguments);
     if (error || (error = plan(&job, &run)))
         return exit_with_usage(arguments, error);

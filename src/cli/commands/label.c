@@ -4,18 +4,18 @@
 #include "cli/options/target_options.h"
 #include "store/edit.h"
 
-struct request {
+struct label_request {
     int64_t profile_id;
     const char *name;
     label_list labels;
 };
 
-static void request_deinit(struct request *request)
+static void request_deinit(struct label_request *request)
 {
     labels_deinit(&request->labels);
 }
 
-static struct error *parse_request(const struct arguments *arguments, struct request *request)
+static struct error *parse_request(const struct arguments *arguments, struct label_request *request)
 {
     if (!arguments->operands.count)
         return error_new("label needs a database");
@@ -34,7 +34,7 @@ static struct error *parse_request(const struct arguments *arguments, struct req
 
 static enum exit_status run_label(const struct arguments *arguments)
 {
-    SCOPED(request_deinit) struct request request = {0};
+    SCOPED(request_deinit) struct label_request request = {0};
     struct error *error = parse_request(arguments, &request);
     if (error)
         return exit_with_usage(arguments, error);

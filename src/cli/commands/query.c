@@ -20,7 +20,7 @@ static const struct option_spec grouping_options[] = {
     {0},
 };
 
-struct job {
+struct query_job {
     enum result_format format;
     const char *sql;
     const struct named_query *named; // NULL for plain SQL
@@ -48,7 +48,7 @@ static struct error *refuse_options(const struct arguments *arguments,
     return NULL;
 }
 
-static struct error *plan_named(struct job *job, struct report_run *run)
+static struct error *plan_named(struct query_job *job, struct report_run *run)
 {
     const struct named_query *named = job->named;
     struct selection_request *request = &run->request;
@@ -65,7 +65,7 @@ static struct error *plan_named(struct job *job, struct report_run *run)
 }
 
 // `memory --by mapping` is the query memory-by-mapping.
-static struct error *choose_grouping(struct job *job, const char *by)
+static struct error *choose_grouping(struct query_job *job, const char *by)
 {
     if (!by)
         return NULL;
@@ -76,7 +76,7 @@ static struct error *choose_grouping(struct job *job, const char *by)
     return NULL;
 }
 
-static struct error *plan(struct job *job, struct report_run *run)
+static struct error *plan(struct query_job *job, struct report_run *run)
 {
     const struct arguments *arguments = run->arguments;
     if (arguments->operands.count > 2)
@@ -97,7 +97,7 @@ static struct error *plan(struct job *job, struct report_run *run)
 
 static struct error *run_named(struct report_run *run, void *context)
 {
-    const struct job *job = context;
+    const struct query_job *job = context;
     const struct query_settings *settings = &job->settings;
     TRY(report_run_select(run));
     if (settings->dso)
@@ -120,9 +120,8 @@ static struct error *run_named(struct report_run *run, void *context)
 
 static struct error *run_plain(struct report_run *run, void *context)
 {
-    const struct job *job = context;
-    static const char byte_order_mark[] = "\ufeff";
-    size_t skipped = text_starts_with(job->sql, byte_order_mark) ? strlen(byte_order_mark) : 0;
+    const struct query_job *job = context;
+    size_t skipped = text_byte_order_mark_size(job->sql, strlen(job->sql));
     struct query *query;
     TRY(query_start(run->store, job->sql + skipped, NULL, 0, &query));
     return result_print(query, (struct result_style){.format = job->format}, stdout, NULL);
@@ -136,7 +135,7 @@ static enum exit_status run_query(const struct arguments *arguments)
         list_queries();
         return EXIT_DONE;
     }
-    struct job job = {.sql = arguments->operands.items[1]};
+    struct query_job job = {.sql = arguments->operands.items[1]};
     SCOPED(report_run_deinit) struct report_run run;
     struct error *error = report_run_init(&run, arguments);
     if (error || (error = plan(&job, &run)))

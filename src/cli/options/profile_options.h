@@ -9,7 +9,7 @@
 MUST_CHECK struct error *ids_parse_option(id_list *ids, const struct arguments *arguments,
                                           const char *option, bool *takes_all);
 
-// Adds KEY=VALUE. The value points into `text`.
+// Adds a copy of KEY=VALUE.
 MUST_CHECK struct error *labels_parse(label_list *labels, const char *text);
 // The same for each `option`.
 MUST_CHECK struct error *labels_parse_option(label_list *labels, const struct arguments *arguments,

@@ -16,7 +16,7 @@ enum {
     MAX_DEPTH = 8 // of archives within archives
 };
 
-// How a file came to be looked at, which decides whether it is a fault if it holds no recording.
+// Why a file is looked at. One that holds no recording is an error, unless that is REASON_OTHER.
 enum reason {
     REASON_GIVEN,
     REASON_NAME,  // it is called like a recording
@@ -150,7 +150,8 @@ static bool add_members(struct inputs *inputs, const struct input *archive,
     struct unpacked unpacked = unpack_members(reader, member, folder.path, inputs_binaries(inputs));
     if (reason == REASON_GIVEN)
         folder.profile_name = NULL;
-    // A checksum may be far behind the bytes that it covers, so only a cut spares earlier members.
+    // A checksum can lie far behind the bytes that it covers. So after damage no member is trusted,
+    // but if the archive is only cut short, those before the cut are.
     if (!reader->error || reader->is_cut)
         add_folder(inputs, &folder);
     vector_each (error, &unpacked.errors)
@@ -162,9 +163,10 @@ static bool add_members(struct inputs *inputs, const struct input *archive,
     return unpacked.binary_count;
 }
 
-// For a file that is no recording as it is. `may_wait` leaves a compressed recording as it is.
-static void add_packed(struct inputs *inputs, struct input input, struct input_file *file,
-                       enum reason reason, bool may_wait)
+// Adds the recordings in an archive or a compressed file. With `may_wait`, a single compressed
+// recording is only listed, and is decompressed when its turn comes.
+static void add_archive(struct inputs *inputs, struct input input, struct input_file *file,
+                        enum reason reason, bool may_wait)
 {
     if (input.depth >= MAX_DEPTH) {
         add_failure(inputs, &input,
@@ -214,7 +216,7 @@ static void add_file(struct inputs *inputs, const struct input *input, const str
         add_failure(inputs, input, error);
     } else if (!input_starts_as_recording(start) && archive_starts_with(start)) {
         if (reason != REASON_OTHER || is_first_visit(inputs, status))
-            add_packed(inputs, *input, &file, reason, true);
+            add_archive(inputs, *input, &file, reason, true);
     } else if (input_starts_as_recording(start) || reason != REASON_OTHER) {
         add_input(inputs, input);
     } else {
@@ -336,7 +338,7 @@ void inputs_unpack(struct inputs *inputs, const struct inputs *outer, const stru
                    struct input_file *file)
 {
     *inputs = (struct inputs){.temporary = outer->temporary, .outer = outer};
-    add_packed(inputs, *input, file, REASON_GIVEN, false);
+    add_archive(inputs, *input, file, REASON_GIVEN, false);
     inputs_finish(inputs);
 }
 

@@ -39,8 +39,7 @@ struct inputs {
     struct arena text;
 };
 
-// A folder or archive stands for all the recordings below it, by name. Call it before a SQLite file
-// is opened: it opens each file that it meets, and closing one drops the process's locks on it.
+// A folder or archive stands for all the recordings below it, in the order of their names.
 void inputs_add(struct inputs *inputs, const char *path);
 // After the last one. Lengthens the profiles' names until they differ.
 void inputs_finish(struct inputs *inputs);

@@ -38,7 +38,8 @@ static bool is_broken(struct chain_quality *quality, const struct locations *loc
     return true;
 }
 
-// An entry point has no caller in any chain, whereas a limit cuts chains at just any function.
+// Whether the chain's outermost location has been seen with a caller in some chain. It is then no
+// entry point, so the chain was cut.
 static bool ends_at_callee(struct chain_quality *quality, const struct locations *locations,
                            const struct recorded_chain *chain)
 {

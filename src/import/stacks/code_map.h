@@ -27,8 +27,7 @@ void code_map_init(struct code_map *map, struct machine *machine, struct locatio
 // Applies a record to the machine.
 void code_map_apply(struct code_map *map, const struct record *record);
 
-// Brings a process's JIT code up to a sample's time. Call it before locating the sample's
-// addresses.
+// Brings a process's JIT code up to a sample's time, before the sample's addresses are located.
 static inline void code_map_advance(struct code_map *map, struct process *process, uint64_t time_ns)
 {
     if (UNLIKELY(process->uses_jitdump))

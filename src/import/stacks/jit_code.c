@@ -51,7 +51,8 @@ static struct jit_timeline *timeline_of(struct jit_code_map *map, const struct p
     if (number > map->timelines.count) {
         vector_push(&map->timelines, jit_timeline_open(map->search, map->locations->origin,
                                                        &process->jitdump->identity, &map->clock));
-        // Its report then tells of any problem, even if no location ever lies in it.
+        // Opens its symbols, so that a problem with the file is reported even if no sample lies in
+        // it.
         locations_dso_symbols(map->locations, process->jitdump->id);
     }
     return map->timelines.items[number - 1];
@@ -150,8 +151,8 @@ static struct process *perf_map_writer(struct jit_code_map *map, struct process 
         const struct mapping *before = address_space_find(&state->parent_mappings, address);
         if (!before || !before->is_anonymous || !before->is_executable)
             break;
-        // A child that has mapped the page anew may have put its own code there, and only its map
-        // can show that it has not.
+        // If the child has a perf map, the code is its own only if that lists the address. If it
+        // has none, the code is its own only if it has mapped the page again since the fork.
         const struct perf_map_probe *own = own_map_of(map, process, address);
         if (own->exists ? range_map_find(&own->listed, address) != NULL : before != mapping)
             break;

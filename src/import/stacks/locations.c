@@ -43,7 +43,8 @@ uint32_t locations_intern(struct locations *locations, struct location location)
     return *id;
 }
 
-// The kind can change after the symbols was opened: see machine_perf_map.
+// NULL for a perf map that a later process has overwritten. That can be found out after its symbols
+// were opened: see machine_perf_map.
 static struct dso_symbols *naming_symbols(struct locations *locations, uint32_t dso_id)
 {
     if (!dso_id || dso_id >= locations->dso_symbols.count || !locations->dso_symbols.items[dso_id])

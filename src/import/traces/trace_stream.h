@@ -74,8 +74,9 @@ void trace_report_undecoded(struct diagnostics *diagnostics, const struct aux_da
 void trace_report_losses(struct diagnostics *diagnostics, uint64_t count, bool is_snapshot,
                          const char *way_to_trace_less);
 
-// A trace's time is the last that it told, so a record that a step needs can seem to come after it.
-// This makes the stream wait for the next record, unless that is too late to be such a one.
+// A trace gives the time only now and then, so its steps seem earlier than they were. A record that
+// a step depends on can therefore seem to come after it. This makes the stream wait for the next
+// record, unless that is too much later. Returns whether it waits.
 bool trace_stream_wait(struct trace_stream *stream, const struct trace_turn *turn);
 // The same, if nothing is mapped at a user address and the thread could still map it.
 bool trace_stream_wait_for_mapping(struct trace_stream *stream, const struct trace_turn *turn,

@@ -35,7 +35,8 @@ static bool is_tracepoint(const struct recorded_event *event, const char *patter
     return fits;
 }
 
-// The kernel ignores a fixed period where samples carry their own.
+// Whether every hit of the tracepoint gave a sample. With PERF_SAMPLE_PERIOD the kernel samples
+// each hit, whatever fixed period was asked for.
 static bool has_every_hit(const struct perf_event_attr *attr)
 {
     return !attr->freq && (attr->sample_period == 1 || attr->sample_type & PERF_SAMPLE_PERIOD);

@@ -39,8 +39,8 @@ void off_cpu_note_sample(struct off_cpu *off_cpu, int32_t tid, uint32_t stack_id
     state->sampled = departure.reason ? departure : state->sampled;
 }
 
-// Writes the wake-up that the state holds. `back` is NULL unless the thread was seen to run again.
-// Returns when it became runnable, if the wake-up is sure to belong to the open wait.
+// Writes the thread's pending wake-up. `back` is where it ran again, or NULL if that was not seen.
+// Returns when it became runnable, or SQL_NULL unless the wake-up surely belongs to the open wait.
 static int64_t close_wakeup(struct switch_state *state, struct pairing *pairing,
                             const struct sighting *back)
 {
@@ -100,7 +100,7 @@ static void write_wait(struct off_cpu *off_cpu, struct pairing *pairing,
                    (struct cost){1, (uint64_t)(end_ns - row.start_ns)});
 }
 
-// Whether the state holds a wake-up that ended a wait. One that found its thread running did not.
+// Whether the pending wake-up ended a wait. The kernel also reports wake-ups of running threads.
 static bool ended_the_wait(const struct switch_state *state, const struct pairing *pairing,
                            const struct sighting *back)
 {
@@ -108,7 +108,8 @@ static bool ended_the_wait(const struct switch_state *state, const struct pairin
         return state->sleeper && back && !state->is_known;
     if (state->waker.at.time_ns >= state->left.time_ns)
         return true;
-    // It came before the switch. Unless the whole system is recorded, a later one may be missing.
+    // The wake-up came just before the thread switched out. It is the one that ended the wait if
+    // the wait was short, or if the recording sees every task and so has missed no later one.
     return back && (pairing->machine->is_root_pid_namespace ||
                     back->time_ns - state->left.time_ns <= LONGEST_WAY_TO_SLEEP_NS);
 }

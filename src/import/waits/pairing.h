@@ -1,5 +1,5 @@
-// What the parts that pair a recording's events have in common: where they look, and where their
-// rows go.
+// The state that off_cpu.c, on_cpu.c and syscalls.c share: the recording, the filters, and where
+// their rows go.
 #pragma once
 
 #include "import/sample_filter.h"

@@ -3,7 +3,8 @@
 #include "base/text.h"
 #include "import/tables/machine_tables.h"
 
-// The kernel gives each program these pages, and puts them below 4 GiB only for a 32-bit one.
+// The kernel maps the vdso and these pages into every process, and below 4 GiB only in a 32-bit
+// one.
 static bool shows_32_bits(const struct mapping *mapping)
 {
     const char *path = mapping->dso->identity.path;
@@ -38,7 +39,7 @@ static void find_name(struct syscalls *syscalls, const struct pairing *pairing,
     event->name = name ? name : interner_keep(&syscalls->names.texts, event->name);
 }
 
-// It restores the registers, the call's number and result among them.
+// sigreturn restores the registers, so its exit reports a meaningless number and result.
 static bool is_signal_return(const struct syscall_event *call)
 {
     return text_equal(call->name, "rt_sigreturn") || text_equal(call->name, "sigreturn");

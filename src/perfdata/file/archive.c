@@ -51,23 +51,24 @@ bool archive_starts_with(struct span start)
     struct archive *archive = new_archive();
     struct archive_entry *entry;
     // Opening fails if a decompressor has taken the input, and found it too short.
-    bool is_packed = libarchive.read_open_memory(archive, start.bytes, start.size) != ARCHIVE_OK ||
-                     !is_plain(archive, libarchive.read_next_header(archive, &entry));
+    bool is_archive = libarchive.read_open_memory(archive, start.bytes, start.size) != ARCHIVE_OK ||
+                      !is_plain(archive, libarchive.read_next_header(archive, &entry));
     libarchive.read_free(archive);
-    return is_packed;
+    return is_archive;
 }
 
-static struct span read_packed(struct archive_reader *reader)
+static struct span read_compressed(struct archive_reader *reader)
 {
     struct span piece = input_content(reader->input);
     if (reader->has_given_start) {
-        piece.bytes = (uint8_t *)buffer_room(&reader->packed, PIECE_SIZE);
-        reader->error = error_first(reader->error, input_read(reader->input, reader->packed.bytes,
-                                                              PIECE_SIZE, &piece.size));
+        piece.bytes = (uint8_t *)buffer_room(&reader->compressed, PIECE_SIZE);
+        reader->error =
+            error_first(reader->error, input_read(reader->input, reader->compressed.bytes,
+                                                  PIECE_SIZE, &piece.size));
     }
     reader->has_given_start = true;
     reader->has_input_ended = !piece.size;
-    reader->usage->packed_size += reader->is_outermost ? piece.size : 0;
+    reader->usage->compressed_size += reader->is_outermost ? piece.size : 0;
     return piece;
 }
 
@@ -92,7 +93,7 @@ static struct span read_inflated(struct archive_reader *reader)
         if (piece.size || reader->has_input_ended)
             break;
         if (!reader->unread.size)
-            reader->unread = read_packed(reader);
+            reader->unread = read_compressed(reader);
     }
     if (!piece.size && !reader->gzip.is_between_members)
         note_damage(reader);
@@ -103,7 +104,7 @@ static la_ssize_t read_input(struct archive *archive, void *context, const void 
 {
     (void)archive;
     struct archive_reader *reader = context;
-    struct span piece = reader->is_gzip ? read_inflated(reader) : read_packed(reader);
+    struct span piece = reader->is_gzip ? read_inflated(reader) : read_compressed(reader);
     *bytes = piece.bytes;
     return reader->error ? -1 : (la_ssize_t)piece.size;
 }
@@ -125,23 +126,23 @@ void archive_reader_init(struct archive_reader *reader, struct input_file *input
         note_damage(reader);
 }
 
-// Reads the next piece of a member into `unpacked`. False if there is none.
+// Reads the next piece of a member into `piece`. False if there is none.
 static bool read_piece(struct archive_reader *reader, size_t size)
 {
-    reader->unpacked.size = 0;
-    la_ssize_t count = reader->error
-                           ? 0
-                           : libarchive.read_data(reader->archive,
-                                                  buffer_room(&reader->unpacked, PIECE_SIZE), size);
+    reader->piece.size = 0;
+    la_ssize_t count =
+        reader->error
+            ? 0
+            : libarchive.read_data(reader->archive, buffer_room(&reader->piece, PIECE_SIZE), size);
     if (count < 0)
         note_damage(reader);
     if (count <= 0)
         return false;
-    reader->unpacked.size = (size_t)count;
-    reader->usage->unpacked_size += (size_t)count;
+    reader->piece.size = (size_t)count;
+    reader->usage->decompressed_size += (size_t)count;
     if (!reader->error)
-        reader->error =
-            decompression_check_ratio(reader->usage->packed_size, reader->usage->unpacked_size);
+        reader->error = decompression_check_ratio(reader->usage->compressed_size,
+                                                  reader->usage->decompressed_size);
     return !reader->error;
 }
 
@@ -185,15 +186,15 @@ bool archive_reader_next(struct archive_reader *reader, struct archive_member *m
         return false;
     }
     read_piece(reader, START_SIZE);
-    *member = (struct archive_member){
-        .name = is_raw(reader->archive) ? NULL
-                : name                  ? name
-                                        : "",
-        .link = libarchive.entry_symlink(entry),
-        .is_file =
-            libarchive.entry_filetype(entry) == AE_IFREG && !libarchive.entry_hardlink(entry),
-        .modified_ns = latest_time_of(reader, entry),
-        .start = {(uint8_t *)reader->unpacked.bytes, reader->unpacked.size}};
+    *member =
+        (struct archive_member){.name = is_raw(reader->archive) ? NULL
+                                        : name                  ? name
+                                                                : "",
+                                .link = libarchive.entry_symlink(entry),
+                                .is_file = libarchive.entry_filetype(entry) == AE_IFREG &&
+                                           !libarchive.entry_hardlink(entry),
+                                .modified_ns = latest_time_of(reader, entry),
+                                .start = {(uint8_t *)reader->piece.bytes, reader->piece.size}};
     return !reader->error;
 }
 
@@ -202,9 +203,8 @@ void archive_reader_save(struct archive_reader *reader, int descriptor)
     uint64_t offset = 0;
     do {
         reader->error = temporary_file_write(
-            descriptor, offset,
-            (struct span){(uint8_t *)reader->unpacked.bytes, reader->unpacked.size});
-        offset += reader->unpacked.size;
+            descriptor, offset, (struct span){(uint8_t *)reader->piece.bytes, reader->piece.size});
+        offset += reader->piece.size;
     } while (read_piece(reader, PIECE_SIZE));
 }
 
@@ -216,7 +216,7 @@ void archive_reader_deinit(struct archive_reader *reader)
         freelocale(reader->locale);
     gzip_stream_deinit(&reader->gzip);
     buffer_deinit(&reader->inflated);
-    buffer_deinit(&reader->packed);
-    buffer_deinit(&reader->unpacked);
+    buffer_deinit(&reader->compressed);
+    buffer_deinit(&reader->piece);
     error_free(reader->error);
 }

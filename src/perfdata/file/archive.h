@@ -11,7 +11,7 @@
 
 // Shared by an archive and those within it, so that nesting does not multiply the limits.
 struct archive_usage {
-    _Atomic uint64_t packed_size, unpacked_size, member_count;
+    _Atomic uint64_t compressed_size, decompressed_size, member_count;
 };
 
 struct archive_member {
@@ -28,12 +28,12 @@ struct archive_reader {
     struct archive_usage *usage;
     bool is_outermost, has_given_start, has_input_ended;
     locale_t locale;
-    struct buffer packed, unpacked;
+    struct buffer compressed, piece;
     uint64_t member_count;
 
     bool is_gzip;
     struct gzip_stream gzip;
-    struct span unread; // of `packed`
+    struct span unread; // of `compressed`
     struct buffer inflated;
 
     struct error *error; // ends the reading

@@ -34,7 +34,6 @@ struct error *decompressor_take(struct decompressor *decompressor, void *into, s
     *size = output.pos;
     decompressor->compressed_size += decompressor->input.pos - position;
     decompressor->decompressed_size += output.pos;
-    decompressor->is_mid_frame = result != 0;
     decompressor->has_more =
         !ZSTD_isError(result) &&
         (decompressor->input.pos < decompressor->input.size || (result && output.pos == capacity));

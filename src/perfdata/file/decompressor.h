@@ -9,8 +9,7 @@ struct decompressor {
     ZSTD_DStream *stream;
     ZSTD_inBuffer input;
     uint64_t compressed_size, decompressed_size;
-    bool has_more; // of the current piece
-    bool is_mid_frame;
+    bool has_more;      // of the current piece
     const char *damage; // why the stream cannot be read on, or NULL
 };
 

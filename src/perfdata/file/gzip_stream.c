@@ -10,22 +10,22 @@ void gzip_stream_init(struct gzip_stream *stream)
     inflateGetHeader(&stream->zlib, &stream->header);
 }
 
-struct error *gzip_stream_read(struct gzip_stream *stream, struct span *packed, void *into,
+struct error *gzip_stream_read(struct gzip_stream *stream, struct span *compressed, void *into,
                                unsigned capacity, size_t *size)
 {
     *size = 0;
     // Some writers pad their output with zeros.
-    while (stream->is_between_members && packed->size && !*packed->bytes)
-        *packed = (struct span){packed->bytes + 1, packed->size - 1};
-    if (stream->is_between_members && !packed->size)
+    while (stream->is_between_members && compressed->size && !*compressed->bytes)
+        *compressed = (struct span){compressed->bytes + 1, compressed->size - 1};
+    if (stream->is_between_members && !compressed->size)
         return NULL;
     z_stream *zlib = &stream->zlib;
-    zlib->next_in = packed->bytes;
-    zlib->avail_in = (unsigned)packed->size;
+    zlib->next_in = compressed->bytes;
+    zlib->avail_in = (unsigned)compressed->size;
     zlib->next_out = into;
     zlib->avail_out = capacity;
     int status = inflate(zlib, Z_NO_FLUSH);
-    *packed = (struct span){zlib->next_in, zlib->avail_in};
+    *compressed = (struct span){zlib->next_in, zlib->avail_in};
     *size = capacity - zlib->avail_out;
     stream->is_between_members = status == Z_STREAM_END;
     if (status == Z_MEM_ERROR)

@@ -16,8 +16,8 @@ struct gzip_stream {
 };
 
 void gzip_stream_init(struct gzip_stream *stream);
-// Takes from the start of `packed`, writes up to `capacity` bytes and sets `size`.
-MUST_CHECK struct error *gzip_stream_read(struct gzip_stream *stream, struct span *packed,
+// Takes from the start of `compressed`, writes up to `capacity` bytes and sets `size`.
+MUST_CHECK struct error *gzip_stream_read(struct gzip_stream *stream, struct span *compressed,
                                           void *into, unsigned capacity, size_t *size);
 // Also takes a zero-initialised stream.
 void gzip_stream_deinit(struct gzip_stream *stream);

@@ -4,7 +4,8 @@ enum {
     MAX_CPUS = 1 << 16
 };
 
-// NULL if the record names no processor. The cpu follows the time, but for these fields.
+// The slot for the time of the latest record on this record's processor; NULL if it names none. The
+// cpu field comes after the time and the optional fields that are counted here.
 static uint64_t *latest_on_cpu(struct loss_spans *spans, const struct event_table *events,
                                const struct raw_record *record)
 {

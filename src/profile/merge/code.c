@@ -4,7 +4,7 @@
 #include "elf/zip.h"
 #include "machine/dso_table.h"
 
-// Recordings of one boot agree on when it was, but for how the wall clock has been adjusted since.
+// Recordings of one boot have the same wall_offset_ns, apart from adjustments of the wall clock.
 static const int64_t boot_slack_ns = 10000000000;
 
 // Numbers the boots of all hosts. A time is put into a slot, and joins a boot in a slot nearby.
@@ -45,8 +45,10 @@ static void append_identity(struct merge *merge, struct buffer *key, const struc
     buffer_append(key, place, sizeof place);
 }
 
-// A rebuilt file often gets its old inode, with a new generation. perf gives no generation for what
-// was mapped before a recording, so that is taken for the file that its process was seen to map.
+// Gives the dso's id in the merge. A rebuilt file often gets its old inode with a new generation,
+// so the generation is part of the key. But perf records none for a file that was mapped before the
+// recording began. Such a dso is taken for the file that the same process mapped in another
+// recording.
 static uint32_t number_dso(struct merge *merge, const struct dsos_row *dso,
                            const struct merged_recordings_row *recording)
 {

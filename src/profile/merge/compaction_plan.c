@@ -130,8 +130,8 @@ static int64_t period_start(const struct compaction_rule *rule, int64_t time)
     return time - (time % rule->period + rule->period) % rule->period;
 }
 
-// A guessed time can keep profiles apart, but they are merged only if they were also imported in
-// one period. Profiles with other filters hold other things, so they stay apart too.
+// Profiles with the same key are merged. If a profile's time is only a guess, the period of its
+// import is part of the key too. So are its filters, since other filters keep other samples.
 static void describe_group(const struct compaction_rule *rule,
                            const struct planned_profile *profile, struct buffer *key,
                            struct buffer *description)

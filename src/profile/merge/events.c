@@ -101,7 +101,8 @@ void merge_events(struct merge_source *source)
         kept->recording_count += count_recordings(source->profile, kept, 1);
 }
 
-// A report adds up one event for each kind of core, so it would leave out one that has no kind.
+// On a hybrid processor a report adds up one event for each kind of core. An event from another
+// processor has no kind and would be left out, so it gets the kind `other_cores`.
 static void give_kind_if_others_have(struct profile *profile, const struct events_row *like)
 {
     struct events_row *plain = NULL;

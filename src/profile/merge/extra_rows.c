@@ -1,4 +1,4 @@
-// The tables' descriptions drive this.
+// This works from the tables' descriptions, so a new SUMMED table needs no code here.
 #include "profile/merge/source.h"
 
 #include "base/text.h"

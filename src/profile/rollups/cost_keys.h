@@ -1,5 +1,6 @@
-// The things that costs are rolled up by, numbered from 1, and which of them each location is part
-// of. Binaries and functions go by name, so that overloads and copies of a file share a key.
+// A cost key is something that costs are rolled up by: a binary, function, line or call. This
+// numbers the keys from 1, and lists those that each location belongs to. Binaries and functions go
+// by name, so that copies of a file share a key.
 #pragma once
 
 #include "profile/profile.h"

@@ -93,7 +93,8 @@ static struct error *find_lack(struct selected_profile *selected)
     return query_finish(query);
 }
 
-// A merged thread has a pid or a tid only if all that it stands for have the same.
+// Whether the narrowing asks for something that a merged profile no longer has. A merged thread
+// keeps its pid or tid only if all the threads in it had the same.
 static bool merging_lost_answer(const struct selected_profile *selected)
 {
     const struct narrowing *narrowing = selected->narrowing;

@@ -1,9 +1,9 @@
 #include "profile/select/stack_filter.h"
 
-enum verdict {
-    VERDICT_UNKNOWN,
-    VERDICT_NO,
-    VERDICT_YES,
+enum match {
+    MATCH_UNKNOWN,
+    MATCH_NO,
+    MATCH_YES,
 };
 
 // Tries a pattern once for each name.
@@ -11,7 +11,7 @@ struct matcher {
     const struct profile *profile;
     regex_t *const *patterns;
     size_t pattern_count;
-    uint8_t *verdicts; // by name id, and after those by dso id for unnamed code
+    uint8_t *answers; // by name id, and after those by dso id for unnamed code
     struct buffer scratch;
 };
 
@@ -19,12 +19,12 @@ static void matcher_init(struct matcher *matcher, const struct profile *profile,
                          regex_t *const *patterns, size_t pattern_count)
 {
     size_t count = profile->frames.names.strings.count + profile->dsos.count + 1;
-    *matcher = (struct matcher){profile, patterns, pattern_count, .verdicts = xcalloc(count, 1)};
+    *matcher = (struct matcher){profile, patterns, pattern_count, .answers = xcalloc(count, 1)};
 }
 
 static void matcher_deinit(struct matcher *matcher)
 {
-    free(matcher->verdicts);
+    free(matcher->answers);
     buffer_deinit(&matcher->scratch);
 }
 
@@ -32,18 +32,18 @@ static bool matches(struct matcher *matcher, uint32_t location_id, const struct 
 {
     const struct profile *profile = matcher->profile;
     uint32_t dso_id = location_id ? profile->locations.items[location_id - 1].dso_id : 0;
-    uint8_t *verdict =
-        &matcher->verdicts[frame->function_id
-                               ? profile->frames.functions.items[frame->function_id - 1].name_id - 1
-                               : profile->frames.names.strings.count + dso_id];
-    if (*verdict == VERDICT_UNKNOWN) {
+    uint8_t *answer =
+        &matcher->answers[frame->function_id
+                              ? profile->frames.functions.items[frame->function_id - 1].name_id - 1
+                              : profile->frames.names.strings.count + dso_id];
+    if (*answer == MATCH_UNKNOWN) {
         const char *name = profile_frame_name(profile, location_id, frame, &matcher->scratch);
-        *verdict = VERDICT_NO;
+        *answer = MATCH_NO;
         for (size_t i = 0; i < matcher->pattern_count; i++)
             if (regexec(matcher->patterns[i], name, 0, NULL, 0) == 0)
-                *verdict = VERDICT_YES;
+                *answer = MATCH_YES;
     }
-    return *verdict == VERDICT_YES;
+    return *answer == MATCH_YES;
 }
 
 // Drops the stacks that have a match anywhere, or those that have none.

@@ -6,7 +6,14 @@
 
 #include <ctype.h>
 
-uint32_t build_add_file(struct build *build, const char *path)
+void annotation_init(struct annotation *annotation, const char *function, const char *dso,
+                     bool wants_instructions, struct symbolizer *symbolizer)
+{
+    *annotation = (struct annotation){function, dso, wants_instructions, .symbolizer = symbolizer};
+}
+
+// The id of a source file, which is added if it is new. 0 for NULL.
+static uint32_t build_add_file(struct build *build, const char *path)
 {
     uint32_t id = intern_text(&build->paths, path);
     if (id > build->files.count)
@@ -35,7 +42,8 @@ uint32_t build_learn_file(struct build *build, const struct source_frame *frame)
         file->has_md5 = true;
         memcpy(file->md5, evidence.md5, sizeof file->md5);
     }
-    // An edit anywhere above a function moves it, so the last one tells the most.
+    // An edit shifts every function below it, so the lowest function in the file is the best one by
+    // which to notice an edit.
     if (evidence.declared_name && evidence.declared_line > file->declaration.line)
         file->declaration = (struct declaration){
             interner_keep(&build->text, evidence.declared_name), evidence.declared_line};
@@ -70,7 +78,8 @@ static const char *keep_plain_name(struct build *build, const char *name)
     return interner_keep(&build->text, depth ? name : buffer_text(&plain));
 }
 
-// The debug info's frame for the same line, if that is here.
+// The line on which the stored frame's function is declared, if the debug info at hand has a frame
+// with the same file and line; else 0.
 static uint32_t declared_line_of(const struct source_frame *stored, const struct resolution *now)
 {
     for (uint32_t i = 0; i < now->frame_count; i++)

@@ -5,9 +5,10 @@
 #include "profile/profile.h"
 #include "store/store.h"
 
-struct tally {
+struct code_costs {
     struct cost self, total;
-    // While stacks are counted: how often it is in the present one, so that it counts once.
+    // How often this code occurs in the stack that is being counted. Only its outermost occurrence
+    // adds to `total`.
     uint32_t depth;
 };
 
@@ -18,7 +19,7 @@ struct site {
     uint32_t line;          // 0 if unknown
     uint32_t declared_line; // where its function begins; 0 if unknown
     const char *function;   // without template arguments; NULL if unknown
-    struct tally tally;
+    struct code_costs costs;
 };
 
 struct instruction {
@@ -29,7 +30,7 @@ struct instruction {
     uint32_t file_id, line; // of the innermost frame
     const char *function;   // likewise
     bool is_annotated;      // it belongs to an annotated function, not only to the same symbol
-    struct tally tally;
+    struct code_costs costs;
 };
 
 enum source_state {
@@ -65,7 +66,7 @@ struct source_file {
 
 struct annotated_function {
     const char *name;
-    struct tally tally;
+    struct code_costs costs;
 };
 
 // One binary. Ids count from 1, as in a profile.
@@ -84,7 +85,7 @@ struct build {
     struct symbol_report report;
     struct machine_code *code;
 
-    struct tally tally;
+    struct code_costs costs;
     VECTOR(struct annotated_function) functions;
     VECTOR(struct site) sites; // a parent comes before its children
     VECTOR(struct source_file) files;
@@ -97,18 +98,20 @@ struct build {
 };
 
 struct annotation {
-    // These are set by the caller, and the rest is zeroed.
+    // What to annotate.
     const char *function, *dso; // either may be NULL
     bool wants_instructions;
     struct symbolizer *symbolizer; // must describe sources, and outlive the annotation
 
+    // What annotation_count finds.
     char *hottest_function, *hottest_dso; // if no function was named
     struct interner build_keys;
     VECTOR(struct build) builds;
 };
 
-// The id of a source file, which is added if it is new. 0 for NULL.
-uint32_t build_add_file(struct build *build, const char *path);
+void annotation_init(struct annotation *annotation, const char *function, const char *dso,
+                     bool wants_instructions, struct symbolizer *symbolizer);
+
 // Notes what the debug info says of a frame's file, and gives the file's id.
 uint32_t build_learn_file(struct build *build, const struct source_frame *frame);
 

@@ -16,7 +16,8 @@ enum mark_kind {
     MARK_INSTRUCTION,
 };
 
-// A tally that a location counts towards. It is named by ids, since tallies move as more are added.
+// Something whose costs a location adds to. It is named by ids and not by a pointer, since the
+// vectors that hold the costs move as they grow.
 struct mark {
     enum mark_kind kind;
     uint32_t build_id, id;
@@ -124,7 +125,8 @@ static int compare_locations(const void *left, const void *right)
     return a->dso_id != b->dso_id ? COMPARE(a->dso_id, b->dso_id) : COMPARE(a->id, b->id);
 }
 
-// The binary is asked too, since only it can vouch for a source file that the database names.
+// The stored frames would do for the costs. The binary is resolved too, because a source file is
+// shown only if the debug info names it as well as the database.
 static void mark_dso(struct counter *counter, const struct covered_location *locations,
                      size_t count)
 {
@@ -180,18 +182,18 @@ static void mark_locations(struct counter *counter)
     free(has_cost);
 }
 
-static struct tally *tally_of(const struct counter *counter, const struct mark *mark)
+static struct code_costs *costs_of(const struct counter *counter, const struct mark *mark)
 {
     struct build *build = &counter->annotation->builds.items[mark->build_id - 1];
     switch (mark->kind) {
     case MARK_FUNCTION:
-        return &build->functions.items[mark->id - 1].tally;
+        return &build->functions.items[mark->id - 1].costs;
     case MARK_SITE:
-        return &build->sites.items[mark->id - 1].tally;
+        return &build->sites.items[mark->id - 1].costs;
     case MARK_INSTRUCTION:
-        return &build->instructions.items[mark->id - 1].tally;
+        return &build->instructions.items[mark->id - 1].costs;
     default:
-        return &build->tally;
+        return &build->costs;
     }
 }
 
@@ -200,11 +202,11 @@ static void enter_node(void *context, uint32_t id, struct call_node node)
     const struct counter *counter = context;
     for (size_t i = counter->first_marks[node.location_id];
          i < counter->mark_ends[node.location_id]; i++) {
-        struct tally *tally = tally_of(counter, &counter->marks.items[i]);
+        struct code_costs *costs = costs_of(counter, &counter->marks.items[i]);
         if (counter->marks.items[i].takes_self)
-            cost_add(&tally->self, counter->self[id]);
-        if (!tally->depth++)
-            cost_add(&tally->total, counter->total[id]);
+            cost_add(&costs->self, counter->self[id]);
+        if (!costs->depth++)
+            cost_add(&costs->total, counter->total[id]);
     }
 }
 
@@ -214,7 +216,7 @@ static void leave_node(void *context, uint32_t id, struct call_node node)
     const struct counter *counter = context;
     for (size_t i = counter->first_marks[node.location_id];
          i < counter->mark_ends[node.location_id]; i++)
-        tally_of(counter, &counter->marks.items[i])->depth--;
+        costs_of(counter, &counter->marks.items[i])->depth--;
 }
 
 static void counter_init(struct counter *counter, struct annotation *annotation,
@@ -293,14 +295,14 @@ static struct error *explain_absence(const struct annotation *annotation, const 
 static int compare_builds(const void *left, const void *right)
 {
     const struct build *a = left, *b = right;
-    int order = COMPARE(b->tally.total.period, a->tally.total.period);
+    int order = COMPARE(b->costs.total.period, a->costs.total.period);
     return order ? order : COMPARE(a->profiles.items[0], b->profiles.items[0]);
 }
 
 static int compare_functions(const void *left, const void *right)
 {
     const struct annotated_function *a = left, *b = right;
-    int order = COMPARE(b->tally.total.period, a->tally.total.period);
+    int order = COMPARE(b->costs.total.period, a->costs.total.period);
     return order ? order : strcmp(a->name, b->name);
 }
 

@@ -22,7 +22,7 @@ static int compare_sites(const void *left, const void *right, void *context)
     if (a->parent_id != b->parent_id)
         return COMPARE(a->parent_id, b->parent_id);
     int by_cost = a->parent_id
-                      ? COMPARE(b->tally.total.period, a->tally.total.period)
+                      ? COMPARE(b->costs.total.period, a->costs.total.period)
                       : COMPARE(order->file_periods[b->file_id], order->file_periods[a->file_id]);
     if (by_cost)
         return by_cost;
@@ -40,7 +40,7 @@ uint32_t *listing_order_sites(const struct build *build)
     for (uint32_t i = 0; i < count; i++) {
         sorted[i] = i + 1;
         order.file_periods[sites[i].file_id] +=
-            sites[i].parent_id ? 0 : sites[i].tally.total.period;
+            sites[i].parent_id ? 0 : sites[i].costs.total.period;
     }
     qsort_r(sorted, count, sizeof *sorted, compare_sites, &order);
     VECTOR(uint32_t) waiting = {0};

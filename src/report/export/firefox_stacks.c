@@ -149,7 +149,8 @@ static void append_numbers(struct buffer *json, const char *name, const char *fi
     append_numbers(json, name, (rows).count ? (const char *)&(rows).items->member : NULL,          \
                    sizeof *(rows).items, (rows).count, none)
 
-void firefox_append_constant(struct buffer *json, const char *name, const char *value, size_t count)
+// Appends a column that has the same JSON value in each of its `count` rows.
+static void append_constant(struct buffer *json, const char *name, const char *value, size_t count)
 {
     json_open(json, name, '[');
     while (count--) {
@@ -188,17 +189,17 @@ static void append_code(struct buffer *json, const struct tables *tables)
     append_column(json, "name", tables->functions, name, "null");
     append_column(json, "resource", tables->functions, resource, "-1");
     append_column(json, "source", tables->functions, source, "null");
-    firefox_append_constant(json, "isJS", "false", count);
-    firefox_append_constant(json, "relevantForJS", "false", count);
-    firefox_append_constant(json, "lineNumber", "null", count);
-    firefox_append_constant(json, "columnNumber", "null", count);
+    append_constant(json, "isJS", "false", count);
+    append_constant(json, "relevantForJS", "false", count);
+    append_constant(json, "lineNumber", "null", count);
+    append_constant(json, "columnNumber", "null", count);
     json_close(json, '}');
 
     open_table(json, "nativeSymbols", count = tables->symbols.count);
     append_column(json, "name", tables->symbols, name, "null");
     append_column(json, "libIndex", tables->symbols, library, "null");
-    firefox_append_constant(json, "address", "0", count);
-    firefox_append_constant(json, "functionSize", "null", count);
+    append_constant(json, "address", "0", count);
+    append_constant(json, "functionSize", "null", count);
     json_close(json, '}');
 
     open_table(json, "resourceTable", count = tables->libraries.count);
@@ -207,13 +208,13 @@ static void append_code(struct buffer *json, const struct tables *tables)
     for (size_t row = 0; row < count; row++)
         json_integer(json, NULL, (int64_t)row);
     json_close(json, ']');
-    firefox_append_constant(json, "host", "null", count);
-    firefox_append_constant(json, "type", "1", count); // a library
+    append_constant(json, "host", "null", count);
+    append_constant(json, "type", "1", count); // a library
     json_close(json, '}');
 
     open_table(json, "sources", tables->sources.count);
     append_column(json, "filename", tables->sources, text, "null");
-    firefox_append_constant(json, "uuid", "null", tables->sources.count);
+    append_constant(json, "uuid", "null", tables->sources.count);
     json_close(json, '}');
 }
 
@@ -231,10 +232,10 @@ static void append_stacks(struct buffer *json, const struct tables *tables)
     append_column(json, "category", tables->frames, category, "null");
     append_column(json, "inlineDepth", tables->frames, inline_depth, "null");
     append_column(json, "nativeSymbol", tables->frames, symbol, "null");
-    firefox_append_constant(json, "address", "-1", count);
-    firefox_append_constant(json, "subcategory", "0", count);
-    firefox_append_constant(json, "innerWindowID", "null", count);
-    firefox_append_constant(json, "column", "null", count);
+    append_constant(json, "address", "-1", count);
+    append_constant(json, "subcategory", "0", count);
+    append_constant(json, "innerWindowID", "null", count);
+    append_constant(json, "column", "null", count);
     json_close(json, '}');
 }
 

@@ -8,7 +8,3 @@ void firefox_append_stacks(struct buffer *json, const struct frame_tree *tree);
 
 // Appends the member "categories", by which frames are coloured.
 void firefox_append_categories(struct buffer *json);
-
-// Appends a member that is an array of `count` times the same JSON value.
-void firefox_append_constant(struct buffer *json, const char *name, const char *value,
-                             size_t count);

@@ -1,6 +1,6 @@
 // The page gets its data as JSON, which web/data.js reads in the same order.
+#include "report/flame/base64.h"
 #include "report/flame/frame_style.h"
-#include "report/flame/packing.h"
 #include "report/json_writer.h"
 
 #include <math.h>
@@ -9,7 +9,8 @@ static const char page_markup[] =
 #include "generated/flame_page.inc"
     ;
 
-// Most cells hold one sample of the usual period, and then take just the digits of their step.
+// Most cells hold one sample of the usual period. Such a cell is written as just one number: its
+// distance from the cell before.
 enum cell_form {
     CELL_ONE_USUAL,
     CELL_ALL_USUAL,
@@ -30,17 +31,17 @@ static void append_frames(const struct flame_graph *graph, struct buffer *json)
     for (uint32_t id = 0; id < tree->frames.count; id++) {
         const struct tree_frame *frame = &tree->frames.items[id];
         const char *name = interner_text(&tree->texts, frame->name);
-        pack_number(json, intern_text(&used, name));
-        pack_number(json, intern_text(&used, interner_text(&tree->texts, frame->dso)));
-        pack_number(json, intern_text(&used, interner_text(&tree->texts, frame->file)));
-        pack_number(json, frame->line);
-        pack_number(json, frame_name_last_part(name));
-        pack_number(json, frame->kind);
-        pack_number(json, frame->is_inlined);
-        pack_number(json, frame_color(graph, id));
-        pack_number(json, function_keys[id]);
-        pack_number(json, line_keys[id]);
-        pack_number(json, graph->changes ? graph->changes->row_of_frame[id] : 0);
+        append_vlq(json, intern_text(&used, name));
+        append_vlq(json, intern_text(&used, interner_text(&tree->texts, frame->dso)));
+        append_vlq(json, intern_text(&used, interner_text(&tree->texts, frame->file)));
+        append_vlq(json, frame->line);
+        append_vlq(json, frame_name_last_part(name));
+        append_vlq(json, frame->kind);
+        append_vlq(json, frame->is_inlined);
+        append_vlq(json, frame_color(graph, id));
+        append_vlq(json, function_keys[id]);
+        append_vlq(json, line_keys[id]);
+        append_vlq(json, graph->changes ? graph->changes->row_of_frame[id] : 0);
     }
     json_close(json, '"');
     json_open(json, "texts", '[');
@@ -62,13 +63,8 @@ static void append_node(void *context, uint32_t id, struct call_node node)
 {
     struct numbering *numbering = context;
     numbering->numbers[id] = ++numbering->count;
-    pack_number(numbering->json, numbering->count - numbering->numbers[node.parent_id]);
-    pack_number(numbering->json, node.location_id);
-}
-
-static void ignore_node(void *context, uint32_t id, struct call_node node)
-{
-    (void)context, (void)id, (void)node;
+    append_vlq(numbering->json, numbering->count - numbering->numbers[node.parent_id]);
+    append_vlq(numbering->json, node.location_id);
 }
 
 // The page gets the nodes depth first, so that its walks of the tree go straight through memory.
@@ -78,7 +74,7 @@ static uint32_t *append_nodes(const struct frame_tree *tree, struct buffer *json
     struct numbering numbering = {json, xcalloc(tree->nodes.count, sizeof(uint32_t)), 0};
     json_integer(json, "nodeCount", (int64_t)tree->nodes.count);
     json_open(json, "nodes", '"');
-    frame_tree_walk(tree, append_node, ignore_node, &numbering);
+    frame_tree_walk(tree, append_node, NULL, &numbering);
     json_close(json, '"');
     return numbering.numbers;
 }
@@ -116,11 +112,11 @@ static void append_cell(const struct timeline_cell *cell, uint64_t steps, uint64
                           : cost.period != cost.samples * usual_period ? CELL_ANY
                           : cost.samples == 1                          ? CELL_ONE_USUAL
                                                                        : CELL_ALL_USUAL;
-    pack_number(json, steps * CELL_FORM_COUNT + form);
+    append_vlq(json, steps * CELL_FORM_COUNT + form);
     if (form != CELL_ONE_USUAL)
-        pack_number(json, form == CELL_WAIT ? cell->time_ns % step_ns : cost.samples);
+        append_vlq(json, form == CELL_WAIT ? cell->time_ns % step_ns : cost.samples);
     if (form >= CELL_ANY)
-        pack_number(json, cost.period);
+        append_vlq(json, cost.period);
 }
 
 // A cell tells how many steps it is after the one before. Costs without a time come after the last.
@@ -134,9 +130,9 @@ static void append_series(const struct timeline *timeline, const uint32_t *node_
     json_integer(json, "cellCount", (int64_t)timeline->cells.count);
     json_open(json, "series", '"');
     vector_each (series, &timeline->series) {
-        pack_number(json, (uint64_t)series->thread * SIDE_COUNT + series->side);
-        pack_number(json, node_numbers[series->node]);
-        pack_number(json, series->cell_count);
+        append_vlq(json, (uint64_t)series->thread * SIDE_COUNT + series->side);
+        append_vlq(json, node_numbers[series->node]);
+        append_vlq(json, series->cell_count);
         for (uint64_t left = series->cell_count, last = 0; left--; cell++) {
             uint64_t step = cell->time_ns == TIMELINE_NO_TIME
                                 ? timeline->step_count

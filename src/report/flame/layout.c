@@ -4,7 +4,7 @@
 
 // A tree node that a box stands for. Its cost is that of `origin`: the node's own total, or in an
 // inverted view the self cost of the node from which the walk to the root began.
-struct member {
+struct box_member {
     uint32_t key, frame, node, origin;
 };
 
@@ -25,7 +25,7 @@ struct placer {
     struct node_links *links;
     double least_period;
     uint32_t most_rows;
-    VECTOR(struct member) pool, next;
+    VECTOR(struct box_member) pool, next;
     VECTOR(struct open_box) open;
 };
 
@@ -51,10 +51,10 @@ static void add_next(struct placer *placer, uint32_t node, uint32_t origin)
 {
     uint32_t frame = placer->graph->tree->nodes.items[node].frame;
     if (node)
-        vector_push(&placer->next, (struct member){placer->keys[frame], frame, node, origin});
+        vector_push(&placer->next, (struct box_member){placer->keys[frame], frame, node, origin});
 }
 
-static void add_successors(struct placer *placer, const struct member *member)
+static void add_successors(struct placer *placer, const struct box_member *member)
 {
     const struct frame_tree *tree = placer->graph->tree;
     if (!placer->graph->is_inverted) {
@@ -74,14 +74,14 @@ static void add_successors(struct placer *placer, const struct member *member)
 
 static int compare_members(const void *left, const void *right)
 {
-    const struct member *a = left, *b = right;
+    const struct box_member *a = left, *b = right;
     return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->frame, b->frame);
 }
 
 // Adds the members with the key of `next[first]` to the box, and gives the index after them.
 static size_t gather(const struct placer *placer, size_t first, struct flame_box *box)
 {
-    const struct member *members = placer->next.items;
+    const struct box_member *members = placer->next.items;
     uint64_t of_frame = 0, most = 0;
     size_t end = first;
     for (; end < placer->next.count && members[end].key == members[first].key; end++) {
@@ -146,7 +146,7 @@ void flame_layout_init(struct flame_layout *layout, const struct flame_graph *gr
     link_nodes(&placer, &root);
     placer.least_period = least_share * (double)root.total[SIDE_CHOSEN].period;
     vector_push(&layout->boxes, root);
-    vector_push(&placer.pool, (struct member){0});
+    vector_push(&placer.pool, (struct box_member){0});
     vector_push(&placer.open, (struct open_box){0});
     while (placer.open.count)
         place_children(&placer, placer.open.items[--placer.open.count]);

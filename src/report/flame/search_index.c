@@ -1,7 +1,7 @@
 // The index is a smaller tree, in which a stack has no lines, and has each label only once.
 #include "report/flame/search_index.h"
 
-#include "report/flame/packing.h"
+#include "report/flame/base64.h"
 #include "report/gzip.h"
 #include "report/json_writer.h"
 
@@ -72,11 +72,11 @@ static void append_nodes(struct buffer *json, const struct indexer *indexer)
     json_integer(json, "nodeCount", (int64_t)indexer->nodes.count);
     json_open(json, "nodes", '"');
     for (size_t id = 0; id < indexer->nodes.count; id++)
-        pack_number(json, id - indexer->nodes.items[id].parent);
+        append_vlq(json, id - indexer->nodes.items[id].parent);
     vector_each (node, &indexer->nodes)
-        pack_number(json, node->label);
+        append_vlq(json, node->label);
     vector_each (node, &indexer->nodes)
-        pack_number(json, node->period);
+        append_vlq(json, node->period);
     json_close(json, '"');
 }
 
@@ -98,6 +98,6 @@ uint32_t *search_index_append(struct buffer *out, const struct frame_tree *tree)
 
     SCOPED(buffer_deinit) struct buffer compressed = {0};
     gzip_append(&compressed, &json);
-    pack_bytes(out, &compressed);
+    append_base64(out, &compressed);
     return labels;
 }

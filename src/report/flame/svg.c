@@ -9,7 +9,7 @@ static const char picture_script[] =
 #include "generated/flame_picture.inc"
     ;
 
-// The picture's script has the first five too, and the width of a character.
+// web/picture.js repeats the width, margin, inset and `character_width`.
 enum {
     WIDTH = 1200,
     MARGIN = 10,

@@ -115,7 +115,7 @@ static void merge_cells(struct timeline *timeline, uint64_t step)
 
 static void add_name(struct timeline_thread *thread, const char *name)
 {
-    // The others move back, up to the place that the name had.
+    // Puts the name first, and shifts back the names that were before it.
     const char *moved = name;
     for (size_t i = 0; i < TIMELINE_NAME_COUNT && moved; i++) {
         const char *old = thread->names[i];
@@ -169,7 +169,8 @@ static void add_sample(void *context, const struct tree_sample *sample)
     vector_push(&timeline->cells,
                 (struct timeline_cell){time_ns, sample->cost, id - 1, sample->is_wait});
     if (timeline->cells.count > MOST_CELLS + 2 * timeline->merged_count) {
-        // The step may still grow, and only its power of ten divides every later one.
+        // The step may still grow. Cells are merged only to its power of ten, which divides every
+        // later step.
         choose_step(timeline);
         merge_cells(timeline, power_of_ten_in(timeline->step_ns));
     }

@@ -1,8 +1,7 @@
 // Costs by step of time, thread and stack. Its size follows the number of steps and not that of the
 // samples: the step grows with the span of the samples, and further if there are too many cells.
-// Steps are whole multiples from each profile's first sample, so a run of them is exactly a range
-// of
-// --seconds. Zero-initialised is empty.
+// Steps count from each profile's first sample, as --seconds does, so the page can give the option
+// for any range that the user selects. Zero-initialised is empty.
 #pragma once
 
 #include "report/frame_tree.h"
@@ -13,8 +12,8 @@ enum {
     TIMELINE_NAME_COUNT = 3
 };
 
-// All that --tid would keep for one id, in every profile and under every name. --tid takes no
-// thread of a merged profile, so those go by their name.
+// A row of the timeline: all threads with one tid, in every profile and under every name, which is
+// what --tid selects. Threads of a merged profile have no usable tid, so they go by their name.
 struct timeline_thread {
     int64_t tid;                            // or SQL_NULL
     const char *names[TIMELINE_NAME_COUNT]; // the latest first, then NULLs

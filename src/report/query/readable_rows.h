@@ -5,8 +5,7 @@
 //   function, caller, callee   show their binary in brackets where the code has no name
 //   started_at                 starts with ~ unless started_at_is_exact
 //   unit, total_samples        are left out, like others that are there only for programs
-//   measure                    if it is 'share', shares' changes stand in for costs and their
-//   changes
+//   measure                    if it is 'share', changes are shown as those of the shares
 #pragma once
 
 #include "report/query/text_table.h"

@@ -32,7 +32,8 @@ static bool matches_from_start(const char *wanted, const char *name)
         name = skip_brackets(name);
     if (!name || !*name || text_starts_with(name, fold_separator))
         return name;
-    // Parameters, or a file or number in parentheses. A name that is local to it is another one.
+    // What may follow is parameters, or a file or number in parentheses. But a function that is
+    // local to this one, such as f(int)::g, does not match.
     name += *name == ' ';
     name = *name == '(' ? skip_brackets(name) : NULL;
     return name && (!*name || *name == ' ') && !text_starts_with(name, " const::");
@@ -79,7 +80,7 @@ static struct error *refuse_name(const struct scope *scope, const char *kind, co
 struct error *subjects_find_functions(const struct scope *scope, const char *wanted,
                                       struct interner *names)
 {
-    // Every match has the last part of the name as it is.
+    // SQL only narrows the search: any match contains the last part of the name unchanged.
     const char *colon = strrchr(wanted, ':');
     struct query *query;
     TRY(start_names(scope, "function", "replace(name, $1, '') <> name",

@@ -109,7 +109,8 @@ struct error *verdict_reach(struct verdict *verdict, struct connection *connecti
         if (!compare_with_stored(verdict, &new, row, plan->replace))
             highest_suffix = MAX_OF(highest_suffix, suffix_number(row[1].text));
     TRY(statement_finish(query));
-    // This comes second, since the query above waits for a compaction that has the recording.
+    // Merged profiles are searched second. If a compaction is merging this recording right now, the
+    // query above has waited for its lock, so the merged profile is there by now.
     struct merged_recordings_row own = {.fingerprint = buffer_text(&base),
                                         .lineage = profile->lineage,
                                         .is_complete = profile->is_complete};

@@ -1,12 +1,13 @@
-// The verdict where the new profile is merged, or a stored one that holds its recording is. No
-// recording can be taken out of a merged profile, so one is replaced whole or not at all.
+// Looks for duplicates where the new profile or a stored one is merged. No recording can be taken
+// out of a merged profile, so such a profile is replaced whole or not at all.
 #include "store/load/duplicates.h"
 
 #include "base/hash_map.h"
 
 #include <inttypes.h>
 
-// One statement sees a recording either before it is compacted or after, and never misses it.
+// Both tables are read in one statement. With two, a compaction in between could move the recording
+// from one to the other, and it would be missed.
 #define MERGED_HOLDERS                                                                             \
     "SELECT p.id, m.lineage, m.is_complete, p.recording_count FROM merged_recordings m"            \
     " JOIN profiles p ON p.id = m.profile_id WHERE m.fingerprint = $1"

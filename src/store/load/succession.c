@@ -6,8 +6,9 @@
 
 #include <inttypes.h>
 
-// For each binary of the old and the new profile, it counts the locations with a name and a line.
-// Some may go although the same files were read, as perf2db learns to leave out wrong ones.
+// Finds a binary for which the new profile has fewer names or lines than the old one. If the same
+// files were read, a few may go without that counting as a loss: a newer perf2db may leave out
+// names that were wrong.
 static const char find_loss[] =
     "WITH sides AS (SELECT 0 AS is_new, id, dso_id FROM locations WHERE id BETWEEN $1 AND $2"
     " UNION ALL SELECT 1, id, dso_id FROM locations WHERE id BETWEEN $3 AND $4),"

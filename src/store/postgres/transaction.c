@@ -63,7 +63,7 @@ static struct error *try_to_begin(struct connection *connection)
     libpq.freemem(schema);
     int64_t row[2] = {0};
     TRY(postgres_read_integers(connection, buffer_text(&sql), row, COUNT_OF(row)));
-    // A pooler cannot know the server's process when a client connects, and makes a number up.
+    // A pooler gives its clients a made-up process id, so that differs from the server's.
     store->is_pooled = row[0] != libpq.backendPID(server);
     as_postgres(connection)->has_statement_timeout = row[1];
     return NULL;

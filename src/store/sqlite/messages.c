@@ -10,8 +10,8 @@ enum {
     CLEARLY_NOT_FULL = 1 << 20 // bytes
 };
 
-// SQLite does not say which file found no room: the database, or the temporary file of a sort. By
-// now it has deleted the second kind, whereas the database's disk would still be full.
+// SQLite does not say which disk was full: the database's, or that of a sort's temporary file. It
+// has deleted the temporary file by now. So if the database's disk has room, it was the other one.
 static bool is_temporary_folder_full(const struct store *store)
 {
     int64_t room = disk_room(store->target);

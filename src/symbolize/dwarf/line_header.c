@@ -9,7 +9,7 @@ struct header_reader {
     VECTOR(const char *) directories;
 };
 
-struct field {
+struct entry_field {
     uint64_t number;
     const char *text;
     const uint8_t *digest;
@@ -20,42 +20,43 @@ static uint64_t read_offset(struct header_reader *reader)
     return reader->has_long_offsets ? cursor_u64(&reader->cursor) : cursor_u32(&reader->cursor);
 }
 
-static struct field read_indirect_text(struct header_reader *reader, enum debug_section section)
+static struct entry_field read_indirect_text(struct header_reader *reader,
+                                             enum debug_section section)
 {
     struct span table = reader->image->parts[section].content;
-    return (struct field){.text = string_table_at(table, read_offset(reader))};
+    return (struct entry_field){.text = string_table_at(table, read_offset(reader))};
 }
 
-static struct field read_field(struct header_reader *reader, uint64_t form)
+static struct entry_field read_field(struct header_reader *reader, uint64_t form)
 {
     struct cursor *cursor = &reader->cursor;
     switch (form) {
     case DW_FORM_string:
-        return (struct field){.text = cursor_string(cursor)};
+        return (struct entry_field){.text = cursor_string(cursor)};
     case DW_FORM_line_strp:
         return read_indirect_text(reader, DEBUG_LINE_STR);
     case DW_FORM_strp:
         return read_indirect_text(reader, DEBUG_STR);
     case DW_FORM_udata:
-        return (struct field){.number = cursor_leb128(cursor, false)};
+        return (struct entry_field){.number = cursor_leb128(cursor, false)};
     case DW_FORM_data1:
-        return (struct field){.number = cursor_u8(cursor)};
+        return (struct entry_field){.number = cursor_u8(cursor)};
     case DW_FORM_data2:
-        return (struct field){.number = cursor_u16(cursor)};
+        return (struct entry_field){.number = cursor_u16(cursor)};
     case DW_FORM_data4:
-        return (struct field){.number = cursor_u32(cursor)};
+        return (struct entry_field){.number = cursor_u32(cursor)};
     case DW_FORM_data8:
-        return (struct field){.number = cursor_u64(cursor)};
+        return (struct entry_field){.number = cursor_u64(cursor)};
     case DW_FORM_data16:
-        return (struct field){.digest = cursor_take(cursor, 16)};
+        return (struct entry_field){.digest = cursor_take(cursor, 16)};
     default: // an unknown form overruns
         cursor_take(cursor, form == DW_FORM_block ? cursor_leb128(cursor, false) : UINT64_MAX);
     }
-    return (struct field){0};
+    return (struct entry_field){0};
 }
 
 static void add_file(struct line_header *header, const struct header_reader *reader,
-                     struct field entry)
+                     struct entry_field entry)
 {
     uint64_t directory = entry.number;
     struct line_file file = {0};
@@ -78,9 +79,9 @@ static void read_described_table(struct line_header *header, struct header_reade
     }
     for (uint64_t left = cursor_leb128(cursor, false); left && field_count && !cursor->overran;
          left--) {
-        struct field entry = {0};
+        struct entry_field entry = {0};
         for (size_t i = 0; i < field_count; i++) {
-            struct field field = read_field(reader, forms[i]);
+            struct entry_field field = read_field(reader, forms[i]);
             if (meanings[i] == DW_LNCT_path)
                 entry.text = field.text;
             if (meanings[i] == DW_LNCT_directory_index)
@@ -102,10 +103,10 @@ static void read_plain_tables(struct line_header *header, struct header_reader *
     vector_push(&reader->directories, NULL);
     for (const char *name; *(name = cursor_string(cursor));)
         vector_push(&reader->directories, name);
-    add_file(header, reader, (struct field){0});
+    add_file(header, reader, (struct entry_field){0});
     for (const char *name; *(name = cursor_string(cursor));) {
         add_file(header, reader,
-                 (struct field){.number = cursor_leb128(cursor, false), .text = name});
+                 (struct entry_field){.number = cursor_leb128(cursor, false), .text = name});
         cursor_leb128(cursor, false); // time
         cursor_leb128(cursor, false); // size
     }

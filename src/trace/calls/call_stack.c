@@ -15,7 +15,7 @@ void call_tracker_deinit(struct call_tracker *tracker)
     hash_map_deinit(&tracker->path_ids);
 }
 
-uint32_t call_tracker_path(struct call_tracker *tracker, uint32_t parent, uint32_t place)
+static uint32_t call_tracker_path(struct call_tracker *tracker, uint32_t parent, uint32_t place)
 {
     uint32_t last = tracker->paths.items[parent].last_child;
     if (last && tracker->paths.items[last].place == place)

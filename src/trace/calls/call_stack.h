@@ -125,7 +125,6 @@ struct call_stack {
 
 void call_tracker_init(struct call_tracker *tracker, struct call_observer observer);
 void call_tracker_deinit(struct call_tracker *tracker);
-uint32_t call_tracker_path(struct call_tracker *tracker, uint32_t parent, uint32_t place);
 
 void call_stack_init(struct call_stack *stack, struct call_tracker *tracker);
 void call_stack_deinit(struct call_stack *stack);
@@ -158,13 +157,16 @@ struct call_frame *call_stack_push(struct call_stack *stack, enum call_start sta
                                    struct code_point to);
 // The top frame is a stub's, and becomes that of the function at this place.
 struct call_frame *call_stack_redirect(struct call_stack *stack, struct code_point to);
-// Ends all frames but the `count` outermost. Those that a frame is adrift among end as unseen.
+// Ends all frames but the `count` outermost. Below a frame whose caller is not known, they end as
+// unseen, whatever `end` says.
 void call_stack_pop_to(struct call_stack *stack, size_t count, enum call_end end);
 // Ends all calls as unseen, as at a gap in the trace.
 void call_stack_clear(struct call_stack *stack);
-// Does so, counts it, and begins again there.
+// For a branch that no open call explains: ends all calls as unseen, counts that in
+// `lost_track_count`, and starts a new stack at `to`.
 void call_stack_lose_track(struct call_stack *stack, struct code_point to);
-// The thread is there, in one of its open calls. A later return can show which.
+// For a jump to `to`, which lies in one of the open calls, but it is not known in which. A later
+// return can show that.
 void call_stack_drift(struct call_stack *stack, struct code_point to);
 // Ends the frame at `base` by its return, and those above it in the way given.
 void call_stack_return_through(struct call_stack *stack, size_t base, enum call_end inner_end);

@@ -105,8 +105,8 @@ static struct landings landings_after_setjmp(const struct call_stack *stack, uin
     return landings;
 }
 
-// A function that made a tail call has no frame to land in, nor has one that passed an exception
-// on.
+// The open calls of `function` that a jump could land in. A call that has made a tail call, or has
+// rethrown an exception, is no longer on the real stack.
 static struct landings landings_in_function(const struct call_stack *stack, uint32_t function)
 {
     struct landings landings = {0};
@@ -119,7 +119,8 @@ static struct landings landings_in_function(const struct call_stack *stack, uint
     return landings;
 }
 
-// Of calls that wait at the same site, the innermost gets an exception first.
+// Unwinds to the innermost landing. If there are several, the true one is unknown, unless an
+// exception was thrown and all of them wait at the same call site: then the innermost catches it.
 static void land(struct call_stack *stack, struct landings landings, struct code_point to)
 {
     enum function_role role = unwinding_role(stack);

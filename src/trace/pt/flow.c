@@ -8,7 +8,8 @@
 #include <stdio.h>
 
 enum {
-    // Direct jumps and calls use up no trace, so a wrong trace can send the decoder round forever.
+    // Direct jumps and calls use up no trace, so with the wrong code the decoder can loop forever.
+    // It is checked after this many blocks that it has moved on in the trace.
     BLOCKS_BETWEEN_CHECKS = 1 << 14,
     TSC_BITS = 56,
 };

@@ -1,5 +1,4 @@
-// Decodes one buffer of Intel PT, on libipt's block decoder, into the steps that the processor
-// took.
+// Decodes one buffer of Intel PT into the steps that the processor took, with libipt.
 #pragma once
 
 #include "trace/pt/sections.h"

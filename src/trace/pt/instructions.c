@@ -104,7 +104,7 @@ static enum branch_kind branch_kind_of(const struct pt_insn *instruction)
 }
 
 bool instruction_reader_read(struct instruction_reader *reader, uint64_t address, unsigned bits,
-                             struct instruction *instructions, size_t count)
+                             struct decoded_instruction *instructions, size_t count)
 {
     reader->region = (struct code_region){0};
     reader->trace[MODE_AT] = bits == 64 ? 1 : bits == 32 ? 2 : 0;
@@ -120,7 +120,8 @@ bool instruction_reader_read(struct instruction_reader *reader, uint64_t address
             status = pt_insn_next(reader->decoder, &instruction, sizeof instruction);
         if (!instruction.iclass || instruction.ip != address)
             return false;
-        instructions[i] = (struct instruction){instruction.size, branch_kind_of(&instruction)};
+        instructions[i] =
+            (struct decoded_instruction){instruction.size, branch_kind_of(&instruction)};
         address += instruction.size;
     }
     return true;

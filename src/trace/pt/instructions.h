@@ -4,7 +4,7 @@
 #include "trace/branch_kind.h"
 #include "trace/pt/code_source.h"
 
-struct instruction {
+struct decoded_instruction {
     uint8_t size;
     enum branch_kind branch;
 };
@@ -16,7 +16,7 @@ void instruction_reader_free(struct instruction_reader *reader); // takes NULL t
 
 // Reads `count` instructions, of which only the last may be a branch. `bits` is 16, 32 or 64.
 bool instruction_reader_read(struct instruction_reader *reader, uint64_t address, unsigned bits,
-                             struct instruction *instructions, size_t count);
+                             struct decoded_instruction *instructions, size_t count);
 
 // Copies code as libipt's callback must. Asks the source only if `region` lacks the address.
 int code_source_read(const struct code_source *source, struct code_region *region, uint8_t *into,

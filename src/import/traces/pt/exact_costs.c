@@ -52,7 +52,8 @@ uint32_t exact_costs_find(struct exact_costs *costs, struct recent_runs *runs, u
     return number;
 }
 
-// Reservoir sampling: run n takes the place with a chance of 1 in n. The numbers only look random.
+// Reservoir sampling: run n replaces the picked one with a chance of 1 in n. The random numbers
+// come from a hash, so that each import gives the same rows.
 void exact_costs_pick(struct exact_costs *costs, struct block_cost *cost,
                       const struct trace_moment *moment)
 {

@@ -13,8 +13,8 @@
 struct block_cost {
     struct block_cache_entry code;
     uint32_t callers, runner;
-    // The numbers of the two that last came next. They mostly spare the next block both its
-    // lookups.
+    // The two blocks that most recently followed this one, as numbers in the slice. The next block
+    // is usually one of them, which saves looking up its code and its cost.
     uint32_t successors[2];
     uint64_t runs, next_pick, time_ns;
     // One of the runs, picked at random, so that costs are not pulled to the start of the slice.
@@ -26,7 +26,7 @@ struct block_run {
     uint32_t instructions;
 };
 
-// What one stream has run lately. Zero-initialised is empty.
+// The blocks that one stream has run lately. Zero-initialised is empty.
 struct recent_runs {
     uint64_t slice_number;            // the rest is void once that slice has been stored
     uint32_t last, expected;          // numbers in the slice, or 0

@@ -39,7 +39,8 @@ static inline void arrive(const struct stepping *at, uint64_t address, uint32_t 
     call_stack_arrive(stack_of(at), address, place);
 }
 
-// A thread's first frame waits for its first instruction, which may never be decoded.
+// For an address whose instruction has not run yet. A thread without frames gets none here, since
+// that instruction may never be decoded.
 static struct traced_point arrive_before(const struct stepping *at, uint64_t address)
 {
     uint32_t place = traced_code_place(&at->importer->code, address);

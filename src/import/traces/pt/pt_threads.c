@@ -75,7 +75,7 @@ static void note_switch(struct pt_importer *importer, const struct record *recor
     } else if (stream && stream->is_done) {
         own->is_blind = true;
     } else if (own && own->is_enabled && own->is_in_kernel && own->task.tid != record->tid) {
-        // The kernel has no symbols, by which the switch would have been found in the trace.
+        // With kernel symbols, the switch would have been found in the trace, at __switch_to.
         call_stack_suspend_anywhere(&own->thread->stack);
         pt_threads_adopt(importer, own, stream->scheduled);
         call_stack_suspend_anywhere(&own->thread->stack);

@@ -24,7 +24,8 @@ static struct span file_at(struct traced_code *code, struct location location)
     return binary ? binary_runtime_image(binary) : (struct span){0};
 }
 
-// Later mappings can cover parts of one, so the region ends where another one shows.
+// A later mapping can cover part of an earlier one, so the region is grown page by page, as long as
+// the same mapping is visible.
 static bool find_user_code(struct traced_code *code, uint64_t address, struct code_region *region)
 {
     const struct mapping *mapping = mapping_at(code, address);
@@ -144,9 +145,9 @@ struct place_facts traced_code_facts(struct traced_code *code, uint32_t id)
 }
 
 static uint32_t add_block(struct traced_code *code, uint64_t address,
-                          const struct instruction *instructions, uint16_t count)
+                          const struct decoded_instruction *instructions, uint16_t count)
 {
-    struct instruction last = instructions[count - 1];
+    struct decoded_instruction last = instructions[count - 1];
     struct code_block block = {
         .first_instruction = (uint32_t)code->instructions.count,
         .count = count,
@@ -155,7 +156,7 @@ static uint32_t add_block(struct traced_code *code, uint64_t address,
                                                                 : last.branch != BRANCH_NONE,
     };
     for (size_t i = 0; i < count; i++) {
-        block.last_offset = block.size;
+
         block.last_place = traced_code_place(code, address + block.size);
         vector_push(&code->instructions, (struct block_instruction){block.last_place, block.size});
         block.size += instructions[i].size;
@@ -172,7 +173,7 @@ uint32_t traced_code_find_block(struct traced_code *code, uint64_t address, unsi
     uint32_t id = hash_map_get(&code->block_ids, place, count);
     if (id)
         return id;
-    struct instruction *instructions = xcalloc(count, sizeof *instructions);
+    struct decoded_instruction *instructions = xcalloc(count, sizeof *instructions);
     if (instruction_reader_read(code->reader, address, bits, instructions, count))
         id = *hash_map_at(&code->block_ids, place, count) =
             add_block(code, address, instructions, count);

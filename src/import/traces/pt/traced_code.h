@@ -20,7 +20,7 @@ struct place {
 struct code_block {
     uint32_t first_instruction; // its index in `instructions`
     uint32_t first_place, last_place;
-    uint32_t last_offset, size; // in bytes
+    uint32_t size; // in bytes
     uint16_t count;
     enum branch_kind branch;
     bool can_leave_function; // false for no branch, and for a short conditional one
@@ -84,7 +84,7 @@ struct place_facts traced_code_facts(struct traced_code *code, uint32_t place);
 uint32_t traced_code_find_block(struct traced_code *code, uint64_t address, unsigned bits,
                                 uint16_t count);
 
-// Of the mappings that say what is at the address.
+// A number that changes whenever the mappings that cover the address change.
 static inline uint32_t traced_code_generation(const struct traced_code *code, uint64_t address)
 {
     return address >> 63   ? code->map->machine->kernel_generation

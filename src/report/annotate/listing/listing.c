@@ -19,15 +19,15 @@ static void print_heading(struct page *page)
         profile_ids_describe(&build->profiles, &page->line);
         buffer_append_char(&page->line, ')');
     }
-    buffer_printf(&page->line, ": self %.2f%%", page_share_of(page, build->tally.self));
-    if (page->own_period > build->tally.self.period)
+    buffer_printf(&page->line, ": self %.2f%%", page_share_of(page, build->costs.self));
+    if (page->own_period > build->costs.self.period)
         buffer_printf(&page->line, " (%.2f%% with inlined code)",
                       page_share_of(page, (struct cost){.period = page->own_period}));
-    page_print_line(page, ", total %.2f%%", page_share_of(page, build->tally.total));
+    page_print_line(page, ", total %.2f%%", page_share_of(page, build->costs.total));
     size_t count = build->functions.count,
            shown = page->listing->is_full ? count : MIN_OF(count, MAX_NAMED_FUNCTIONS);
     for (size_t i = 0; count > 1 && i < shown; i++) {
-        page_append_costs(page, &build->functions.items[i].tally);
+        page_append_costs(page, &build->functions.items[i].costs);
         page_append_text(page, build->functions.items[i].name);
         page_end_line(page);
     }
@@ -60,7 +60,7 @@ void listing_print(const struct listing *listing)
                             .build = build,
                             .is_file_told = xcalloc(build->files.count + 1, sizeof(bool))};
         vector_each (site, &build->sites)
-            page.own_period += site->tally.self.period;
+            page.own_period += site->costs.self.period;
         if (build > listing->annotation->builds.items)
             page_end_line(&page);
         print_heading(&page);

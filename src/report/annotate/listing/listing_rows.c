@@ -32,10 +32,10 @@ static void add_shared_columns(struct rows *rows, struct build *build, const str
         text_value(site->function),
         text_value(file ? file->path : NULL),
         number_if(site->line, site->line),
-        number_if(true, site->tally.self.samples),
-        number_if(true, site->tally.self.period),
-        number_if(true, site->tally.total.samples),
-        number_if(true, site->tally.total.period),
+        number_if(true, site->costs.self.samples),
+        number_if(true, site->costs.self.period),
+        number_if(true, site->costs.total.samples),
+        number_if(true, site->costs.total.period),
         text_value(file ? states[file->state] : NULL),
         text_value(source_search_line(sources, build, site->file_id, site->line)),
     };
@@ -63,7 +63,7 @@ static void add_instructions(struct rows *rows, struct build *build)
                            &(struct site){.file_id = instruction->file_id,
                                           .line = instruction->line,
                                           .function = instruction->function,
-                                          .tally = instruction->tally});
+                                          .costs = instruction->costs});
         vector_push(&rows->values, text_value(instruction->part));
         vector_push(&rows->values, number_if(true, instruction->offset));
         vector_push(&rows->values, number_if(instruction->part, instruction->address));

@@ -32,30 +32,30 @@ double page_share_of(const struct page *page, struct cost cost)
     return 100 * (double)cost.period / (double)MAX_OF(page->listing->whole_period, 1);
 }
 
-void page_append_costs(struct page *page, const struct tally *tally)
+void page_append_costs(struct page *page, const struct code_costs *costs)
 {
-    if (tally && tally->self.samples)
-        buffer_printf(&page->line, "%8" PRIu64 " %6.2f%%", tally->self.samples,
-                      page_share_of(page, tally->self));
+    if (costs && costs->self.samples)
+        buffer_printf(&page->line, "%8" PRIu64 " %6.2f%%", costs->self.samples,
+                      page_share_of(page, costs->self));
     else
         buffer_printf(&page->line, "%16s", "");
-    if (tally && tally->total.samples)
-        buffer_printf(&page->line, " %6.2f%% ", page_share_of(page, tally->total));
+    if (costs && costs->total.samples)
+        buffer_printf(&page->line, " %6.2f%% ", page_share_of(page, costs->total));
     else
         buffer_printf(&page->line, "%9s", "");
 }
 
-bool page_is_costly(const struct page *page, const struct tally *tally)
+bool page_is_costly(const struct page *page, const struct code_costs *costs)
 {
     return page->listing->is_full ||
-           (tally->self.samples && tally->self.period >= page->own_period / 100) ||
-           (tally->total.samples && tally->total.period >= page->build->tally.total.period / 100);
+           (costs->self.samples && costs->self.period >= page->own_period / 100) ||
+           (costs->total.samples && costs->total.period >= page->build->costs.total.period / 100);
 }
 
 void page_close_gap(struct page *page, struct gap *gap)
 {
     if (gap->is_open) {
-        page_append_costs(page, &(struct tally){.self = gap->self});
+        page_append_costs(page, &(struct code_costs){.self = gap->self});
         page_print_line(page, "%6s", "...");
     }
     *gap = (struct gap){0};

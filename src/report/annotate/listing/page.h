@@ -26,10 +26,11 @@ struct gap {
 void page_end_line(struct page *page);
 void page_append_text(struct page *page, const char *text);
 double page_share_of(const struct page *page, struct cost cost);
-// `tally` may be NULL.
-void page_append_costs(struct page *page, const struct tally *tally);
-// It has a hundredth of the cost of the functions' own code, or of their total.
-bool page_is_costly(const struct page *page, const struct tally *tally);
+// `costs` may be NULL.
+void page_append_costs(struct page *page, const struct code_costs *costs);
+// Whether a line or instruction is worth showing: it has at least 1% of the annotated functions'
+// self cost, or of their total.
+bool page_is_costly(const struct page *page, const struct code_costs *costs);
 void page_close_gap(struct page *page, struct gap *gap);
 void page_append_place(struct page *page, const char *function, uint32_t file_id, uint32_t line);
 

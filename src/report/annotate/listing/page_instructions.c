@@ -8,7 +8,7 @@ static bool is_near_cost(const struct page *page, const struct instruction *inst
 {
     for (ptrdiff_t i = MAX_OF(-CONTEXT, first - instruction); i <= CONTEXT && i < end - instruction;
          i++)
-        if (page_is_costly(page, &instruction[i].tally))
+        if (page_is_costly(page, &instruction[i].costs))
             return true;
     return false;
 }
@@ -18,11 +18,11 @@ static void print_part(struct page *page, const struct instruction *first,
                        const struct instruction *end, struct gap *others)
 {
     size_t annotated = 0;
-    struct tally sum = {0};
+    struct code_costs sum = {0};
     for (const struct instruction *at = first; at < end; at++) {
         annotated += at->is_annotated;
-        cost_add(&sum.self, at->tally.self);
-        cost_add(&sum.total, at->tally.total);
+        cost_add(&sum.self, at->costs.self);
+        cost_add(&sum.total, at->costs.total);
     }
     if (!page_is_costly(page, &sum)) {
         others->is_open = true;
@@ -46,7 +46,7 @@ static void print_part(struct page *page, const struct instruction *first,
         if (!at->is_annotated ||
             (annotated > SHORT_FUNCTION && !is_near_cost(page, at, first, end))) {
             gap.is_open = true;
-            cost_add(&gap.self, at->tally.self);
+            cost_add(&gap.self, at->costs.self);
             continue;
         }
         page_close_gap(page, &gap);
@@ -55,7 +55,7 @@ static void print_part(struct page *page, const struct instruction *first,
             page_append_place(page, NULL, at->file_id, at->line);
             page_end_line(page);
         }
-        page_append_costs(page, &at->tally);
+        page_append_costs(page, &at->costs);
         buffer_printf(&page->line, "%8" PRIx64 " |     ", at->part ? at->address : at->offset);
         page_append_text(page, at->text ? at->text : "");
         page_end_line(page);
@@ -76,7 +76,7 @@ void page_print_instructions(struct page *page)
     }
     if (others.is_open) {
         page_end_line(page);
-        page_append_costs(page, &(struct tally){.self = others.self});
+        page_append_costs(page, &(struct code_costs){.self = others.self});
         page_print_line(page, "in other symbols");
     }
 }

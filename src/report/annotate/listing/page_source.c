@@ -18,11 +18,11 @@ static const uint32_t *print_site(struct page *page, const uint32_t *ids, const 
 {
     const struct site *site = site_at(page, ids);
     if (gap) {
-        cost_add(&gap->self, site->tally.self);
+        cost_add(&gap->self, site->costs.self);
     } else {
         const char *text =
             source_search_line(page->listing->sources, page->build, site->file_id, site->line);
-        page_append_costs(page, &site->tally);
+        page_append_costs(page, &site->costs);
         if (site->line)
             buffer_printf(&page->line, "%6" PRIu32 " | ", site->line);
         page_append_text(page, !site->line ? "       | (code without a line)" : text ? text : "");
@@ -31,13 +31,13 @@ static const uint32_t *print_site(struct page *page, const uint32_t *ids, const 
     struct gap rest = {0};
     bool has_shown_any = false;
     for (ids++; ids < end && (site = site_at(page, ids))->parent_id; ids++) {
-        bool is_shown = !gap && page_is_costly(page, &site->tally);
+        bool is_shown = !gap && page_is_costly(page, &site->costs);
         if (!is_shown) {
-            cost_add(gap ? &gap->self : &rest.self, site->tally.self);
+            cost_add(gap ? &gap->self : &rest.self, site->costs.self);
             continue;
         }
         has_shown_any = true;
-        page_append_costs(page, &site->tally);
+        page_append_costs(page, &site->costs);
         buffer_printf(&page->line, "%6s : %*s> ", "",
                       2 * (int)MIN_OF(site_depth(page->build, site), MAX_INDENT), "");
         page_append_place(page, site->function ? site->function : "[unknown]", site->file_id,
@@ -45,7 +45,7 @@ static const uint32_t *print_site(struct page *page, const uint32_t *ids, const 
         page_end_line(page);
     }
     if (rest.self.samples) {
-        page_append_costs(page, &(struct tally){.self = rest.self});
+        page_append_costs(page, &(struct code_costs){.self = rest.self});
         page_print_line(page, "%6s :   > %sinlined code", "", has_shown_any ? "other " : "");
     }
     return ids;
@@ -75,7 +75,7 @@ static bool *choose_lines(const struct page *page, const struct source_file *fil
     // Going backwards, what is inlined at a line comes before the line.
     while (count && end-- > ids) {
         const struct site *site = site_at(page, end);
-        is_costly_line |= page_is_costly(page, &site->tally);
+        is_costly_line |= page_is_costly(page, &site->costs);
         if (site->parent_id)
             continue;
         if (site->declared_line != start) {
@@ -99,7 +99,7 @@ static bool *choose_lines(const struct page *page, const struct source_file *fil
 static bool has_costly_site(const struct page *page, const uint32_t *ids, const uint32_t *end)
 {
     do {
-        if (page_is_costly(page, &site_at(page, ids)->tally))
+        if (page_is_costly(page, &site_at(page, ids)->costs))
             return true;
     } while (++ids < end && site_at(page, ids)->parent_id);
     return false;

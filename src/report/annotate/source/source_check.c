@@ -102,8 +102,9 @@ static bool have_same_ending(const char *a, const char *b)
     return slashes == 2;
 }
 
-// A macro may make up a function's name. So its line must not look like the start of any function,
-// and the name must be found at another line, unless the file may be a mere namesake.
+// Whether the function is no longer on the line that the debug info gives. Its name may be missing
+// from that line because a macro makes it up. So it has moved only if that line starts no function
+// at all, and either the name stands on another line, or the file was found by its name alone.
 static bool has_function_moved(struct declaration declaration, struct span text,
                                bool may_be_namesake)
 {
@@ -138,22 +139,24 @@ static bool may_be_fresh_copy(const char *path, int64_t built_ns, bool is_at_own
 
 #define UNLESS_TRUSTED "; --trust-sources shows it all the same"
 
-struct verdict source_judge(const struct build *build, const struct source_file *file,
-                            const struct mapped_file *content, const char *path, bool trusts_user)
+struct source_verdict source_judge(const struct build *build, const struct source_file *file,
+                                   const struct mapped_file *content, const char *path,
+                                   bool trusts_user)
 {
     if (source_matches_checksum(file, content->content))
-        return (struct verdict){SOURCE_VERIFIED, "its checksum is the one that was compiled"};
+        return (struct source_verdict){SOURCE_VERIFIED,
+                                       "its checksum is the one that was compiled"};
     if (file->has_md5)
-        return (struct verdict){SOURCE_CHANGED,
-                                "it has changed: its checksum is not the one that was compiled"};
+        return (struct source_verdict){
+            SOURCE_CHANGED, "it has changed: its checksum is not the one that was compiled"};
     uint32_t line_count = 0;
     for (struct span rest = content->content, line; source_next_line(&rest, &line);)
         line_count++;
     if (line_count < file->last_line)
-        return (struct verdict){SOURCE_CHANGED,
-                                "it has changed: it ends before lines that the build has"};
+        return (struct source_verdict){SOURCE_CHANGED,
+                                       "it has changed: it ends before lines that the build has"};
     if (!path)
-        return (struct verdict){
+        return (struct source_verdict){
             SOURCE_UNPROVEN,
             "debuginfod gave it for this build, but no checksum proves it unchanged"};
     int64_t built_ns = built_by_ns(build, file);
@@ -162,17 +165,18 @@ struct verdict source_judge(const struct build *build, const struct source_file 
     if (!trusts_user && (is_newer || !is_at_own_path) &&
         has_function_moved(file->declaration, content->content,
                            !have_same_ending(path, file->path)))
-        return (struct verdict){SOURCE_CHANGED,
-                                "it has changed: a function is not at its line" UNLESS_TRUSTED};
+        return (struct source_verdict){
+            SOURCE_CHANGED, "it has changed: a function is not at its line" UNLESS_TRUSTED};
     if (!is_newer)
-        return (struct verdict){
+        return (struct source_verdict){
             SOURCE_UNPROVEN, file->debug_path
                                  ? "it is older than the build, but no checksum proves it unchanged"
                                  : "it is older than the recording, but without the binary nothing "
                                    "proves it unchanged"};
     if (!trusts_user && !may_be_fresh_copy(path, built_ns, is_at_own_path))
-        return (struct verdict){SOURCE_CHANGED, "it was changed after the build" UNLESS_TRUSTED};
-    return (struct verdict){
+        return (struct source_verdict){SOURCE_CHANGED,
+                                       "it was changed after the build" UNLESS_TRUSTED};
+    return (struct source_verdict){
         SOURCE_NEWER,
         "it is newer than the build, and nothing proves that it is the text that was compiled"};
 }

@@ -4,7 +4,7 @@
 #include "base/mapped_file.h"
 #include "report/annotate/annotation.h"
 
-struct verdict {
+struct source_verdict {
     enum source_state state;
     const char *remark; // a string literal
 };
@@ -14,8 +14,9 @@ bool source_matches_checksum(const struct source_file *file, struct span text);
 
 // `path` is where the content was read, or NULL if a server gave it. With `trusts_user` only a
 // checksum or a missing line shows a change.
-struct verdict source_judge(const struct build *build, const struct source_file *file,
-                            const struct mapped_file *content, const char *path, bool trusts_user);
+struct source_verdict source_judge(const struct build *build, const struct source_file *file,
+                                   const struct mapped_file *content, const char *path,
+                                   bool trusts_user);
 
 // Takes the next line off `rest`, without its ending. False at the end.
 bool source_next_line(struct span *rest, struct span *line);

@@ -55,7 +55,7 @@ static void keep_lines(struct build *build, struct source_file *file, struct spa
 
 // Takes this candidate unless one that is as good has been found.
 static void offer(struct build *build, struct source_file *file, const char *path,
-                  struct verdict verdict, struct span text)
+                  struct source_verdict verdict, struct span text)
 {
     if (verdict.state <= file->state)
         return;
@@ -67,7 +67,8 @@ static void offer(struct build *build, struct source_file *file, const char *pat
         keep_lines(build, file, text);
 }
 
-// NULL if the file may be shown. Whoever has its checksum has its content already.
+// Why the file may not be shown, or NULL if it may. A matching checksum is always enough: whoever
+// built the binary had that content, so nothing private is revealed.
 static const char *objection_to(const struct source_search *search, const struct build *build,
                                 const struct source_file *file, const char *real, struct span text)
 {
@@ -116,9 +117,9 @@ static void try_path(const struct source_search *search, struct build *build,
                                           : objection_to(search, build, file, real, text);
     if (!objection && text.size && memchr(text.bytes, 0, text.size))
         objection = "it has NUL bytes, as binary files and UTF-16 do";
-    struct verdict verdict =
+    struct source_verdict verdict =
         objection
-            ? (struct verdict){SOURCE_REFUSED, objection}
+            ? (struct source_verdict){SOURCE_REFUSED, objection}
             : source_judge(build, file, &content, is_download ? NULL : real, search->trusts_user);
     offer(build, file, error ? path : real, verdict, text);
     error_free(error);
@@ -167,7 +168,8 @@ const struct source_file *source_search_file(struct source_search *search, struc
     file->remark = "it was not found; --source-dir can say where it is";
     char *path = xstrndup(file->path, PATH_MAX);
     text_restore_bytes(path);
-    // The user's folders come first, except that a system header's namesake there is another file.
+    // The user's folders come first, except for a system header: a file of that name in the project
+    // would be another file.
     if (is_system_source(path))
         try_path(search, build, file, path, false);
     for (size_t i = 0; i < search->folders.count && file->state <= SOURCE_CHANGED; i++)

@@ -1,10 +1,10 @@
 // Puts an export's files into a Parquet folder that other exporters and engines use meanwhile.
 //
-// No file system can show files in several folders at once. So they are written without names, and
-// then, with the folder locked, get names in _perf2db/, where engines do not look. Writing the file
-// `commit` there decides that the export counts. The files then move into place, profiles
-// last: a row that can be seen has all that it refers to, but for its profile. Whoever
-// next takes the lock finishes the moves of an exporter that was killed, or removes its files.
+// An export has files in several folders, and no file system can add those in one step. So the
+// files are first written without names. Then, with the folder locked, they get names in _perf2db/,
+// where engines do not look. Writing the file `commit` there is the moment from which the export
+// counts. The files then move into place, the profiles last. If an exporter is killed, whoever
+// takes the lock next finishes its moves, or removes its files if it had not committed.
 #pragma once
 
 #include "report/output_file.h"

@@ -13,14 +13,14 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-// An export ends once it has either. They bound its stacks and frames, which are held in memory.
+// An export ends at either of these limits, since its stacks and frames are held in memory.
 enum {
     FULL_SAMPLE_COUNT = 2000000,
     FULL_PROFILE_COUNT = 10000,
 };
 
 // A selected profile.
-struct member {
+struct export_member {
     const struct candidate *candidate;
     char day[sizeof "2024-05-01"];
     struct ledger_entry own;
@@ -32,14 +32,14 @@ struct exporter {
     struct scope *scope;
     const struct parquet_options *options;
     struct parquet_result *result;
-    VECTOR(struct member) members; // by day
+    VECTOR(struct export_member) members; // by day
     VECTOR(struct ledger_entry) entries;
-    VECTOR(struct member *) gathered;
+    VECTOR(struct export_member *) gathered;
     struct arena text;
 };
 
 static const struct ledger_entry *entry_of(const struct exporter *exporter,
-                                           const struct member *member, size_t index)
+                                           const struct export_member *member, size_t index)
 {
     return &exporter->entries.items[member->first_entry + index];
 }
@@ -48,7 +48,7 @@ static void read_header(void *context, const void *row)
 {
     struct exporter *exporter = context;
     const struct profiles_row *header = row;
-    struct member *member = &exporter->members.items[exporter->members.count - 1];
+    struct export_member *member = &exporter->members.items[exporter->members.count - 1];
     int64_t time_ns = header->started_at == SQL_NULL ? header->file_time_ns : header->started_at;
     memcpy(member->day, timestamp_format(time_ns / 1000).text, sizeof member->day - 1);
     member->own = (struct ledger_entry){arena_strdup(&exporter->text, header->fingerprint),
@@ -60,7 +60,7 @@ static void read_merged_recording(void *context, const void *row)
 {
     struct exporter *exporter = context;
     const struct merged_recordings_row *recording = row;
-    const struct member *member = &exporter->members.items[exporter->members.count - 1];
+    const struct export_member *member = &exporter->members.items[exporter->members.count - 1];
     vector_push(&exporter->entries,
                 (struct ledger_entry){arena_strdup(&exporter->text, recording->fingerprint),
                                       arena_strdup(&exporter->text, recording->lineage),
@@ -70,7 +70,7 @@ static void read_merged_recording(void *context, const void *row)
 // Of two imports of one recording, the one without filters comes first, and is the one exported.
 static int compare_members(const void *left, const void *right)
 {
-    const struct member *a = left, *b = right;
+    const struct export_member *a = left, *b = right;
     int order = strcmp(a->day, b->day);
     order = order ? order : COMPARE(a->own.is_filtered, b->own.is_filtered);
     order = order ? order : COMPARE(a->candidate->started_at, b->candidate->started_at);
@@ -82,8 +82,8 @@ static struct error *read_members(struct exporter *exporter)
     vector_each (candidate, &exporter->scope->selection.candidates) {
         if (!candidate->is_on[SIDE_CHOSEN])
             continue;
-        struct member *member = vector_add(&exporter->members);
-        *member = (struct member){candidate, .first_entry = exporter->entries.count};
+        struct export_member *member = vector_add(&exporter->members);
+        *member = (struct export_member){candidate, .first_entry = exporter->entries.count};
         struct stored_profile stored;
         TRY(stored_profile_find(&stored, exporter->scope->store, candidate->id));
         TRY(stored_profile_read(&stored, TABLE_PROFILES, read_header, exporter));
@@ -98,8 +98,9 @@ static struct error *read_members(struct exporter *exporter)
     return NULL;
 }
 
-// Settles the member if the folder has any of its recordings.
-static struct error *look_up(struct exporter *exporter, struct member *member)
+// If the folder has any of the member's recordings already, counts it as present or overlapping,
+// and marks it as settled.
+static struct error *look_up(struct exporter *exporter, struct export_member *member)
 {
     SCOPED(buffer_deinit) struct buffer name = {0};
     size_t whole_count = 0;
@@ -120,7 +121,7 @@ static struct error *look_up(struct exporter *exporter, struct member *member)
     return NULL;
 }
 
-static bool add_if_all_new(const struct exporter *exporter, const struct member *member,
+static bool add_if_all_new(const struct exporter *exporter, const struct export_member *member,
                            struct interner *recordings)
 {
     for (size_t i = 0; i < member->entry_count; i++)
@@ -132,12 +133,12 @@ static bool add_if_all_new(const struct exporter *exporter, const struct member 
 }
 
 // A second import of a recording is left for the next export, by when the ledger knows the first.
-static struct error *gather(struct exporter *exporter, struct member *first)
+static struct error *gather(struct exporter *exporter, struct export_member *first)
 {
     SCOPED(interner_deinit) struct interner recordings = {0};
     exporter->gathered.count = 0;
     int64_t sample_count = 0;
-    for (struct member *member = first;
+    for (struct export_member *member = first;
          member < exporter->members.items + exporter->members.count &&
          strcmp(member->day, first->day) == 0 && sample_count < FULL_SAMPLE_COUNT &&
          exporter->gathered.count < FULL_PROFILE_COUNT;
@@ -168,7 +169,7 @@ static int64_t make_export_id(const struct exporter *exporter)
     return (int64_t)(hash >> 2);
 }
 
-static struct error *write_member(struct exporter *exporter, struct member *member,
+static struct error *write_member(struct exporter *exporter, struct export_member *member,
                                   struct table_files *files, uint64_t *sample_count)
 {
     struct scope *scope = exporter->scope;
@@ -190,7 +191,8 @@ static struct error *write_member(struct exporter *exporter, struct member *memb
         scope->lack = selected.lack;
         vector_push(&scope->unusable, candidate->id);
     }
-    // Its recordings may still come from elsewhere, so a merged profile is then not entered.
+    // A merged profile that cannot be narrowed is left out of the ledger too, so that its
+    // recordings can still be exported from another source.
     member->is_settled = selected.lack && candidate->is_merged;
     if (member->is_settled)
         return NULL;

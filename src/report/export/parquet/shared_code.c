@@ -103,18 +103,12 @@ static void write_stack(void *context, uint32_t id, struct call_node node)
     parquet_add_integer(stacks->writer, ending_is_cut(tree->endings.items[id - 1]));
 }
 
-static void skip_node(void *context, uint32_t id, struct call_node node)
-{
-    (void)context, (void)id, (void)node;
-}
-
 // In the order of the tree each stack repeats most of the one before, which compresses well.
 void shared_code_write_stacks(const struct shared_code *code, int64_t export_id,
                               struct parquet_writer *writer)
 {
     struct stack_writer stacks = {code, export_id, .writer = writer};
-    call_nodes_walk(code->tree.nodes.items, code->tree.nodes.count, write_stack, skip_node,
-                    &stacks);
+    call_nodes_walk(code->tree.nodes.items, code->tree.nodes.count, write_stack, NULL, &stacks);
     vector_deinit(&stacks.location_ids);
 }
 

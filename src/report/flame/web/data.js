@@ -1,5 +1,5 @@
 // Unpacks what html.c wrote: the frames, the call tree, and its costs by thread and step of time.
-import { numberReader } from "./packing.js";
+import { numberReader } from "./vlq.js";
 
 export const data = JSON.parse(document.getElementById("data").textContent);
 document.getElementById("data").remove();

@@ -1,10 +1,10 @@
 // Searches the index of search_index.h, which has the stacks of boxes that the picture lacks too.
 import { describeMatches, matcherOf } from "./matcher.js";
-import { numberReader } from "./packing.js";
+import { numberReader } from "./vlq.js";
 
 async function readIndex() {
-  const packed = atob(document.getElementById("index").textContent);
-  const bytes = Uint8Array.from(packed, (byte) => byte.charCodeAt(0));
+  const compressed = atob(document.getElementById("index").textContent);
+  const bytes = Uint8Array.from(compressed, (byte) => byte.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   const { labels, nodeCount, nodes } = await new Response(stream).json();
   const next = numberReader(nodes), shape = { length: nodeCount };

@@ -1,4 +1,4 @@
-// Reads the numbers of packing.h.
+// Reads the numbers of base64.h.
 const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 const digitValues = new Uint8Array(128);
 [...DIGITS].forEach((digit, value) => (digitValues[digit.charCodeAt(0)] = value));

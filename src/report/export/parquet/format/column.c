@@ -10,13 +10,13 @@ enum {
     DATA_PAGE = 0,
 };
 
-struct page {
+struct data_page {
     struct buffer compressed;
     size_t size;
     enum encoding encoding;
 };
 
-static void page_deinit(struct page *page)
+static void page_deinit(struct data_page *page)
 {
     buffer_deinit(&page->compressed);
 }
@@ -38,15 +38,15 @@ static void encode_values(struct buffer *out, const struct column_values *values
         encode_plain_integers(out, values->integers.items, values->integers.count);
 }
 
-static struct page make_page(const struct column_values *values, enum parquet_type type,
-                             enum encoding encoding, ZSTD_CCtx *zstd)
+static struct data_page make_page(const struct column_values *values, enum parquet_type type,
+                                  enum encoding encoding, ZSTD_CCtx *zstd)
 {
     SCOPED(buffer_deinit) struct buffer body = {0};
     if (type == PARQUET_LIST)
         encode_levels(&body, &values->repetition_levels);
     encode_levels(&body, &values->definition_levels);
     encode_values(&body, values, type, encoding);
-    struct page page = {.size = body.size, .encoding = encoding};
+    struct data_page page = {.size = body.size, .encoding = encoding};
     size_t room = ZSTD_compressBound(body.size);
     page.compressed.size = ZSTD_compressCCtx(zstd, buffer_room(&page.compressed, room), room,
                                              body.bytes, body.size, COMPRESSION_LEVEL);
@@ -56,19 +56,19 @@ static struct page make_page(const struct column_values *values, enum parquet_ty
 }
 
 // Differences suit ids and times, and plain values suit those that recur.
-static struct page make_smallest_page(const struct column_values *values, enum parquet_type type,
-                                      ZSTD_CCtx *zstd)
+static struct data_page make_smallest_page(const struct column_values *values,
+                                           enum parquet_type type, ZSTD_CCtx *zstd)
 {
-    struct page plain = make_page(values, type, ENCODING_PLAIN, zstd);
+    struct data_page plain = make_page(values, type, ENCODING_PLAIN, zstd);
     if ((type != PARQUET_INTEGER && type != PARQUET_TIMESTAMP) || values->integers.count < 2)
         return plain;
-    struct page deltas = make_page(values, type, ENCODING_DELTA, zstd);
+    struct data_page deltas = make_page(values, type, ENCODING_DELTA, zstd);
     bool is_plain_smaller = plain.compressed.size <= deltas.compressed.size;
     page_deinit(is_plain_smaller ? &deltas : &plain);
     return is_plain_smaller ? plain : deltas;
 }
 
-static void append_page_header(struct buffer *out, const struct page *page, size_t value_count)
+static void append_page_header(struct buffer *out, const struct data_page *page, size_t value_count)
 {
     struct thrift header = thrift_begin(out);
     thrift_i32(&header, 1, DATA_PAGE);
@@ -121,7 +121,7 @@ static void find_bounds(const struct column_values *values, enum parquet_type ty
 void column_encode(struct column_values *values, enum parquet_type type, ZSTD_CCtx *zstd,
                    struct buffer *out, struct column_chunk *chunk)
 {
-    SCOPED(page_deinit) struct page page = make_smallest_page(values, type, zstd);
+    SCOPED(page_deinit) struct data_page page = make_smallest_page(values, type, zstd);
     size_t count = values->definition_levels.size, start = out->size;
     append_page_header(out, &page, count);
     *chunk = (struct column_chunk){.encoding = page.encoding,
