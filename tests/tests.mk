@@ -47,7 +47,8 @@ test-asan:
 # gcc 12's ThreadSanitizer cannot start under the wide address randomization of newer kernels.
 test-tsan:
 	+@$(MAKE) BUILD=build/tsan CFLAGS='-O1 -g' SANITIZE=-fsanitize=thread all
-	PERF2DB=build/tsan/perf2db setarch -R $(PYTHON) -m pytest tests/e2e/import/test_threads.py
+	PERF2DB=build/tsan/perf2db setarch -R $(PYTHON) -m pytest tests/e2e/import/test_threads.py \
+	    tests/e2e/symbolize/test_disk_cache.py::test_an_import_stores_the_same_rows_cold_warm_and_without
 
 # For a new format version, once, just before its release.
 FIXTURES ?= tests/fixtures

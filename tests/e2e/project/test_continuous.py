@@ -7,6 +7,7 @@ import subprocess
 import time
 
 import pytest
+from support import programs
 from support.product import PERF2DB, ROOT, Database
 
 FOLDER = ROOT / "examples/continuous"
@@ -44,6 +45,22 @@ def test_systemd_accepts_the_units(tmp_path):
         ["systemd-analyze", "verify", *units], capture_output=True, text=True, check=False
     )
     assert len(units) == 5 and done.returncode == 0 and "perf2db" not in done.stderr, done.stderr
+
+
+def test_the_import_keeps_its_cache_where_systemd_makes_room(tmp_path, monkeypatch):
+    text = (FOLDER / "perf2db-import.service").read_text().replace("%C", str(tmp_path))
+    unit = dict(re.findall(r"^(\w+)=(.*)", text, re.M))
+    cache = tmp_path / unit["CacheDirectory"]
+    cache.mkdir(int(unit["CacheDirectoryMode"], 8))
+    monkeypatch.setenv(*unit["Environment"].split("="))
+    monkeypatch.delenv("HOME")
+    monkeypatch.delenv("PERF2DB_DISK_CACHE")
+    (tmp_path / "spool").mkdir()
+    programs.record(
+        tmp_path / "spool/perf.data.1", "-N -g", "sh", "-c", "seq 3000000 | sort >/dev/null"
+    )
+    start("perf2db-import.service", STATE_DIRECTORY=tmp_path / "spool", TARGET=tmp_path / "perf.db")
+    assert list(cache.iterdir())
 
 
 def test_recordings_are_imported_merged_and_deleted(tmp_path):

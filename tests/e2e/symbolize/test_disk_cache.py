@@ -14,7 +14,8 @@ from support import faults
 from support.contents import contents
 from support.known_code import Library
 from support.oracle import code_addresses, differences, resolve
-from support.product import PERF2DB, ROOT, convert, perf2db
+from support.perf_writer import Recording
+from support.product import PERF2DB, ROOT, Database, convert, perf2db
 from support.programs import build, record, run
 
 MIB = 1 << 20
@@ -133,6 +134,13 @@ def test_small_and_uncompressed_debug_info_is_not_kept(tmp_path, folder):
     assert not folder.exists()
 
 
+def test_debug_info_that_needs_relocating_is_not_kept(tmp_path, folder):
+    parts = [build(tmp_path / "a.o", "inlines.c", "-c", "-g"), padding(tmp_path, 2)]
+    module = build(tmp_path / "module.ko", *parts, "-r", "-nostdlib")
+    run("objcopy", "--compress-debug-sections", module)
+    assert "inlines.c:" in perf2db("resolve", module, "0x4").stdout and not folder.exists()
+
+
 def test_a_file_with_the_same_path_build_id_and_times_gets_its_own_answers(library):
     check(library)
     before = library.path.stat()
@@ -198,6 +206,26 @@ def test_a_damaged_entry_is_written_again(library, folder, tmp_path):
     os.mkfifo(entry)
     check(library)
     assert entry.is_file()
+
+
+def test_an_entry_that_is_cut_while_in_use_is_reported(library, folder, kit, tmp_path):
+    check(library)
+    (entry,) = entries(folder)
+    for name in library.offsets:
+        recording = Recording()
+        recording.event("cycles")
+        library.map(recording, 0x100000)
+        recording.sample(library.at(0x100000, name))
+        recording.write(tmp_path / f"{name}.data")
+    database = Database(tmp_path / "perf.db")
+    command = [*sorted(tmp_path.glob("*.data")), "--jobs=1", "-o", database]
+    with faults.paused(kit, command, 1, FAULT_CALL="link") as process:
+        os.truncate(entry, 0)
+    assert faults.finish(process)[0] == 0
+    first, second = database.column("select problem from dsos order by profile_id")
+    assert first is None and "disk cache became unreadable" in second
+    perf2db("symbolize", database)
+    assert database.column("select line from frames order by profile_id") == [1, 2]
 
 
 def test_only_its_user_can_read_it(library, folder):
