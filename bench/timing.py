@@ -13,6 +13,11 @@ from tools import BenchError, Command, words
 
 # A job stops being repeated once its runs have taken this long.
 PATIENCE_SECONDS = 4.0
+TIMED_OUT = 124  # the status of timeout(1)
+
+
+class TooSlow(BenchError):
+    """A job was stopped at its time limit."""
 
 
 @dataclass
@@ -29,6 +34,7 @@ class Job:
     # For output so long that writing it would distort the time. Only the first run is checked then.
     discards_output: bool = False
     least_runs: int = 3
+    limit_seconds: float | None = None
 
 
 @dataclass
@@ -59,6 +65,8 @@ def run_once(job: Job, scratch: Path, prefix: Command, keeps_output: bool) -> fl
             command, stdin=stdin, stdout=stdout, stderr=stderr, cwd=scratch, env=environment
         )
         seconds = time.perf_counter() - start
+    if status == TIMED_OUT and job.limit_seconds:
+        raise TooSlow(f"{job.title}: over {job.limit_seconds:g} s")
     if status != 0:
         raise BenchError(f"{job.title}: status {status}: {errors.read_text()[-1000:]}")
     return seconds
@@ -68,7 +76,8 @@ def measure(job: Job, scratch: Path, most_runs: int) -> Timing:
     """The first run, under time(1), gives the memory. It counts for time only if it is long."""
     print(f"  {job.title}", file=sys.stderr)
     peak, output = scratch / "peak", scratch / "stdout"
-    first = run_once(job, scratch, ["/usr/bin/time", "-f", "%M", "-o", peak], True)
+    limit: Command = ["timeout", job.limit_seconds] if job.limit_seconds else []
+    first = run_once(job, scratch, [*limit, "/usr/bin/time", "-f", "%M", "-o", peak], True)
     remark = job.check(output) or ""
     times = [first] if first > PATIENCE_SECONDS / 2 and not job.discards_output else []
     while len(times) < most_runs and (len(times) < job.least_runs or sum(times) < PATIENCE_SECONDS):

@@ -5,23 +5,13 @@ from functools import partial
 from pathlib import Path
 from typing import Callable
 
-import workloads
 from session import Session, print_timings
 from targets import both_targets, import_job
 from timing import Job, Timing
-from tools import expect, run
+from tools import expect
+from workloads import PIPE_ROUNDS
 
-PIPE_ROUNDS = 200_000  # of five events each
 DD_BLOCKS = 250_000  # as in the workload tracepoints
-
-
-def record_scheduler(folder: Path) -> None:
-    command = f"taskset -c 0 perf bench sched pipe -l {PIPE_ROUNDS}".split()
-    options = f"-q --no-bpf-event {workloads.LARGE_BUFFERS} -o perf.data".split()
-    run("perf", "sched", "record", *options, "--", *command, cwd=folder)
-
-
-workloads.RECORDERS.update(scheduler=record_scheduler)
 
 # For each question, the column that counts its rows' events, and the least that this adds up to.
 COUNTS = {

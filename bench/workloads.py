@@ -18,9 +18,13 @@ from tools import ROOT, Command, run
 PROGRAMS = ROOT / "bench/programs"
 JDK_SOURCES = "/usr/lib/jvm/openjdk-17/lib/src.zip"
 SMALL_FILE_COUNT, SHORT_FILE_COUNT = 200, 60
+PIPE_ROUNDS = 200_000  # of five events each
 FINISHED_ROUND, FINISHED_INIT = 68, 82
 # perf's default buffers overflow on the fastest streams, but only root may lock larger ones.
 LARGE_BUFFERS = "-m 8M" if os.geteuid() == 0 else ""
+# The kernel follows only 127 frame pointers, so 1,000 frames need a copy of the stack.
+DEEP = "--call-graph dwarf,20480"
+WAITS = "-e sched:sched_switch,sched:sched_waking --switch-events"
 
 
 @dataclass
@@ -135,14 +139,20 @@ def record_faults(folder: Path) -> None:
     record(folder, f"-e page-faults -c 1 -d {LARGE_BUFFERS}", ["python3", "-c", touch])
 
 
-def record_switches(folder: Path) -> None:
-    options = f"-e sched:sched_switch -g --switch-events {LARGE_BUFFERS}"
-    record(folder, options, "taskset -c 0 perf bench sched pipe -l 500000".split())
+def record_scheduler(folder: Path) -> None:
+    command = f"taskset -c 0 perf bench sched pipe -l {PIPE_ROUNDS}".split()
+    options = f"-q --no-bpf-event {LARGE_BUFFERS} -o perf.data".split()
+    run("perf", "sched", "record", *options, "--", *command, cwd=folder)
 
 
 def record_stress(folder: Path, kind: str, count: int) -> None:
     program = compiled(folder, "stress.c", "gcc", "-O2", "-g", "-fno-omit-frame-pointer")
     record(folder, f"{clock(20_000, 1)} -g", [program, kind, count])
+
+
+def record_shape(folder: Path, options: str, arguments: str) -> None:
+    program = compiled(folder, "shapes.c", "gcc", "-O1", "-g", "-fno-omit-frame-pointer")
+    record(folder, f"{options} {LARGE_BUFFERS}", ["taskset", "-c", 0, program, *arguments.split()])
 
 
 def copy_without_rounds(folder: Path, original: str) -> None:
@@ -172,7 +182,7 @@ RECORDERS: dict[str, Callable[[Path], None]] = {
     "small-files": record_small_files,
     "short-python": record_short_python,
     "faults": record_faults,
-    "switches": record_switches,
+    "scheduler": record_scheduler,
     "million": partial(record_cpp, samples=1_000_000, rate=50_000),
     "fleet": partial(record_cpp, samples=10_000),
     "ten-million": partial(record_cpp, samples=10_000_000, rate=50_000),
@@ -183,6 +193,10 @@ RECORDERS: dict[str, Callable[[Path], None]] = {
     "mappings-10x": partial(record_stress, kind="mappings", count=100_000),
     "jit-symbols": partial(record_stress, kind="jit", count=100_000),
     "jit-symbols-10x": partial(record_stress, kind="jit", count=1_000_000),
+    "deep": partial(record_shape, options=f"{clock(2500, 1)} {DEEP}", arguments="work 1000 50 4"),
+    "deep-waits": partial(record_shape, options=f"{WAITS} {DEEP}", arguments="wait 1000 50 500"),
+    "wide": partial(record_shape, options=f"{clock(50_000, 1)} -g", arguments="work 12 7 21"),
+    "wide-waits": partial(record_shape, options=f"{WAITS} -g", arguments="wait 12 7 100000"),
     "no-rounds": partial(copy_without_rounds, original="million"),
     "no-rounds-10x": partial(copy_without_rounds, original="ten-million"),
 }
