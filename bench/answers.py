@@ -37,7 +37,7 @@ NARROWED = [
     "timeline --ignore ^{0}$",
 ]
 ON_WAITS = ["top-functions --event wall", "timeline --event wall", "hot-paths --event off-cpu"]
-ON_WAITS += ["off-cpu --time 10%-90%", "wakers --time 10%-90%", "wakers --function read"]
+ON_WAITS += ["off-cpu --time 10%-90%", "wakers --time 10%-90%", "wakers --function {0}"]
 
 
 @dataclass
@@ -104,9 +104,11 @@ class Loaded:
     def count(self, table: str, profile: int) -> int:
         return int(value(self.target, f"select count(*) from {table} where profile_id = {profile}"))
 
-    def hottest(self) -> str:
+    def hottest(self, subject: str = "") -> str:
         """Of the functions whose names need no quoting."""
-        costs = f"function_costs where profile_id = {self.profile()} and function is not null"
+        costs = (
+            f"function_costs where profile_id = {self.profile(subject)} and function is not null"
+        )
         names = self.target.rows(f"select function from {costs} order by self_period desc")
         return str(next(name for name, in names if name.isidentifier()))
 
@@ -133,11 +135,11 @@ def query_job(loaded: Loaded, title: str, words: str, subject: str) -> Job:
 def query_jobs(loaded: Loaded) -> Iterator[Job]:
     for name in sorted(path.stem for path in (ROOT / "sql").glob("*.sql")):
         yield query_job(loaded, f"query {name}", name, name)
-    hottest = loaded.hottest()
-    for words in NARROWED:
-        yield query_job(loaded, words.format("F"), words.format(hottest), "")
-    for words in ON_WAITS if "wakers" in loaded.shape.special else []:
-        yield query_job(loaded, words, words, "wakers")
+    for subject, commands in (("", NARROWED), ("wakers", ON_WAITS)):
+        if not subject or subject in loaded.shape.special:
+            hottest = loaded.hottest(subject)
+            for words in commands:
+                yield query_job(loaded, words.format("F"), words.format(hottest), subject)
 
 
 def view_jobs(loaded: Loaded, views: list[str]) -> Iterator[Job]:

@@ -27,7 +27,7 @@ JOIN events e ON e.profile_id = r.profile_id AND {row}.event_id = @opaque(e.id)
 
 -- PostgreSQL has a BRIN index instead: with this join it would expect far too few rows.
 -- @in_profile_stacks(row) postgresql
- /* by stack_paths_by_profile */
+ /* by the index on profile_id */
 
 -- @in_profile_stacks(row) sqlite
  JOIN id_ranges r ON r.table_name = 'stacks' AND {row}.stack_id BETWEEN r.first_id AND r.last_id AND r.profile_id = {row}.profile_id
@@ -73,14 +73,6 @@ coalesce({name})
 
 -- @joined_frames(query) postgresql
 (SELECT string_agg(frame_name, ' > ') FROM ({query}) ordered)
-
--- Whether a frame is in the C library, or in a library that only wraps its waits.
--- @in_c_library()
-coalesce(dso LIKE 'libc.so%' OR dso LIKE 'libc-2.%' OR dso LIKE 'libpthread%' OR dso LIKE 'ld-musl-%' OR dso = '[vdso]', FALSE)
-
--- Whether a kernel frame belongs to the scheduler or to tracing, and so is in every such stack.
--- @in_scheduler()
-coalesce(function LIKE '%schedule%' OR function LIKE 'perf!_%' ESCAPE '!' OR function LIKE '%trace!_%' ESCAPE '!' OR function LIKE '%traceiter%' OR function LIKE '%wake!_up%' ESCAPE '!' OR function LIKE '%wake!_function' ESCAPE '!' OR function LIKE 'ttwu%' OR function IN ('context_switch', 'prepare_task_switch'), FALSE)
 
 -- @derived_event_columns(name, row, condition)
     (SELECT id FROM events WHERE profile_id = {row}.profile_id AND name = '{name}' AND pmu = 'derived' AND {condition}) AS event_id, -- The event {name}; NULL if this row is not counted in it.

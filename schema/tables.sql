@@ -491,6 +491,17 @@ CREATE TABLE wakeup_rollups (
     longest_ns BIGINT -- The longest wait.
 ) SINCE 2 LATE SUMMED;
 
+-- One row per stack in wait_rollups and wakeup_rollups. Its names are as reports show them. The view wait_sites adds the path as text.
+CREATE TABLE wait_stacks (
+    stack_id BIGINT PRIMARY KEY REFERENCES stacks, -- The innermost node of the stack.
+    profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
+    function TEXT NOT NULL, -- The function by which the thread entered the C library, or else its innermost user function, or else the one by which a kernel thread entered the scheduler.
+    called_from TEXT, -- The caller of that function; NULL if it is not known.
+    line INTEGER, -- The line of that call.
+    kernel_function TEXT, -- The innermost kernel function outside the scheduler, such as hrtimer_wakeup.
+    path_hash BIGINT NOT NULL -- A 63-bit hash of the names of its user frames, or of all its frames if it has none. It cannot be compared with that in stack_paths.
+) SINCE 2 LATE NAMED DERIVED;
+
 -- One row per thread and bin of a histogram of its delays on the run queue. A bin holds about 5% of the delays, or 0.5% above the 95th percentile. One more row counts the untimed delays.
 CREATE TABLE run_queue_rollups (
     id BIGINT PRIMARY KEY, -- Unique in the database.
@@ -640,5 +651,6 @@ CREATE INDEX IF NOT EXISTS locations_by_profile ON locations (profile_id);
 CREATE INDEX IF NOT EXISTS frames_by_profile ON frames (profile_id);
 CREATE INDEX IF NOT EXISTS stacks_by_profile ON stacks (profile_id);
 CREATE INDEX IF NOT EXISTS stack_paths_by_profile ON stack_paths (profile_id) ONLY POSTGRESQL;
+CREATE INDEX IF NOT EXISTS wait_stacks_by_profile ON wait_stacks (profile_id) ONLY POSTGRESQL;
 CREATE INDEX IF NOT EXISTS samples_by_profile ON samples (profile_id);
 CREATE INDEX IF NOT EXISTS diagnostics_by_profile ON diagnostics (profile_id);

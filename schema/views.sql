@@ -385,15 +385,17 @@ FROM syscalls s
 @by_profile(syscalls, s)
 @thread_lookups(s);
 
--- One row per stack, with what the queries off-cpu and wakers show of it. It is slow unless filtered by stack_id.
+-- One row per stack at which a thread waited or woke another, with what the queries off-cpu and wakers show of it. Group by path_hash, and read path only for the rows that you show.
 CREATE VIEW wait_sites AS SELECT
-    p.id AS profile_id, -- The profile.
-    k.id AS stack_id, -- The stack.
-    (SELECT CASE WHEN own > entry THEN own - 1 WHEN entry IS NOT NULL THEN entry WHEN outer_kernel > 0 THEN outer_kernel - 1 ELSE 0 END FROM (SELECT min(CASE WHEN mode = 'user' AND NOT is_inlined THEN depth END) AS entry, min(CASE WHEN mode = 'user' AND dso IS NOT NULL AND NOT @in_c_library() THEN depth END) AS own, min(CASE WHEN NOT @in_scheduler() THEN depth END) AS outer_kernel FROM stack_frames WHERE stack_id = k.id) depths) AS depth, -- The depth in stack_frames of the function that names the wait: the C library function that the program called, or else the innermost user function, or else the scheduler function that kernel code called.
-    coalesce(@joined_frames(SELECT frame_name FROM stack_frames WHERE stack_id = k.id AND mode = 'user' ORDER BY depth DESC), @joined_names(k.id)) AS path, -- The names of its user frames, outermost first; of all frames if it has none.
-    (SELECT frame_name FROM stack_frames WHERE stack_id = k.id AND mode = 'kernel' AND NOT @in_scheduler() ORDER BY depth LIMIT 1) AS kernel_function, -- The innermost kernel function outside the scheduler, such as hrtimer_wakeup.
-FROM stacks k
-@by_profile(stacks, k);
+    s.profile_id AS profile_id, -- The profile.
+    s.stack_id AS stack_id, -- The stack, as off_cpu_details and wakeup_details name it.
+    s.function AS function, -- The function by which the thread entered the C library, as in wait_stacks.
+    s.called_from AS called_from, -- Its caller.
+    s.line AS line, -- The line of that call.
+    s.kernel_function AS kernel_function, -- The innermost kernel function outside the scheduler, such as hrtimer_wakeup.
+    s.path_hash AS path_hash, -- The same for stacks with the same path, in every profile and database.
+    coalesce(@joined_frames(SELECT frame_name FROM stack_frames WHERE stack_id = s.stack_id AND mode = 'user' ORDER BY depth DESC), @joined_names(s.stack_id)) AS path, -- The names of its user frames, outermost first; of all frames if it has none.
+FROM wait_stacks s@in_profile_stacks(s);
 
 -- One flat row per call in an Intel PT trace. Its times are those of the start.
 CREATE VIEW call_details AS SELECT

@@ -12,7 +12,9 @@ whole AS (
     SELECT nullif(sum(total_period), 0) AS period FROM chosen
 ),
 costs AS NOT MATERIALIZED (
-    SELECT stack_id, samples, period FROM stack_costs WHERE event_id IN (SELECT id FROM chosen)
+    SELECT stack_id, samples, period FROM chosen CROSS JOIN id_ranges r CROSS JOIN stack_rollups c
+    WHERE r.profile_id = chosen.profile_id AND r.table_name = 'stack_rollups'
+        AND c.id BETWEEN r.first_id AND r.last_id AND c.event_id = chosen.id
 ),
 wanted AS (
     SELECT * FROM costs WHERE (SELECT function_name FROM params) IS NULL

@@ -13,15 +13,33 @@ chosen AS (SELECT * FROM default_events),
 subjects AS (SELECT function_name AS name FROM params),
 whole AS (
     SELECT nullif(sum(total_period), 0) AS period FROM chosen
+),
+-- Added up first, so that names are looked up once a stack and mapping.
+by_stack AS MATERIALIZED (
+    SELECT stack_id, mapping_id, operation, level, is_hit, count(*) AS samples,
+        sum(period) AS period, sum(weight) AS weight, count(weight) AS weighed
+    FROM chosen CROSS JOIN id_ranges r CROSS JOIN sample_memory m CROSS JOIN samples s
+    WHERE r.profile_id = chosen.profile_id AND r.table_name = 'samples'
+        AND m.sample_id BETWEEN r.first_id AND r.last_id
+        AND s.id BETWEEN r.first_id AND r.last_id AND s.id = m.sample_id AND s.event_id = chosen.id
+    GROUP BY stack_id, mapping_id, operation, level, is_hit
 )
-SELECT round(100.0 * sum(period) / (SELECT period FROM whole), 2) AS pct, count(*) AS samples,
-    mapping, operation,
+SELECT round(100.0 * sum(b.period) / (SELECT period FROM whole), 2) AS pct,
+    sum(samples) AS samples, md.path AS mapping, operation,
     level || CASE WHEN is_hit THEN ' hit' WHEN NOT is_hit THEN ' miss' ELSE '' END AS source,
-    round(1.0 * sum(weight) / nullif(count(weight), 0), 1) AS mean_weight, sum(weight) AS weight,
-    count(DISTINCT mapping_id) AS mappings, sum(period) AS period
-FROM memory_details, params
-WHERE event_id IN (SELECT id FROM chosen) AND (dso_name IS NULL OR dso = dso_name)
-    AND (function_name IS NULL OR function IN (SELECT name FROM subjects))
-GROUP BY mapping, operation, level, is_hit
-ORDER BY sum(weight) DESC NULLS LAST, sum(period) DESC, mapping NULLS LAST, 4 NULLS LAST, 5 NULLS LAST
+    round(1.0 * sum(b.weight) / nullif(sum(weighed), 0), 1) AS mean_weight, sum(b.weight) AS weight,
+    count(DISTINCT mapping_id) AS mappings, sum(b.period) AS period
+FROM params CROSS JOIN by_stack b
+LEFT JOIN mappings mp ON mp.id = b.mapping_id
+LEFT JOIN dsos md ON md.id = mp.dso_id
+LEFT JOIN stacks k ON k.id = b.stack_id
+LEFT JOIN locations l ON l.id = k.location_id
+LEFT JOIN dsos d ON d.id = l.dso_id
+LEFT JOIN frames f ON f.location_id = l.id AND f.inline_depth = 0
+LEFT JOIN functions fn ON fn.id = f.function_id
+WHERE (dso_name IS NULL OR d.name = dso_name)
+    AND (function_name IS NULL OR fn.name IN (SELECT name FROM subjects))
+GROUP BY md.path, operation, level, is_hit
+ORDER BY sum(b.weight) DESC NULLS LAST, sum(b.period) DESC, md.path NULLS LAST, 4 NULLS LAST,
+    5 NULLS LAST
 LIMIT (SELECT row_limit FROM params);

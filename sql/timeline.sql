@@ -42,21 +42,33 @@ overruns(slot, thread_id, stack_id, period) AS (
     SELECT slot + 1, thread_id, stack_id, period - ns
     FROM overruns, step WHERE period > ns AND slot < 99999
 ),
--- Added up first, so that names are looked up once a stack.
-by_stack AS MATERIALIZED (
-    SELECT at_ns / (SELECT ns FROM step) AS slot, thread_id,
-        (SELECT location_id FROM stacks WHERE id = stack_id) AS location_id,
-        count(*) AS samples, sum(period) AS period
-    FROM timed GROUP BY stack_id, 1, thread_id
+parts AS (
+    SELECT at_ns / (SELECT ns FROM step) AS slot, thread_id, stack_id, 1 AS samples, period
+    FROM timed
     UNION ALL
-    SELECT slot + later, thread_id, (SELECT location_id FROM stacks WHERE id = stack_id), 0,
-        sum(period) * (2 * later - 1)
+    SELECT slot + later, thread_id, stack_id, 0, period * (2 * later - 1)
     FROM overruns CROSS JOIN (SELECT 0 AS later UNION ALL SELECT 1) both_stretches
-    GROUP BY stack_id, slot, later, thread_id
+),
+-- A stack's code is the id of its innermost function, or for unnamed code minus that of its binary.
+-- Samples are added up by it, so that few names are looked up.
+codes AS MATERIALIZED (
+    SELECT k.id AS stack_id,
+        coalesce(f.function_id, (SELECT -dso_id FROM locations WHERE id = k.location_id)) AS code
+    FROM (
+        SELECT DISTINCT stack_id FROM chosen CROSS JOIN id_ranges r CROSS JOIN stack_rollups c
+        WHERE r.profile_id = chosen.profile_id AND r.table_name = 'stack_rollups'
+            AND c.id BETWEEN r.first_id AND r.last_id AND c.event_id = chosen.id) sampled
+    CROSS JOIN stacks k
+    LEFT JOIN frames f ON f.location_id = k.location_id AND f.inline_depth = 0
+    WHERE k.id = sampled.stack_id
+),
+by_code AS MATERIALIZED (
+    SELECT code, slot, thread_id, sum(samples) AS samples, sum(period) AS period
+    FROM parts LEFT JOIN codes USING (stack_id) GROUP BY code, slot, thread_id
 ),
 by_thread AS (
     SELECT slot, thread_id, sum(samples) AS samples, sum(period) AS period
-    FROM by_stack GROUP BY slot, thread_id
+    FROM by_code GROUP BY slot, thread_id
 ),
 by_slot AS MATERIALIZED (
     SELECT slot, sum(samples) AS samples, sum(period) AS period, min(busiest) AS busiest
@@ -69,11 +81,9 @@ by_slot AS MATERIALIZED (
 by_function AS MATERIALIZED (
     SELECT slot, fn.name AS function, d.name AS dso, sum(period) AS period, row_number() OVER (
         PARTITION BY slot ORDER BY sum(period) DESC, fn.name NULLS LAST, d.name NULLS LAST) AS rank
-    FROM (SELECT slot, location_id, sum(period) AS period FROM by_stack GROUP BY 1, 2) b
-    LEFT JOIN locations l ON l.id = b.location_id
-    LEFT JOIN dsos d ON d.id = l.dso_id
-    LEFT JOIN frames f ON f.location_id = l.id AND f.inline_depth = 0
-    LEFT JOIN functions fn ON fn.id = f.function_id
+    FROM by_code b
+    LEFT JOIN functions fn ON fn.id = b.code
+    LEFT JOIN dsos d ON d.id = coalesce(fn.dso_id, -b.code)
     GROUP BY slot, fn.name, d.name
 ),
 -- Idle stretches get rows too, among the first 100,000.

@@ -11,63 +11,52 @@ params AS (SELECT
 -- The profiles to report on.
 chosen_profiles AS (SELECT * FROM profiles ORDER BY id DESC LIMIT 1),
 subjects AS (SELECT function_name AS name FROM params),
-pairs AS MATERIALIZED (
-    SELECT w.*, coalesce(stack_id, 0) AS stack_key,
-        (SELECT comm FROM threads WHERE id = w.thread_id) AS comm,
-        (SELECT comm FROM threads WHERE id = w.waker_thread_id) AS waker_comm,
-        (SELECT tid FROM threads WHERE id = w.waker_thread_id) AS waker_tid
-    FROM chosen_profiles p CROSS JOIN id_ranges r CROSS JOIN wakeup_rollups w
+stored AS NOT MATERIALIZED (
+    SELECT w.* FROM chosen_profiles p CROSS JOIN id_ranges r CROSS JOIN wakeup_rollups w
     WHERE r.profile_id = p.id AND r.table_name = 'wakeup_rollups'
         AND w.id BETWEEN r.first_id AND r.last_id AND EXISTS (
             SELECT 1 FROM events WHERE profile_id = p.id AND name LIKE 'sched:sched_wak%')
 ),
-sleepers AS MATERIALIZED (
-    SELECT stack_key, (SELECT path FROM wait_sites s WHERE s.stack_id = w.stack_id) AS path
-    FROM (SELECT DISTINCT stack_id, stack_key FROM pairs) w, params
-    WHERE function_name IS NULL OR EXISTS (
-        SELECT 1 FROM stack_frames f
+wanted AS (
+    SELECT * FROM stored WHERE (SELECT function_name FROM params) IS NULL
+    UNION ALL
+    SELECT * FROM stored w WHERE (SELECT function_name FROM params) IS NOT NULL AND EXISTS (
+        SELECT 1 FROM stack_functions f
         WHERE f.stack_id = w.stack_id AND f.function IN (SELECT name FROM subjects))
 ),
-wakers AS MATERIALIZED (
-    SELECT waker_stack_id, woken_by,
-        CASE WHEN woken_by = 'thread'
-            THEN (SELECT path FROM wait_sites s WHERE s.stack_id = w.waker_stack_id)
-            ELSE (SELECT kernel_function FROM wait_sites s WHERE s.stack_id = w.waker_stack_id)
-        END AS waker_path
-    FROM (SELECT DISTINCT waker_stack_id, woken_by FROM pairs) w
-),
+-- Paths are compared by their hashes, and only those that are shown get their text.
 ranked AS MATERIALIZED (
-    SELECT sum(total_ns) AS total_ns, sum(wakeups) AS wakeups, comm, path, p.woken_by,
-        CASE WHEN p.woken_by = 'thread' THEN waker_comm
-            ELSE '[' || coalesce(p.woken_by, 'unknown') || ']' END AS waker,
-        waker_path, CASE WHEN min(waker_tid) = max(waker_tid) THEN min(waker_tid) END AS waker_tid,
-        sum(runnable_ns) AS runnable_ns, max(longest_ns) AS longest_ns, sum(untimed) AS untimed,
-        min(p.stack_id) AS stack_id, min(p.waker_stack_id) AS waker_stack_id
-    FROM pairs p
-    JOIN sleepers s ON s.stack_key = p.stack_key
-    LEFT JOIN wakers w ON w.waker_stack_id = p.waker_stack_id AND w.woken_by = p.woken_by
-    GROUP BY comm, path, p.woken_by, waker_comm, waker_path
-    ORDER BY 1 DESC, sum(untimed) DESC, comm NULLS LAST, waker NULLS LAST, path NULLS LAST,
-        waker_path NULLS LAST
+    SELECT s.path_hash, CASE WHEN woken_by = 'thread' THEN ws.path_hash END AS waker_hash,
+        CASE WHEN woken_by <> 'thread' THEN ws.kernel_function END AS handler,
+        t.comm, woken_by, wt.comm AS waker_comm,
+        sum(total_ns) AS total_ns, sum(untimed) AS untimed, sum(wakeups) AS wakeups,
+        sum(runnable_ns) AS runnable_ns, max(longest_ns) AS longest_ns,
+        CASE WHEN min(wt.tid) = max(wt.tid) THEN min(wt.tid) END AS waker_tid,
+        min(w.stack_id) AS stack_id, min(waker_stack_id) AS waker_stack_id
+    FROM wanted w
+    LEFT JOIN threads t ON t.id = w.thread_id
+    LEFT JOIN threads wt ON wt.id = w.waker_thread_id
+    LEFT JOIN wait_stacks s ON s.stack_id = w.stack_id
+    LEFT JOIN wait_stacks ws ON ws.stack_id = w.waker_stack_id
+    GROUP BY 1, 2, 3, 4, 5, 6
+    ORDER BY 7 DESC, 8 DESC, 4 NULLS LAST, 5 NULLS LAST, 6 NULLS LAST, 1 NULLS LAST, 2 NULLS LAST,
+        3 NULLS LAST
     LIMIT (SELECT row_limit FROM params)
-),
-depths AS MATERIALIZED (
-    SELECT stack_id, (SELECT depth FROM wait_sites s WHERE s.stack_id = k.stack_id) AS depth
-    FROM (SELECT stack_id FROM ranked UNION SELECT waker_stack_id FROM ranked) k
-),
-sites AS MATERIALIZED (
-    SELECT stack_id, (
-        SELECT frame_name FROM stack_frames f
-        WHERE f.stack_id = d.stack_id AND f.depth = d.depth + 1 AND dso IS NOT NULL) AS caller
-    FROM depths d
 )
-SELECT round(total_ns / 1000000.0, 3) AS total_ms, wakeups, comm, sleeper.caller AS waits_in, waker,
-    CASE WHEN woken_by = 'thread' THEN other.caller ELSE waker_path END AS wakes_in, waker_tid,
-    round((total_ns - coalesce(runnable_ns, 0)) / 1000000.0, 3) AS blocked_ms,
+SELECT round(total_ns / 1000000.0, 3) AS total_ms, wakeups, comm,
+    (SELECT called_from FROM wait_stacks WHERE stack_id = r.stack_id) AS waits_in,
+    CASE WHEN woken_by = 'thread' THEN waker_comm
+        ELSE '[' || coalesce(woken_by, 'unknown') || ']' END AS waker,
+    CASE WHEN woken_by = 'thread'
+        THEN (SELECT called_from FROM wait_stacks WHERE stack_id = r.waker_stack_id)
+        ELSE handler END AS wakes_in,
+    waker_tid, round((total_ns - coalesce(runnable_ns, 0)) / 1000000.0, 3) AS blocked_ms,
     round(runnable_ns / 1000000.0, 3) AS runnable_ms,
-    round(longest_ns / 1000000.0, 3) AS longest_ms, untimed, path, waker_path
+    round(longest_ns / 1000000.0, 3) AS longest_ms, untimed,
+    (SELECT path FROM wait_sites WHERE stack_id = r.stack_id) AS path,
+    CASE WHEN woken_by = 'thread'
+        THEN (SELECT path FROM wait_sites WHERE stack_id = r.waker_stack_id)
+        ELSE handler END AS waker_path
 FROM ranked r
-LEFT JOIN sites sleeper ON sleeper.stack_id = r.stack_id
-LEFT JOIN sites other ON other.stack_id = r.waker_stack_id
-ORDER BY total_ns DESC, untimed DESC, comm NULLS LAST, waker NULLS LAST, path NULLS LAST,
-    waker_path NULLS LAST;
+ORDER BY total_ns DESC, untimed DESC, comm NULLS LAST, woken_by NULLS LAST, waker_comm NULLS LAST,
+    path_hash NULLS LAST, waker_hash NULLS LAST, handler NULLS LAST;

@@ -28,6 +28,8 @@ static inline size_t text_byte_order_mark_size(const char *text, size_t size)
 
 bool text_ends_with(const char *text, const char *suffix);
 bool text_equal(const char *a, const char *b); // NULL equals only NULL
+// The patterns are those of fnmatch(3).
+bool text_fits_any(const char *text, const char *const *patterns, size_t count);
 const char *path_last_part(const char *path);
 
 // Whether all of `text` is a decimal integer from `least` to `most`.

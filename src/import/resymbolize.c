@@ -103,7 +103,7 @@ static struct error *name_again(struct store *store, int64_t profile_id,
     struct stored_profile stored;
     TRY(stored_profile_find(&stored, store, profile_id));
     SCOPED(profile_deinit) struct profile profile;
-    TRY(profile_read(&profile, &stored, PART_DIAGNOSTICS | PART_RECORDINGS));
+    TRY(profile_read(&profile, &stored, PART_DIAGNOSTICS | PART_RECORDINGS | PART_WAIT_STACKS));
     struct dso_origin origin = stored_origin(&profile, &profile.text);
     SCOPED(dso_table_deinit) struct dso_table dsos = {0};
     vector_each (row, &profile.dsos) {

@@ -43,7 +43,7 @@ struct error *profile_derive(struct store *old, int64_t profile_id, struct load 
     TRY(stored_profile_read(&stored, TABLE_OFF_CPU_INTERVALS, add_old_wait, &waits));
     if ((waits.summed_event_id = wait_rollups_summed_event(&profile, &stored)))
         TRY(stored_profile_read(&stored, TABLE_SAMPLES, add_old_sum, &waits));
-    wait_rollups_write(&waits.rollups, table_set_with(TRAIT_DERIVED), load);
+    wait_rollups_write(&waits.rollups, table_set_with(TRAIT_DERIVED), &profile, load);
     profile_write(&profile, table_set_with(TRAIT_DERIVED), load);
     return NULL;
 }

@@ -1,7 +1,5 @@
 #include "profile/event_match.h"
 
-#include <fnmatch.h>
-
 const char off_cpu_event[] = "off-cpu", on_cpu_event[] = "on-cpu", wall_event[] = "wall";
 
 // See perf-list(1).
@@ -45,26 +43,18 @@ static void event_name_deinit(struct event_name *name)
     free(name->text);
 }
 
-static bool fits_any(const char *text, const char *const *patterns, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (fnmatch(patterns[i], text, 0) == 0)
-            return true;
-    return false;
-}
-
 // One kind of core among several that a machine may have.
 static bool is_core_kind(const char *pmu)
 {
     static const char *const patterns[] = {"cpu_*", "armv[6-9]*", "apple_*_pmu"};
-    return pmu && fits_any(pmu, patterns, COUNT_OF(patterns));
+    return pmu && text_fits_any(pmu, patterns, COUNT_OF(patterns));
 }
 
 // A PMU whose name says nothing about what is counted.
 static bool is_usual_pmu(const char *pmu)
 {
     static const char *const names[] = {"cpu", "software", "cpum_cf", "default_core"};
-    return !pmu || fits_any(pmu, names, COUNT_OF(names));
+    return !pmu || text_fits_any(pmu, names, COUNT_OF(names));
 }
 
 // A term that says how to sample, and not what to count.
@@ -73,7 +63,7 @@ static bool is_sampling_term(const char *term)
     static const char *const patterns[] = {
         "period=*",   "freq=*",   "time=*",        "call-graph=*", "stack-size=*", "max-stack=*",
         "*overwrite", "*inherit", "branch_type=*", "nr=*",         "cpu=*"};
-    return fits_any(term, patterns, COUNT_OF(patterns));
+    return text_fits_any(term, patterns, COUNT_OF(patterns));
 }
 
 static const char *usual_spelling(const char *term)

@@ -31,15 +31,15 @@ struct folding {
 };
 
 // Hashes the text as it is stored, so that a profile that was read back gives the same.
-static uint64_t hash_name(struct folding *folding, const char *name)
+uint64_t path_hash_name(const char *name, struct buffer *scratch)
 {
-    folding->stored_name.size = 0;
-    text_append_utf8(&folding->stored_name, name, strlen(name));
-    return XXH3_64bits(folding->stored_name.bytes, folding->stored_name.size);
+    scratch->size = 0;
+    text_append_utf8(scratch, name, strlen(name));
+    return XXH3_64bits(scratch->bytes, scratch->size);
 }
 
 // The mixing is that of SplitMix64.
-static uint64_t extend_hash(uint64_t path, uint64_t name)
+uint64_t path_hash_extend(uint64_t path, uint64_t name)
 {
     uint64_t mixed = path ^ name;
     mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9ULL;
@@ -64,7 +64,7 @@ static void add_steps(struct folding *folding, uint32_t location_id)
         vector_push(&paths->functions,
                     (struct path_function){key->dso_id, frame->file_id, identity,
                                            frames_describe(&folding->profile->frames, frame).name,
-                                           hash_name(folding, name)});
+                                           path_hash_name(name, &folding->stored_name)});
     }
     vector_push(&folding->steps, 0);
 }
@@ -118,10 +118,10 @@ static void enter_node(void *context, uint32_t id, struct call_node node)
     enum stack_ending ending =
         node.parent_id ? ENDING_ROOT : folding->profile->tree.endings.items[id - 1];
     if (ending_is_cut(ending))
-        prefix.hash = hash_name(folding, ending_reason(ending));
+        prefix.hash = path_hash_name(ending_reason(ending), &folding->stored_name);
     for (const uint32_t *step = steps_at(folding, node.location_id); *step; step++) {
         const struct path_function *function = &folding->paths->functions.items[*step - 1];
-        prefix.hash = extend_hash(prefix.hash, function->name_hash);
+        prefix.hash = path_hash_extend(prefix.hash, function->name_hash);
         if (!folding->open_counts[function->identity]++)
             prefix.set_id = extend_set(folding, prefix.set_id, *step);
     }
@@ -145,6 +145,8 @@ static void number_sampled_stacks(struct folding *folding)
 {
     vector_each (entry, &folding->profile->stack_costs.entries)
         folding->stack_numbers[entry->key.stack_id] = 1;
+    vector_each (id, &folding->profile->wait_stack_ids)
+        folding->stack_numbers[*id] = 1;
     uint32_t count = 0;
     for (size_t id = 1; id <= folding->profile->tree.nodes.count; id++)
         if (folding->stack_numbers[id])

@@ -28,5 +28,9 @@ struct paths {
     VECTOR(struct stack_path) stacks; // by rising id
 };
 
+// A path's hash starts as 0, and is extended by the hash of each of its names.
+uint64_t path_hash_name(const char *name, struct buffer *scratch);
+uint64_t path_hash_extend(uint64_t path, uint64_t name);
+
 void paths_init(struct paths *paths, const struct profile *profile, const struct cost_keys *keys);
 void paths_deinit(struct paths *paths);

@@ -85,6 +85,7 @@ void profile_deinit(struct profile *profile)
     frames_deinit(&profile->frames);
     call_tree_deinit(&profile->tree);
     deinit_costs(profile);
+    vector_deinit(&profile->wait_stack_ids);
     diagnostics_deinit(&profile->diagnostics);
     arena_deinit(&profile->text);
 }

@@ -38,6 +38,9 @@ struct profile {
 
     struct cost_table stack_costs, thread_costs;
     struct cost_table thread_stack_costs; // empty unless the reader was asked for them
+    // The stacks at which threads waited or woke others, if the reader was asked for them. Ids may
+    // be repeated.
+    VECTOR(uint32_t) wait_stack_ids;
     struct diagnostics diagnostics;
     struct arena text;
 };

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/endings.h"
+#include "profile/rollups/wait_sites.h"
 
 #include <inttypes.h>
 
@@ -122,6 +123,12 @@ static void read_thread_cost(void *context, const void *any_row)
                    (struct cost){(uint64_t)row->samples, (uint64_t)row->period});
 }
 
+static void read_wait_stacks(void *context, const void *row)
+{
+    const struct profile_reader *reader = context;
+    wait_sites_note_row(reader->profile, reader->table, row);
+}
+
 static void read_diagnostic(void *context, const void *any_row)
 {
     struct profile *profile = ((struct profile_reader *)context)->profile;
@@ -165,6 +172,8 @@ struct error *profile_read(struct profile *profile, const struct stored_profile 
         {TABLE_PROCESSES, PART_THREADS, keep_row},
         {TABLE_THREADS, PART_THREADS, keep_row},
         {TABLE_THREAD_ROLLUPS, PART_THREAD_COSTS, read_thread_cost},
+        {TABLE_WAIT_ROLLUPS, PART_WAIT_STACKS, read_wait_stacks},
+        {TABLE_WAKEUP_ROLLUPS, PART_WAIT_STACKS, read_wait_stacks},
         {TABLE_DIAGNOSTICS, PART_DIAGNOSTICS, read_diagnostic},
     };
     *profile = (struct profile){0};

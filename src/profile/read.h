@@ -12,6 +12,7 @@ enum profile_parts {
     PART_DIAGNOSTICS = 4,
     PART_NO_COSTS = 8, // for a caller that reads the samples instead
     PART_RECORDINGS = 16,
+    PART_WAIT_STACKS = 32,
 };
 
 // Deinitialise the profile even after an error.

@@ -2,6 +2,7 @@
 
 #include "profile/endings.h"
 #include "profile/rollups/rollups.h"
+#include "profile/rollups/wait_sites.h"
 
 // WRITE adds a row to the load only if its table is among `tables`.
 struct profile_writer {
@@ -109,6 +110,8 @@ void profile_write(const struct profile *profile, table_set tables, struct load 
     if (tables & table_set_with(TRAIT_NAMED))
         write_code(&writer);
     rollups_write(profile, tables, load);
+    if (tables & TABLE_BIT(TABLE_WAIT_STACKS))
+        wait_sites_write(profile, load);
     vector_each (diagnostic, &profile->diagnostics.all)
         WRITE(&writer, &(struct diagnostics_row){.kind = diagnostic->kind,
                                                  .count = (int64_t)diagnostic->count,

@@ -75,7 +75,8 @@ void table_append_select(struct buffer *sql, enum table table, int format_versio
 }
 
 // The FROM and WHERE clauses that find a profile's rows by the table's key.
-static void append_rows_of(struct buffer *sql, const struct id_ranges *ranges, enum table table)
+static void append_rows_of(struct buffer *sql, const struct connection *connection,
+                           const struct id_ranges *ranges, enum table table)
 {
     const struct table_description *description = &table_descriptions[table];
     enum table key = table_keyed_by(table);
@@ -83,8 +84,11 @@ static void append_rows_of(struct buffer *sql, const struct id_ranges *ranges, e
                   description->columns[0].name, ranges->offset[key] + 1,
                   ranges->offset[key] + ranges->count[key]);
     // If a user has deleted the newest rows by hand, SQLite has given their ids to another profile.
+    // The + keeps SQLite from going through the index on profile_id, which is slower than the key.
     if (key != TABLE_PROFILES)
-        buffer_printf(sql, " AND profile_id = %" PRId64, id_ranges_profile(ranges));
+        buffer_printf(sql, " AND %sprofile_id = %" PRId64,
+                      store_dialect(connection->store) == DIALECT_SQLITE ? "+" : "",
+                      id_ranges_profile(ranges));
 }
 
 // Fails for a value that perf2db cannot have stored, such as an id outside the profile.
@@ -132,7 +136,7 @@ struct error *profile_read_table(struct connection *connection, const struct id_
         return NULL;
     SCOPED(buffer_deinit) struct buffer sql = {0};
     table_append_select(&sql, table, connection->store->format_version);
-    append_rows_of(&sql, ranges, table);
+    append_rows_of(&sql, connection, ranges, table);
     buffer_printf(&sql, "%s ORDER BY 1", condition);
     struct query *query;
     TRY(statement_start(connection, buffer_text(&sql), NULL, 0, &query));
@@ -163,7 +167,7 @@ struct error *profile_delete_rows(struct connection *connection, const struct id
         return NULL;
     SCOPED(buffer_deinit) struct buffer sql = {0};
     buffer_append_text(&sql, "DELETE");
-    append_rows_of(&sql, ranges, table);
+    append_rows_of(&sql, connection, ranges, table);
     return statement_run(connection, buffer_text(&sql), NULL, 0, NULL);
 }
 

@@ -266,7 +266,7 @@ void waits_finish(struct waits *waits, struct profile *profile, uint64_t end_ns)
                     "tracepoints were sampled only now and then, so they are not paired into waits "
                     "or system calls: give -F and -c to the other events alone, as in "
                     "cpu-clock/freq=999/");
-    wait_rollups_write(&pairing->rollups, WAIT_ROLLUP_TABLES, *pairing->load);
+    wait_rollups_write(&pairing->rollups, WAIT_ROLLUP_TABLES, profile, *pairing->load);
     if (!has_whole_stacks(waits))
         return;
     // perf's own off-CPU samples would count the same time again.

@@ -4,6 +4,7 @@
 #include "base/version.h"
 #include "perfdata/lineage.h"
 #include "profile/repeats.h"
+#include "profile/rollups/wait_sites.h"
 #include "profile/select/select.h"
 #include "profile/write.h"
 
@@ -295,6 +296,8 @@ void merge_write(struct merge *merge, struct load *load)
     profile_replace_costs(merged, &merge->costs);
     merge_finish_events(merge);
     finish_header(merged);
+    vector_each (row, &merge->summed.sums.rows)
+        wait_sites_note_row(merged, row->table, row->fields);
     profile_write(merged, profile_tables() & ~TABLE_BIT(TABLE_STACK_ROLLUPS), load);
     write_costs(merged, load);
     vector_each (recording, &merged->recordings)

@@ -1,6 +1,7 @@
 #include "profile/rollups/wait_rollups.h"
 
 #include "profile/event_match.h"
+#include "profile/rollups/wait_sites.h"
 
 enum {
     BUCKET_BITS = 7, // that count below a duration's highest one
@@ -280,11 +281,16 @@ static int compare_buckets(const void *a, const void *b)
     return order ? order : COMPARE(x->longest_ns, y->longest_ns);
 }
 
-void wait_rollups_write(struct wait_rollups *rollups, table_set tables, struct load *load)
+void wait_rollups_write(struct wait_rollups *rollups, table_set tables, struct profile *profile,
+                        struct load *load)
 {
-    vector_each (group, &rollups->groups)
-        if (tables & TABLE_BIT(group->key.table))
-            write_group(group, load);
+    vector_each (group, &rollups->groups) {
+        if (!(tables & TABLE_BIT(group->key.table)))
+            continue;
+        write_group(group, load);
+        wait_sites_note(profile, group->key.stack_id);
+        wait_sites_note(profile, group->key.waker_stack_id);
+    }
     vector_sort(&rollups->buckets, compare_buckets);
     struct wait_bucket bin = {0};
     uint64_t taken = 0;

@@ -55,5 +55,7 @@ void wait_rollups_keep_text(struct wait_rollups *rollups, enum table table, void
 void wait_complete(struct off_cpu_intervals_row *wait, int64_t start_ns);
 
 // Writes those of the rollups that are in `tables`. Nothing can be added afterwards.
-void wait_rollups_write(struct wait_rollups *rollups, table_set tables, struct load *load);
+// Their stacks are noted in the profile, so that profile_write can then name them.
+void wait_rollups_write(struct wait_rollups *rollups, table_set tables, struct profile *profile,
+                        struct load *load);
 void wait_rollups_deinit(struct wait_rollups *rollups);

@@ -179,7 +179,7 @@ static void add_to_load(void *load, enum table table, const void *row)
     load_add_row(load, table, row);
 }
 
-struct error *detail_rows_copy(const struct selected_profile *selected, table_set tables,
+struct error *detail_rows_copy(struct selected_profile *selected, table_set tables,
                                struct load *load)
 {
     SCOPED(copier_deinit) struct copier copier = {selected, tables, add_to_load, .context = load};
@@ -190,7 +190,7 @@ struct error *detail_rows_copy(const struct selected_profile *selected, table_se
     copier.summed_event_id = wait_rollups_summed_event(&selected->profile, &selected->stored);
     if (copier.summed_event_id && tables & TABLE_BIT(TABLE_WAIT_ROLLUPS))
         TRY(detail_rows_read_samples(selected, add_summed_waits, &copier));
-    wait_rollups_write(&copier.wait_rollups, tables, load);
+    wait_rollups_write(&copier.wait_rollups, tables, &selected->profile, load);
     return NULL;
 }
 

@@ -5,8 +5,9 @@
 #include "profile/select/select.h"
 #include "store/load/load.h"
 
-// Adds the kept rows of those `tables` that profile_write does not write.
-MUST_CHECK struct error *detail_rows_copy(const struct selected_profile *selected, table_set tables,
+// Adds the kept rows of those `tables` that profile_write does not write. Call it first,
+// since it tells the profile which stacks wait.
+MUST_CHECK struct error *detail_rows_copy(struct selected_profile *selected, table_set tables,
                                           struct load *load);
 
 typedef void table_row_visitor(void *context, enum table table, const void *row);

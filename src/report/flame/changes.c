@@ -99,10 +99,11 @@ const struct function_change *flame_change_of(const struct flame_changes *change
     return row ? &changes->rows.items[row - 1] : NULL;
 }
 
+// A verdict is about all of a function's boxes, so it may differ from the costs of one.
 void flame_change_describe(const struct flame_changes *changes,
                            const struct function_change *change, struct buffer *out)
 {
-    buffer_printf(out, "%s: %s %s ", change->verdict, changes->cost_kind,
+    buffer_printf(out, "%s: the function's %s %s ", change->verdict, changes->cost_kind,
                   text_equal(changes->measure, "share") ? "share" : "cost");
     if (isnan(change->change_pct))
         buffer_append_text(out, "is new");

@@ -151,17 +151,17 @@ struct error *scope_visit(struct scope *scope, bool by_thread, scope_visitor *vi
     return refuse_empty_side(scope);
 }
 
-static struct error *store_selected(struct scope *scope, const struct selected_profile *selected,
+static struct error *store_selected(struct scope *scope, struct selected_profile *selected,
                                     table_set tables)
 {
     TRY(store_set_next_profile_id(scope->scratch, id_ranges_profile(&selected->stored.ranges)));
     struct load *load = load_begin(scope->scratch, &(struct load_plan){0});
-    profile_write(&selected->profile, tables, load);
     struct error *error = detail_rows_copy(selected, tables, load);
     if (error) {
         load_abort(load);
         return error;
     }
+    profile_write(&selected->profile, tables, load);
     // Each copy gets a fingerprint of its own, so that none is taken for a duplicate of another.
     struct profiles_row header = selected->profile.header;
     header.fingerprint = xasprintf("%" PRId64, id_ranges_profile(&selected->stored.ranges));

@@ -100,7 +100,7 @@ export function showChanges() {
     const size =
       changePct === undefined ? "new" : `${changePct > 0 ? "+" : ""}${changePct.toFixed(1)}%`;
     const className = `share ${direction > 0 ? "regression" : "improvement"}`;
-    const difference = (chosen < base ? "−" : "+") + periodText(Math.abs(chosen - base));
+    const difference = (chosen < base ? "-" : "+") + periodText(Math.abs(chosen - base));
     const title = `${periodText(base)} → ${periodText(chosen)}`, frame = frameOfChange.get(row);
     return create(
       "tr", {}, create("td", { className, title: summary }, size),
