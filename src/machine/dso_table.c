@@ -77,7 +77,8 @@ struct dso *dso_table_add(struct dso_table *table, const struct dso_identity *id
     return dso;
 }
 
-// The inode counts even beside a build id, since perf reads that from the path only at its end.
+// The inode is part of the key even if there is a build id. perf reads that id from the path only
+// when it ends, so two files that had one path get the same.
 static uint32_t intern_key(struct dso_table *table, const struct dso_identity *identity)
 {
     bool has_build_id = identity->build_id.size;

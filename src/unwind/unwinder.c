@@ -106,8 +106,7 @@ static inline uint32_t locate(const struct architecture *arch, const struct code
     return 0;
 }
 
-// Finds the location and rule of `frame`. If it is no frame at all, returns false and sets
-// `ending`.
+// Finds the location and rule of `frame`. Returns false, and sets its ending, if it is no frame.
 static bool identify(struct task_code *code, const struct code_finder *finder,
                      struct unwind_frame *frame, struct seen_frame *seen)
 {
@@ -119,8 +118,8 @@ static bool identify(struct task_code *code, const struct code_finder *finder,
     const struct frame_rule *rule =
         rule_cache_get(&code->rules, finder, location, *pc - adjustment);
 
-    // Where CFI is wrong, as in the middle of a stack switch, it takes any word for a return
-    // address.
+    // Wrong CFI, as in the middle of a stack switch, can yield any word as the return address. So
+    // it is checked that a call comes before it.
     enum return_kind kind = RETURN_AFTER_CALL;
     if (adjustment && rule->kind != RULE_SIGNAL && rule->kind != RULE_ROOT)
         kind = rule_cache_return_kind(&code->rules, finder, location, *pc);

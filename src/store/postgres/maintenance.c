@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-// A table is analysed if it grew by more than one part in so many.
+// A table is analysed if this command added more than 1/GROWTH of its rows.
 enum {
     GROWTH = 4,
     EVENTS_GROWTH = 200, // the views' plans rest on their number, and autovacuum ignores a few rows

@@ -104,7 +104,7 @@ static void reverse_frames(struct workspace *workspace)
 }
 
 static struct source_frame frame_of(struct reader *reader, struct unit *unit,
-                                    const struct scope *scope)
+                                    const struct code_scope *scope)
 {
     struct function_names names = scope_names(reader, unit, scope);
     return (struct source_frame){
@@ -125,7 +125,7 @@ struct source_frame debug_info_function_at(struct debug_info *info, struct works
 {
     struct reader *reader;
     struct unit *unit = begin_at(info, workspace, address, &reader);
-    struct scope *scope = unit ? scope_child_at(reader, unit, &unit->root, address) : NULL;
+    struct code_scope *scope = unit ? scope_child_at(reader, unit, &unit->root, address) : NULL;
     return scope ? frame_of(reader, unit, scope) : (struct source_frame){0};
 }
 
@@ -170,7 +170,7 @@ const struct interner *debug_info_definitions_near(struct debug_info *info,
 {
     struct reader *reader;
     struct unit *unit = begin_at(info, workspace, address, &reader);
-    struct scope *scope = unit ? scope_child_at(reader, unit, &unit->root, address) : NULL;
+    struct code_scope *scope = unit ? scope_child_at(reader, unit, &unit->root, address) : NULL;
     Dwarf_Die die;
     if (!scope || !reader_scope_die(reader, unit, scope, &die))
         return NULL;
@@ -186,7 +186,7 @@ const struct interner *debug_info_definitions_near(struct debug_info *info,
 
 // The frame of a scope, which may be NULL, at a line of one of the unit's files.
 static struct source_frame frame_at_line(struct reader *reader, struct unit *unit,
-                                         const struct scope *scope, uint32_t file, uint32_t line)
+                                         const struct code_scope *scope, uint32_t file, uint32_t line)
 {
     struct source_frame frame = scope ? frame_of(reader, unit, scope) : (struct source_frame){0};
     frame.file = unit_file_path(reader, unit, file);
@@ -216,8 +216,8 @@ void debug_info_resolve(struct debug_info *info, struct workspace *workspace, ui
     if (!unit)
         return;
     // The functions that contain an inlined call are at the line of that call.
-    struct scope *scope = scope_child_at(reader, unit, &unit->root, address);
-    for (struct scope *call; scope && workspace->frames.count < MAX_INLINE_DEPTH &&
+    struct code_scope *scope = scope_child_at(reader, unit, &unit->root, address);
+    for (struct code_scope *call; scope && workspace->frames.count < MAX_INLINE_DEPTH &&
                              (call = scope_child_at(reader, unit, scope, address));
          scope = call) {
         vector_push(&workspace->frames,

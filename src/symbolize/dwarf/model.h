@@ -12,11 +12,11 @@
 #include <stdatomic.h>
 
 // A unit, a function or an inlined call.
-struct scope {
+struct code_scope {
     uint64_t die_offset;
     uint32_t call_file, call_line;
     atomic_bool is_expanded; // after which the rest never changes
-    struct scope *children;  // a unit's functions, or else the calls inlined right here
+    struct code_scope *children;  // a unit's functions, or else the calls inlined right here
     struct range_index child_ranges;
 };
 
@@ -37,7 +37,7 @@ struct unit {
     bool is_skeleton;
 
     pthread_mutex_t scopes_lock; // held while a scope is expanded
-    struct scope root;
+    struct code_scope root;
     struct arena scopes;
     VECTOR(struct function_copy) copies;
     struct hash_map last_copy; // by the die_key of a function's origin

@@ -167,7 +167,7 @@ static struct function_names describe_origin(struct reader *reader, struct unit 
     return names;
 }
 
-static uint32_t number_of_names(struct reader *reader, struct unit *unit, const struct scope *scope)
+static uint32_t number_of_names(struct reader *reader, struct unit *unit, const struct code_scope *scope)
 {
     Dwarf_Die origin = {0};
     if (reader_scope_die(reader, unit, scope, &origin))
@@ -183,7 +183,7 @@ static uint32_t number_of_names(struct reader *reader, struct unit *unit, const 
 }
 
 struct function_names scope_names(struct reader *reader, struct unit *unit,
-                                  const struct scope *scope)
+                                  const struct code_scope *scope)
 {
     uint32_t number = hash_map_get(&reader->name_numbers, (uintptr_t)scope, 0);
     if (!number) {

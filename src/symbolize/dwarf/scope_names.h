@@ -6,4 +6,4 @@
 
 // Both names are NULL if the DWARF does not tell.
 struct function_names scope_names(struct reader *reader, struct unit *unit,
-                                  const struct scope *scope);
+                                  const struct code_scope *scope);

@@ -10,7 +10,7 @@ struct expansion {
     struct reader *reader;
     struct unit *unit;
     bool defines_members_in_types; // C++ only declares them there, except in local types
-    VECTOR(struct scope) children;
+    VECTOR(struct code_scope) children;
     struct range_index ranges;
 };
 
@@ -20,7 +20,7 @@ static bool add_child(struct expansion *expansion, Dwarf_Die *die)
         !die_add_ranges(expansion->reader->info, die, &expansion->ranges,
                         expansion->children.count))
         return false;
-    *vector_add(&expansion->children) = (struct scope){.die_offset = dwarf_dieoffset(die)};
+    *vector_add(&expansion->children) = (struct code_scope){.die_offset = dwarf_dieoffset(die)};
     return true;
 }
 
@@ -99,7 +99,7 @@ static void collect_inlined_calls(struct expansion *expansion, Dwarf_Die *parent
         if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) {
             collect_inlined_calls(expansion, &die, depth + 1);
         } else if (tag == DW_TAG_inlined_subroutine && add_child(expansion, &die)) {
-            struct scope *call = &expansion->children.items[expansion->children.count - 1];
+            struct code_scope *call = &expansion->children.items[expansion->children.count - 1];
             call->call_file = (uint32_t)die_number(&die, DW_AT_call_file);
             call->call_line = (uint32_t)die_number(&die, DW_AT_call_line);
         }
@@ -108,7 +108,7 @@ static void collect_inlined_calls(struct expansion *expansion, Dwarf_Die *parent
         expansion->reader->info->has_unreadable_unit = true;
 }
 
-static void expand(struct reader *reader, struct unit *unit, struct scope *scope)
+static void expand(struct reader *reader, struct unit *unit, struct code_scope *scope)
 {
     struct expansion expansion = {.reader = reader, .unit = unit};
     Dwarf_Die die;
@@ -120,7 +120,7 @@ static void expand(struct reader *reader, struct unit *unit, struct scope *scope
     if (count) {
         range_index_finish(&expansion.ranges);
         scope->children = arena_copy(&unit->scopes, expansion.children.items,
-                                     expansion.children.count * sizeof(struct scope));
+                                     expansion.children.count * sizeof(struct code_scope));
         scope->child_ranges.ranges.items =
             arena_copy(&unit->scopes, expansion.ranges.ranges.items, count * sizeof(struct range));
         scope->child_ranges.ranges.count = count;
@@ -129,7 +129,7 @@ static void expand(struct reader *reader, struct unit *unit, struct scope *scope
     range_index_deinit(&expansion.ranges);
 }
 
-struct scope *scope_child_at(struct reader *reader, struct unit *unit, struct scope *scope,
+struct code_scope *scope_child_at(struct reader *reader, struct unit *unit, struct code_scope *scope,
                              uint64_t address)
 {
     if (!scope->is_expanded) {
