@@ -11,7 +11,7 @@ struct prefix {
     uint32_t set_id;
 };
 
-struct folding {
+struct path_walk {
     struct paths *paths;
     const struct profile *profile;
     const struct cost_keys *keys;
@@ -47,132 +47,132 @@ uint64_t path_hash_extend(uint64_t path, uint64_t name)
     return mixed ^ mixed >> 31;
 }
 
-static void add_steps(struct folding *folding, uint32_t location_id)
+static void add_steps(struct path_walk *walk, uint32_t location_id)
 {
-    struct paths *paths = folding->paths;
+    struct paths *paths = walk->paths;
     size_t count;
-    const struct frame *frames = frames_at(&folding->profile->frames, location_id, &count);
+    const struct frame *frames = frames_at(&walk->profile->frames, location_id, &count);
     for (size_t depth = count; depth-- > 0;) {
         const struct frame *frame = &frames[depth];
-        uint32_t identity = cost_keys_function(folding->keys, location_id, depth);
-        uint32_t id = hash_map_number(&folding->function_ids, identity, frame->file_id);
-        vector_push(&folding->steps, id);
+        uint32_t identity = cost_keys_function(walk->keys, location_id, depth);
+        uint32_t id = hash_map_number(&walk->function_ids, identity, frame->file_id);
+        vector_push(&walk->steps, id);
         if (id <= paths->functions.count)
             continue;
-        const struct cost_key *key = &folding->keys->all.items[identity - 1];
-        const char *name = profile_frame_name(folding->profile, location_id, frame, &folding->name);
+        const struct cost_key *key = &walk->keys->all.items[identity - 1];
+        const char *name = profile_frame_name(walk->profile, location_id, frame, &walk->name);
         vector_push(&paths->functions,
                     (struct path_function){key->dso_id, frame->file_id, identity,
-                                           frames_describe(&folding->profile->frames, frame).name,
-                                           path_hash_name(name, &folding->stored_name)});
+                                           frames_describe(&walk->profile->frames, frame).name,
+                                           path_hash_name(name, &walk->stored_name)});
     }
-    vector_push(&folding->steps, 0);
+    vector_push(&walk->steps, 0);
 }
 
-static const uint32_t *steps_at(struct folding *folding, uint32_t location_id)
+static const uint32_t *steps_at(struct path_walk *walk, uint32_t location_id)
 {
-    uint32_t *first = &folding->first_steps[location_id];
+    uint32_t *first = &walk->first_steps[location_id];
     if (UNLIKELY(!*first)) {
-        *first = (uint32_t)folding->steps.count;
-        add_steps(folding, location_id);
+        *first = (uint32_t)walk->steps.count;
+        add_steps(walk, location_id);
     }
-    return &folding->steps.items[*first];
+    return &walk->steps.items[*first];
 }
 
 // The slot of this set, or the free one where it belongs.
-static uint32_t *find_set(const struct folding *folding, struct call_node set)
+static uint32_t *find_set(const struct path_walk *walk, struct call_node set)
 {
     for (size_t index = hash_pair(set.parent_id, set.location_id);; index++) {
-        uint32_t *slot = &folding->set_slots[index & (folding->slot_count - 1)];
-        if (!*slot || memcmp(&folding->paths->sets.items[*slot - 1], &set, sizeof set) == 0)
+        uint32_t *slot = &walk->set_slots[index & (walk->slot_count - 1)];
+        if (!*slot || memcmp(&walk->paths->sets.items[*slot - 1], &set, sizeof set) == 0)
             return slot;
     }
 }
 
-static void grow_slots(struct folding *folding)
+static void grow_slots(struct path_walk *walk)
 {
-    free(folding->set_slots);
-    folding->slot_count = MAX_OF(folding->slot_count * 2, (size_t)256);
-    folding->set_slots = xcalloc_resident(folding->slot_count, sizeof *folding->set_slots);
-    for (uint32_t id = 1; id <= folding->paths->sets.count; id++)
-        *find_set(folding, folding->paths->sets.items[id - 1]) = id;
+    free(walk->set_slots);
+    walk->slot_count = MAX_OF(walk->slot_count * 2, (size_t)256);
+    walk->set_slots = xcalloc_resident(walk->slot_count, sizeof *walk->set_slots);
+    for (uint32_t id = 1; id <= walk->paths->sets.count; id++)
+        *find_set(walk, walk->paths->sets.items[id - 1]) = id;
 }
 
-static uint32_t extend_set(struct folding *folding, uint32_t set_id, uint32_t function_id)
+static uint32_t extend_set(struct path_walk *walk, uint32_t set_id, uint32_t function_id)
 {
-    if (UNLIKELY(folding->paths->sets.count * 2 >= folding->slot_count))
-        grow_slots(folding);
+    if (UNLIKELY(walk->paths->sets.count * 2 >= walk->slot_count))
+        grow_slots(walk);
     struct call_node set = {set_id, function_id};
-    uint32_t *slot = find_set(folding, set);
+    uint32_t *slot = find_set(walk, set);
     if (!*slot) {
-        vector_push(&folding->paths->sets, set);
-        *slot = (uint32_t)folding->paths->sets.count;
+        vector_push(&walk->paths->sets, set);
+        *slot = (uint32_t)walk->paths->sets.count;
     }
     return *slot;
 }
 
 static void enter_node(void *context, uint32_t id, struct call_node node)
 {
-    struct folding *folding = context;
-    struct prefix prefix = folding->prefixes.items[folding->prefixes.count - 1];
+    struct path_walk *walk = context;
+    struct prefix prefix = walk->prefixes.items[walk->prefixes.count - 1];
     enum stack_ending ending =
-        node.parent_id ? ENDING_ROOT : folding->profile->tree.endings.items[id - 1];
+        node.parent_id ? ENDING_ROOT : walk->profile->tree.endings.items[id - 1];
     if (ending_is_cut(ending))
-        prefix.hash = path_hash_name(ending_reason(ending), &folding->stored_name);
-    for (const uint32_t *step = steps_at(folding, node.location_id); *step; step++) {
-        const struct path_function *function = &folding->paths->functions.items[*step - 1];
+        prefix.hash = path_hash_name(ending_reason(ending), &walk->stored_name);
+    for (const uint32_t *step = steps_at(walk, node.location_id); *step; step++) {
+        const struct path_function *function = &walk->paths->functions.items[*step - 1];
         prefix.hash = path_hash_extend(prefix.hash, function->name_hash);
-        if (!folding->open_counts[function->identity]++)
-            prefix.set_id = extend_set(folding, prefix.set_id, *step);
+        if (!walk->open_counts[function->identity]++)
+            prefix.set_id = extend_set(walk, prefix.set_id, *step);
     }
-    vector_push(&folding->prefixes, prefix);
+    vector_push(&walk->prefixes, prefix);
     // Without its top bit, a hash is never taken for SQL_NULL.
-    if (folding->stack_numbers[id])
-        folding->paths->stacks.items[folding->stack_numbers[id] - 1] =
+    if (walk->stack_numbers[id])
+        walk->paths->stacks.items[walk->stack_numbers[id] - 1] =
             (struct stack_path){id, prefix.set_id, (int64_t)(prefix.hash >> 1)};
 }
 
 static void leave_node(void *context, uint32_t id, struct call_node node)
 {
     (void)id;
-    struct folding *folding = context;
-    for (const uint32_t *step = steps_at(folding, node.location_id); *step; step++)
-        folding->open_counts[folding->paths->functions.items[*step - 1].identity]--;
-    folding->prefixes.count--;
+    struct path_walk *walk = context;
+    for (const uint32_t *step = steps_at(walk, node.location_id); *step; step++)
+        walk->open_counts[walk->paths->functions.items[*step - 1].identity]--;
+    walk->prefixes.count--;
 }
 
-static void number_sampled_stacks(struct folding *folding)
+static void number_sampled_stacks(struct path_walk *walk)
 {
-    vector_each (entry, &folding->profile->stack_costs.entries)
-        folding->stack_numbers[entry->key.stack_id] = 1;
-    vector_each (id, &folding->profile->wait_stack_ids)
-        folding->stack_numbers[*id] = 1;
+    vector_each (entry, &walk->profile->stack_costs.entries)
+        walk->stack_numbers[entry->key.stack_id] = 1;
+    vector_each (id, &walk->profile->wait_stack_ids)
+        walk->stack_numbers[*id] = 1;
     uint32_t count = 0;
-    for (size_t id = 1; id <= folding->profile->tree.nodes.count; id++)
-        if (folding->stack_numbers[id])
-            folding->stack_numbers[id] = ++count;
-    vector_reserve(&folding->paths->stacks, count);
-    folding->paths->stacks.count = count;
+    for (size_t id = 1; id <= walk->profile->tree.nodes.count; id++)
+        if (walk->stack_numbers[id])
+            walk->stack_numbers[id] = ++count;
+    vector_reserve(&walk->paths->stacks, count);
+    walk->paths->stacks.count = count;
 }
 
-static void folding_deinit(struct folding *folding)
+static void walk_deinit(struct path_walk *walk)
 {
-    free(folding->stack_numbers);
-    hash_map_deinit(&folding->function_ids);
-    free(folding->first_steps);
-    vector_deinit(&folding->steps);
-    buffer_deinit(&folding->name);
-    buffer_deinit(&folding->stored_name);
-    vector_deinit(&folding->prefixes);
-    free(folding->open_counts);
-    free(folding->set_slots);
+    free(walk->stack_numbers);
+    hash_map_deinit(&walk->function_ids);
+    free(walk->first_steps);
+    vector_deinit(&walk->steps);
+    buffer_deinit(&walk->name);
+    buffer_deinit(&walk->stored_name);
+    vector_deinit(&walk->prefixes);
+    free(walk->open_counts);
+    free(walk->set_slots);
 }
 
 void paths_init(struct paths *paths, const struct profile *profile, const struct cost_keys *keys)
 {
     *paths = (struct paths){0};
     const struct call_tree *tree = &profile->tree;
-    struct folding folding = {
+    struct path_walk walk = {
         .paths = paths,
         .profile = profile,
         .keys = keys,
@@ -180,11 +180,11 @@ void paths_init(struct paths *paths, const struct profile *profile, const struct
         .first_steps = xcalloc_resident(profile->locations.count + 1, sizeof(uint32_t)),
         .open_counts = xcalloc_resident(keys->all.count + 1, sizeof(uint32_t)),
     };
-    vector_push(&folding.steps, 0);
-    vector_push(&folding.prefixes, (struct prefix){0});
-    number_sampled_stacks(&folding);
-    call_nodes_walk(tree->nodes.items, tree->nodes.count, enter_node, leave_node, &folding);
-    folding_deinit(&folding);
+    vector_push(&walk.steps, 0);
+    vector_push(&walk.prefixes, (struct prefix){0});
+    number_sampled_stacks(&walk);
+    call_nodes_walk(tree->nodes.items, tree->nodes.count, enter_node, leave_node, &walk);
+    walk_deinit(&walk);
 }
 
 void paths_deinit(struct paths *paths)

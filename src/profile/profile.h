@@ -51,14 +51,6 @@ static inline bool profile_is_merged(const struct profile *profile)
     return profile->header.recording_count != SQL_NULL;
 }
 
-// NULL for stack 0, which stands for samples without an address.
-static inline const struct location *profile_stack_location(const struct profile *profile,
-                                                            uint32_t stack_id)
-{
-    uint32_t id = call_tree_location_id(&profile->tree, stack_id);
-    return id ? &profile->locations.items[id - 1] : NULL;
-}
-
 // NULL for location 0, and where nothing was mapped.
 static inline const struct dsos_row *profile_location_dso(const struct profile *profile,
                                                           uint32_t location_id)

@@ -25,7 +25,7 @@ static struct error *list_recordings(struct store *store, const struct stored_im
     }
     struct query *query;
     TRY(query_start(store,
-                    "SELECT substr(lineage, 1, 40) FROM merged_recordings WHERE profile_id = $1",
+                    "SELECT " RECORDING_KEY_SQL " FROM merged_recordings WHERE profile_id = $1",
                     (struct value[]){integer_value(import->id)}, 1, &query));
     for (const struct value *row; (row = query_next(query));)
         if (row->type == VALUE_TEXT)

@@ -11,6 +11,9 @@ struct recording_key {
     char text[41];
 };
 
+// The same in SQL, on a row of profiles or merged_recordings.
+#define RECORDING_KEY_SQL "substr(lineage, 1, 40)"
+
 static inline struct recording_key recording_key(const char *lineage)
 {
     struct recording_key key;

@@ -1,5 +1,5 @@
 // Merges binaries, locations and call trees.
-#include "profile/merge/source.h"
+#include "profile/merge/added_profile.h"
 
 #include "elf/zip.h"
 #include "machine/dso_table.h"
@@ -91,37 +91,37 @@ static void update_dso(struct profile *merged, struct dsos_row *kept, const stru
     }
 }
 
-uint32_t merge_dso(struct merge_source *source, uint32_t id)
+uint32_t merge_dso(struct added_profile *added, uint32_t id)
 {
-    if (!id || source->dso_ids[id])
-        return source->dso_ids[id];
-    struct profile *merged = &source->merge->profile;
-    const struct dsos_row *dso = &source->profile->dsos.items[id - 1];
+    if (!id || added->dso_ids[id])
+        return added->dso_ids[id];
+    struct profile *merged = &added->merge->profile;
+    const struct dsos_row *dso = &added->profile->dsos.items[id - 1];
     const struct merged_recordings_row *recording =
-        &merged->recordings.items[source->recordings_before + MAX_OF(dso->recording_id, 1) - 1];
-    uint32_t new_id = number_dso(source->merge, dso, recording);
+        &merged->recordings.items[added->recordings_before + MAX_OF(dso->recording_id, 1) - 1];
+    uint32_t new_id = number_dso(added->merge, dso, recording);
     if (new_id > merged->dsos.count) {
         row_copy(vector_add(&merged->dsos), TABLE_DSOS, dso, &merged->text);
         merged->dsos.items[new_id - 1].recording_id = recording->id;
     }
     update_dso(merged, &merged->dsos.items[new_id - 1], dso, recording);
-    return source->dso_ids[id] = new_id;
+    return added->dso_ids[id] = new_id;
 }
 
 // The frames are part of the key. So an address that one recording could name and another could
 // not, or that they named differently, keeps the costs that each name had.
-static uint32_t merge_location(struct merge_source *source, uint32_t id)
+static uint32_t merge_location(struct added_profile *added, uint32_t id)
 {
-    const struct profile *profile = source->profile;
-    struct profile *merged = &source->merge->profile;
+    const struct profile *profile = added->profile;
+    struct profile *merged = &added->merge->profile;
     struct location location = profile->locations.items[id - 1];
-    location.dso_id = merge_dso(source, location.dso_id);
+    location.dso_id = merge_dso(added, location.dso_id);
     int64_t address = profile->addresses.items[id - 1];
     size_t count;
     const struct frame *frames = frames_at(&profile->frames, id, &count);
     count = frames_count(&profile->frames, id);
 
-    struct buffer *key = &source->key;
+    struct buffer *key = &added->key;
     uint64_t place[] = {location.dso_id, location.offset, location.mode, (uint64_t)address};
     key->size = 0;
     buffer_append(key, place, sizeof place);
@@ -131,7 +131,7 @@ static uint32_t merge_location(struct merge_source *source, uint32_t id)
                             intern_text(&merged->frames.files, frame.file), frame.line};
         buffer_append(key, names, sizeof names);
     }
-    uint32_t new_id = intern_bytes(&source->merge->location_keys, key->bytes, key->size);
+    uint32_t new_id = intern_bytes(&added->merge->location_keys, key->bytes, key->size);
     if (new_id <= merged->locations.count)
         return new_id;
 
@@ -145,20 +145,20 @@ static uint32_t merge_location(struct merge_source *source, uint32_t id)
     return new_id;
 }
 
-void merge_code(struct merge_source *source)
+void merge_code(struct added_profile *added)
 {
-    const struct profile *profile = source->profile;
-    struct profile *merged = &source->merge->profile;
+    const struct profile *profile = added->profile;
+    struct profile *merged = &added->merge->profile;
     for (uint32_t id = 1; id <= profile->locations.count; id++)
-        source->location_ids[id] = merge_location(source, id);
+        added->location_ids[id] = merge_location(added, id);
     for (uint32_t id = 1; id <= profile->tree.nodes.count; id++) {
         struct call_node old = profile->tree.nodes.items[id - 1];
-        struct call_node node = {source->stack_ids[old.parent_id],
-                                 source->location_ids[old.location_id]};
+        struct call_node node = {added->stack_ids[old.parent_id],
+                                 added->location_ids[old.location_id]};
         uint8_t ending = profile->tree.endings.items[id - 1];
-        source->stack_ids[id] = hash_map_number(
-            &source->merge->node_ids, (uint64_t)node.parent_id << 32 | node.location_id, ending);
-        if (source->stack_ids[id] > merged->tree.nodes.count) {
+        added->stack_ids[id] = hash_map_number(
+            &added->merge->node_ids, (uint64_t)node.parent_id << 32 | node.location_id, ending);
+        if (added->stack_ids[id] > merged->tree.nodes.count) {
             vector_push(&merged->tree.nodes, node);
             vector_push(&merged->tree.endings, ending);
         }

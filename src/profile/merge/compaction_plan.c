@@ -57,7 +57,7 @@ static struct error *read_profiles(struct planner *planner)
 {
     SCOPED(buffer_deinit) struct buffer sql = {0};
     buffer_printf(&sql,
-                  "SELECT p.id, p.sample_count, substr(p.lineage, 1, 40), %s, p.hostname,"
+                  "SELECT p.id, p.sample_count, " RECORDING_KEY_SQL ", %s, p.hostname,"
                   " p.filters, p.started_at, p.imported_at, p.started_at_is_exact, ",
                   store_format_version(planner->store) < 2 ? "FALSE"
                                                            : "p.recording_count IS NOT NULL");

@@ -1,6 +1,6 @@
 // Merges the events that count the same on the same kind of core. Two events of one profile never
 // become one, since that would count their cost twice.
-#include "profile/merge/source.h"
+#include "profile/merge/added_profile.h"
 
 #include "base/text.h"
 #include "profile/event_match.h"
@@ -30,18 +30,18 @@ static bool is_match(const struct events_row *a, const struct events_row *b)
     return is_same;
 }
 
-static void match_events(struct merge_source *source, bool *is_used, bool by_name)
+static void match_events(struct added_profile *added, bool *is_used, bool by_name)
 {
-    const struct profile *merged = &source->merge->profile;
-    for (size_t i = 0; i < source->profile->events.count; i++)
-        for (uint32_t k = 0; k < merged->events.count && !source->event_ids[i + 1]; k++) {
-            const struct events_row *event = &source->profile->events.items[i],
+    const struct profile *merged = &added->merge->profile;
+    for (size_t i = 0; i < added->profile->events.count; i++)
+        for (uint32_t k = 0; k < merged->events.count && !added->event_ids[i + 1]; k++) {
+            const struct events_row *event = &added->profile->events.items[i],
                                     *kept = &merged->events.items[k];
             if (is_used[k] || (by_name && !text_equal(event->name, kept->name)) ||
                 !is_match(event, kept))
                 continue;
             is_used[k] = true;
-            source->event_ids[i + 1] = k + 1;
+            added->event_ids[i + 1] = k + 1;
         }
 }
 
@@ -79,16 +79,16 @@ static void update_event(struct merge *merge, struct events_row *kept,
     free(kind);
 }
 
-void merge_events(struct merge_source *source)
+void merge_events(struct added_profile *added)
 {
-    struct merge *merge = source->merge;
+    struct merge *merge = added->merge;
     bool *is_used = xcalloc(merge->profile.events.count, sizeof *is_used);
-    match_events(source, is_used, true);
-    match_events(source, is_used, false);
+    match_events(added, is_used, true);
+    match_events(added, is_used, false);
     free(is_used);
-    for (size_t i = 0; i < source->profile->events.count; i++) {
-        const struct events_row *event = &source->profile->events.items[i];
-        uint32_t *id = &source->event_ids[i + 1];
+    for (size_t i = 0; i < added->profile->events.count; i++) {
+        const struct events_row *event = &added->profile->events.items[i];
+        uint32_t *id = &added->event_ids[i + 1];
         if (!*id) {
             add_event(merge, event);
             *id = (uint32_t)merge->profile.events.count;
@@ -98,7 +98,7 @@ void merge_events(struct merge_source *source)
             (double)event->weighted_period * (double)(uint64_t)event->total_period;
     }
     vector_each (kept, &merge->profile.events)
-        kept->recording_count += count_recordings(source->profile, kept, 1);
+        kept->recording_count += count_recordings(added->profile, kept, 1);
 }
 
 // On a hybrid processor a report adds up one event for each kind of core. An event from another

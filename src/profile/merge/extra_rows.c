@@ -1,5 +1,5 @@
 // This works from the tables' descriptions, so a new SUMMED table needs no code here.
-#include "profile/merge/source.h"
+#include "profile/merge/added_profile.h"
 
 #include "base/text.h"
 
@@ -22,19 +22,19 @@ void extra_rows_deinit(struct extra_rows *extra)
     arena_deinit(&extra->text);
 }
 
-static uint32_t merged_id(struct merge_source *source, enum table table, uint32_t id)
+static uint32_t merged_id(struct added_profile *added, enum table table, uint32_t id)
 {
     switch (table) {
     case TABLE_EVENTS:
-        return source->event_ids[id];
+        return added->event_ids[id];
     case TABLE_THREADS:
-        return merge_thread(source, id);
+        return merge_thread(added, id);
     case TABLE_DSOS:
-        return merge_dso(source, id);
+        return merge_dso(added, id);
     case TABLE_LOCATIONS:
-        return source->location_ids[id];
+        return added->location_ids[id];
     case TABLE_STACKS:
-        return source->stack_ids[id];
+        return added->stack_ids[id];
     default:
         return 0;
     }
@@ -49,7 +49,7 @@ static int64_t combine(const struct column *column, int64_t a, int64_t b)
     return (int64_t)((uint64_t)a + (uint64_t)b);
 }
 
-void summed_rows_add(struct summed_rows *summed, struct merge_source *source, struct any_row row)
+void summed_rows_add(struct summed_rows *summed, struct added_profile *added, struct any_row row)
 {
     const struct table_description *description = &table_descriptions[row.table];
     const struct column *end = description->columns + description->column_count;
@@ -60,7 +60,7 @@ void summed_rows_add(struct summed_rows *summed, struct merge_source *source, st
     for (const struct column *column = description->columns; column < end; column++) {
         int64_t *field = &fields[column->offset / sizeof *fields];
         if (column->kind == COLUMN_REFERENCE)
-            *field = merged_id(source, column->target, (uint32_t)*field);
+            *field = merged_id(added, column->target, (uint32_t)*field);
         if (column->kind == COLUMN_TEXT)
             key_append_text(&key, *(const char **)((char *)row.fields + column->offset));
         else if (column->kind != COLUMN_BIGINT && column->kind != COLUMN_ID &&

@@ -31,8 +31,8 @@ struct summed_rows {
     struct interner keys;
 };
 
-struct merge_source;
+struct added_profile;
 
-// Adds a row of the source to the one that differs from it only in its amounts.
-void summed_rows_add(struct summed_rows *summed, struct merge_source *source, struct any_row row);
+// Adds a row of the added profile to the one that differs from it only in its amounts.
+void summed_rows_add(struct summed_rows *summed, struct added_profile *added, struct any_row row);
 void summed_rows_deinit(struct summed_rows *summed);

@@ -1,4 +1,4 @@
-#include "profile/merge/source.h"
+#include "profile/merge/added_profile.h"
 
 #include "base/text.h"
 #include "base/version.h"
@@ -45,24 +45,24 @@ static uint32_t merge_process(struct merge *merge, struct processes_row process)
     return id;
 }
 
-uint32_t merge_thread(struct merge_source *source, uint32_t id)
+uint32_t merge_thread(struct added_profile *added, uint32_t id)
 {
-    if (!id || source->thread_ids[id])
-        return source->thread_ids[id];
-    struct profile *merged = &source->merge->profile;
-    struct threads_row thread = source->profile->threads.items[id - 1];
+    if (!id || added->thread_ids[id])
+        return added->thread_ids[id];
+    struct profile *merged = &added->merge->profile;
+    struct threads_row thread = added->profile->threads.items[id - 1];
     thread.process_id =
-        merge_process(source->merge, source->profile->processes.items[thread.process_id - 1]);
+        merge_process(added->merge, added->profile->processes.items[thread.process_id - 1]);
     thread.start_ns = thread.end_ns = SQL_NULL;
     SCOPED(buffer_deinit) struct buffer key = {0};
     buffer_append(&key, &thread.process_id, sizeof thread.process_id);
     key_append_text(&key, thread.comm);
-    uint32_t new_id = intern_bytes(&source->merge->thread_keys, key.bytes, key.size);
+    uint32_t new_id = intern_bytes(&added->merge->thread_keys, key.bytes, key.size);
     if (new_id > merged->threads.count)
         row_copy(vector_add(&merged->threads), TABLE_THREADS, &thread, &merged->text);
     row_keep_common(&merged->threads.items[new_id - 1], TABLE_THREADS, &thread);
     merged->threads.items[new_id - 1].id = new_id;
-    return source->thread_ids[id] = new_id;
+    return added->thread_ids[id] = new_id;
 }
 
 static void add_recording(struct merge *merge, const struct merged_recordings_row *recording)
@@ -140,21 +140,21 @@ static void add_header(struct merge *merge, const struct profiles_row *header,
     keep_common_labels(merge, labels);
 }
 
-static void source_deinit(struct merge_source *source)
+static void added_profile_deinit(struct added_profile *added)
 {
-    free(source->event_ids);
-    free(source->thread_ids);
-    free(source->dso_ids);
-    free(source->location_ids);
-    free(source->stack_ids);
-    buffer_deinit(&source->key);
+    free(added->event_ids);
+    free(added->thread_ids);
+    free(added->dso_ids);
+    free(added->location_ids);
+    free(added->stack_ids);
+    buffer_deinit(&added->key);
 }
 
 void merge_add(struct merge *merge, const struct profile *profile, const struct extra_rows *extra)
 {
     struct profile *merged = &merge->profile;
-    SCOPED(source_deinit)
-    struct merge_source source = {
+    SCOPED(added_profile_deinit)
+    struct added_profile added = {
         merge,
         profile,
         .recordings_before = (uint32_t)merged->recordings.count,
@@ -166,16 +166,16 @@ void merge_add(struct merge *merge, const struct profile *profile, const struct 
     };
     add_header(merge, &profile->header, &extra->labels);
     add_recordings(merge, profile);
-    merge_events(&source);
-    merge_code(&source);
+    merge_events(&added);
+    merge_code(&added);
     vector_each (entry, &profile->thread_stack_costs.entries)
         cost_table_add(&merge->costs,
-                       (struct cost_owner){source.event_ids[entry->key.event_id],
-                                           source.stack_ids[entry->key.stack_id],
-                                           merge_thread(&source, entry->key.thread_id)},
+                       (struct cost_owner){added.event_ids[entry->key.event_id],
+                                           added.stack_ids[entry->key.stack_id],
+                                           merge_thread(&added, entry->key.thread_id)},
                        entry->cost);
     vector_each (row, &extra->rows)
-        summed_rows_add(&merge->summed, &source, *row);
+        summed_rows_add(&merge->summed, &added, *row);
     vector_each (diagnostic, &profile->diagnostics.all) {
         bool is_new = !diagnostics_have(&merged->diagnostics, diagnostic->kind);
         diagnostics_add(&merged->diagnostics, diagnostic->severity,

@@ -6,7 +6,8 @@
 
 #include <math.h>
 
-// Finds a frame's row. Like the query, it takes the binaries that only one side has for one.
+// Finds a frame's row of the query. As in the query, binaries that only one side has count as one
+// binary, since a build may have renamed its program.
 struct row_index {
     struct hash_map rows; // by the ids of a function's and a shared binary's name
     struct interner shared_dsos;
@@ -45,8 +46,7 @@ static void add_row(struct flame_changes *changes, struct row_index *index,
         .verdict = keep_text(changes, field(query, row, "verdict")),
         .change_pct = number_of(field(query, row, of_share ? "share_change_pct" : "change_pct")),
         .margin_pct = number_of(field(query, row, of_share ? "share_margin_pct" : "margin_pct")),
-        .share_pct = {[SIDE_CHOSEN] = number_of(field(query, row, "pct")),
-                      [SIDE_BASE] = number_of(field(query, row, "base_pct"))},
+
         .period = {[SIDE_CHOSEN] = number_of(field(query, row, "period")),
                    [SIDE_BASE] = number_of(field(query, row, "base_period"))},
     };

@@ -13,7 +13,7 @@ struct function_change {
     // In percent of the base, and NAN if the base lacks the function. They are of the share under
     // --measure share, and otherwise of the cost.
     double change_pct, margin_pct;
-    double share_pct[SIDE_COUNT], period[SIDE_COUNT]; // means of a side's profiles
+    double period[SIDE_COUNT]; // the mean of a side's profiles
 };
 
 struct flame_changes {

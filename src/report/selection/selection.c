@@ -64,8 +64,7 @@ static void add_candidate(struct selection *selection, const struct value *row)
 static struct error *read_candidates(struct selection *selection, struct store *store)
 {
     SCOPED(buffer_deinit) struct buffer sql = {0};
-    // A lineage starts with the number of records and their digest, whatever the filters were.
-    buffer_append_text(&sql, "SELECT p.id, p.sample_count, p.name, substr(p.lineage, 1, 40),"
+    buffer_append_text(&sql, "SELECT p.id, p.sample_count, p.name, " RECORDING_KEY_SQL ","
                              " p.started_at, p.started_at_is_exact, p.filters IS NOT NULL,"
                              " e.id, e.name, e.unit, e.pmu, e.sample_count, e.total_period");
     buffer_printf(&sql,

@@ -186,7 +186,8 @@ const struct interner *debug_info_definitions_near(struct debug_info *info,
 
 // The frame of a scope, which may be NULL, at a line of one of the unit's files.
 static struct source_frame frame_at_line(struct reader *reader, struct unit *unit,
-                                         const struct code_scope *scope, uint32_t file, uint32_t line)
+                                         const struct code_scope *scope, uint32_t file,
+                                         uint32_t line)
 {
     struct source_frame frame = scope ? frame_of(reader, unit, scope) : (struct source_frame){0};
     frame.file = unit_file_path(reader, unit, file);
@@ -218,7 +219,7 @@ void debug_info_resolve(struct debug_info *info, struct workspace *workspace, ui
     // The functions that contain an inlined call are at the line of that call.
     struct code_scope *scope = scope_child_at(reader, unit, &unit->root, address);
     for (struct code_scope *call; scope && workspace->frames.count < MAX_INLINE_DEPTH &&
-                             (call = scope_child_at(reader, unit, scope, address));
+                                  (call = scope_child_at(reader, unit, scope, address));
          scope = call) {
         vector_push(&workspace->frames,
                     frame_at_line(reader, unit, scope, call->call_file, call->call_line));

@@ -58,7 +58,8 @@ static bool is_copy_of(struct reader *reader, const struct symbol *symbol, Dwarf
                        const char *name)
 {
     struct unit *unit = unit_at(reader, symbol->start);
-    struct code_scope *function = unit ? scope_child_at(reader, unit, &unit->root, symbol->start) : NULL;
+    struct code_scope *function =
+        unit ? scope_child_at(reader, unit, &unit->root, symbol->start) : NULL;
     Dwarf_Die other;
     if (!function || !reader_scope_die(reader, unit, function, &other))
         return false;

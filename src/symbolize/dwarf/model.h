@@ -15,8 +15,8 @@
 struct code_scope {
     uint64_t die_offset;
     uint32_t call_file, call_line;
-    atomic_bool is_expanded; // after which the rest never changes
-    struct code_scope *children;  // a unit's functions, or else the calls inlined right here
+    atomic_bool is_expanded;     // after which the rest never changes
+    struct code_scope *children; // a unit's functions, or else the calls inlined right here
     struct range_index child_ranges;
 };
 

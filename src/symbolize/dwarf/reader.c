@@ -151,8 +151,8 @@ enum unit_problem reader_unit_die(struct reader *reader, const struct unit *unit
     return UNIT_SOUND;
 }
 
-bool reader_scope_die(struct reader *reader, const struct unit *unit, const struct code_scope *scope,
-                      Dwarf_Die *die)
+bool reader_scope_die(struct reader *reader, const struct unit *unit,
+                      const struct code_scope *scope, Dwarf_Die *die)
 {
     Dwarf *dwarf = reader->main.dwarf;
     if (unit->is_skeleton && unit->problem != UNIT_LACKS_SPLIT_FILE) {

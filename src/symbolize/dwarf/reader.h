@@ -15,8 +15,8 @@ void reader_note_unit(struct reader *reader, const void *unit);
 // The DIE whose children describe the unit: for a skeleton, the one in its .dwo or .dwp file.
 enum unit_problem reader_unit_die(struct reader *reader, const struct unit *unit, Dwarf_Die *die);
 // The DIE of a function or an inlined call.
-bool reader_scope_die(struct reader *reader, const struct unit *unit, const struct code_scope *scope,
-                      Dwarf_Die *die);
+bool reader_scope_die(struct reader *reader, const struct unit *unit,
+                      const struct code_scope *scope, Dwarf_Die *die);
 // False for a unit's own DIE.
 bool reader_parent(struct reader *reader, Dwarf_Die *die, Dwarf_Die *parent);
 

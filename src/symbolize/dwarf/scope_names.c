@@ -167,7 +167,8 @@ static struct function_names describe_origin(struct reader *reader, struct unit 
     return names;
 }
 
-static uint32_t number_of_names(struct reader *reader, struct unit *unit, const struct code_scope *scope)
+static uint32_t number_of_names(struct reader *reader, struct unit *unit,
+                                const struct code_scope *scope)
 {
     Dwarf_Die origin = {0};
     if (reader_scope_die(reader, unit, scope, &origin))

@@ -129,8 +129,8 @@ static void expand(struct reader *reader, struct unit *unit, struct code_scope *
     range_index_deinit(&expansion.ranges);
 }
 
-struct code_scope *scope_child_at(struct reader *reader, struct unit *unit, struct code_scope *scope,
-                             uint64_t address)
+struct code_scope *scope_child_at(struct reader *reader, struct unit *unit,
+                                  struct code_scope *scope, uint64_t address)
 {
     if (!scope->is_expanded) {
         pthread_mutex_lock(&unit->scopes_lock);

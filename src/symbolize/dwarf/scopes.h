@@ -5,5 +5,5 @@
 
 // The function of `unit`, or the call inlined right into `scope`, that covers `address`; or NULL.
 // Start with the unit's root.
-struct code_scope *scope_child_at(struct reader *reader, struct unit *unit, struct code_scope *scope,
-                             uint64_t address);
+struct code_scope *scope_child_at(struct reader *reader, struct unit *unit,
+                                  struct code_scope *scope, uint64_t address);

@@ -3,7 +3,7 @@
 
 #include "profile/merge/merge.h"
 
-struct merge_source {
+struct added_profile {
     struct merge *merge;
     const struct profile *profile;
     uint32_t recordings_before; // its own follow these in the merge
@@ -24,11 +24,11 @@ static inline void key_append_text(struct buffer *key, const char *text)
 void row_keep_common(void *kept, enum table table, const void *other);
 
 // These set event_ids, and location_ids and stack_ids.
-void merge_events(struct merge_source *source);
-void merge_code(struct merge_source *source);
+void merge_events(struct added_profile *added);
+void merge_code(struct added_profile *added);
 // Once the costs are totalled.
 void merge_finish_events(struct merge *merge);
 
 // These add the row to the merge if it is not there yet, and give its id. 0 stays 0.
-uint32_t merge_dso(struct merge_source *source, uint32_t id);
-uint32_t merge_thread(struct merge_source *source, uint32_t id);
+uint32_t merge_dso(struct added_profile *added, uint32_t id);
+uint32_t merge_thread(struct added_profile *added, uint32_t id);
