@@ -47,7 +47,7 @@ static struct build *open_build(struct counter *counter, uint32_t dso_id)
     struct annotation *annotation = counter->annotation;
     const struct dsos_row *row = &counter->profile->dsos.items[dso_id - 1];
     SCOPED(arena_deinit) struct arena text = {0};
-    struct dso_origin origin = stored_origin(counter->profile, &text);
+    struct dso_origin origin = stored_dso_origin(counter->profile, row, &text);
     struct dso_identity identity = stored_identity(row, &text);
     SCOPED(buffer_deinit) struct buffer key = {0};
     if (identity.build_id.size && (identity.kind != DSO_KERNEL || identity.reference_address))
@@ -322,6 +322,7 @@ struct error *annotation_count(struct annotation *annotation, struct scope *scop
         error = scope_visit(scope, false, rank_functions, &visit);
         hottest_choose(&visit.hottest, &annotation->hottest_function, &annotation->hottest_dso);
     }
+    scope->extra_parts = PART_RECORDINGS;
     error = error ? error : scope_visit(scope, false, count_profile, &visit);
     hottest_deinit(&visit.hottest);
     TRY(error);

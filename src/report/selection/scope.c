@@ -133,13 +133,14 @@ static struct error *refuse_empty_side(const struct scope *scope)
 
 struct error *scope_visit(struct scope *scope, bool by_thread, scope_visitor *visit, void *context)
 {
+    enum profile_parts parts =
+        PART_THREADS | (by_thread ? PART_THREAD_COSTS : 0) | scope->extra_parts;
     begin_reading(scope);
     vector_each (candidate, &scope->selection.candidates) {
         if (!candidate_is_selected(candidate))
             continue;
         SCOPED(selected_profile_deinit) struct selected_profile selected;
-        TRY(read_candidate(scope, candidate, scope->narrowing,
-                           PART_THREADS | (by_thread ? PART_THREAD_COSTS : 0), &selected));
+        TRY(read_candidate(scope, candidate, scope->narrowing, parts, &selected));
         const struct profile *profile = &selected.profile;
         struct scoped_profile scoped = {
             &selected, profile, by_thread ? &profile->thread_stack_costs : &profile->stack_costs,

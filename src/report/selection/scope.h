@@ -8,6 +8,7 @@ struct scope {
     struct store *store; // where queries about the scope run: see scope_prepare_query
     const struct narrowing *narrowing;
     struct selection selection;
+    enum profile_parts extra_parts; // that a caller wants scope_visit to read too
 
     // These are known once the profiles have been visited, or a query has been prepared.
     struct cost kept[SIDE_COUNT];

@@ -198,7 +198,8 @@ def test_a_database_of_version_1(target):
     assert format_version(target) == 1
 
 
-def test_jit_code(tmp_path):
+@pytest.mark.parametrize("is_merged", [False, True])
+def test_jit_code(tmp_path, is_merged):
     dump = JitDump()
     dump.load(1, 0x5000, 16, "compiled")
     recording = Recording(clock=(0, 0))
@@ -206,7 +207,15 @@ def test_jit_code(tmp_path):
     recording.mmap(0x9000, 0x1000, dump.write(tmp_path))
     recording.mmap(0x5000, 0x1000, "//anon")
     recording.sample(ip=0x5004)
-    rows = annotate(recording.write(tmp_path / "perf.data"), "--asm", "--symfs", "/")
+    source = recording.write(tmp_path / "perf.data")
+    if is_merged:  # a profile merged across architectures has none, but each binary has its own
+        other = Recording(arch="aarch64")
+        other.event("cpu-clock")
+        other.sample(ip=0x7000)
+        files = source, other.write(tmp_path / "other.data")
+        source = tmp_path / "merged.db"
+        perf2db(*files, "--merge", "--symfs", "/", "-o", source)
+    rows = annotate(source, "--function", "compiled", "--asm", "--symfs", "/")
     assert len(rows) > 1
     assert [(r["symbol"], r["address"]) for r in rows if r["self_samples"]] == [
         ("compiled", 0x5004)
