@@ -59,8 +59,9 @@ static struct error *find_profiles(struct connection *connection,
         profile_age_condition(&sql, "profiles", age, time);
     }
     // A merged profile starts with its oldest recording, but is kept until its newest is old
-    // enough.
-    if (selection->older_than_seconds && age == PROFILE_OLDER)
+    // enough. On a full disk the database may still have version 1, which has no merged profiles.
+    if (selection->older_than_seconds && age == PROFILE_OLDER &&
+        connection->store->format_version >= 2)
         buffer_printf(&sql,
                       " AND NOT EXISTS (SELECT 1 FROM merged_recordings m"
                       " WHERE m.profile_id = profiles.id AND m.started_at >= '%s')",
