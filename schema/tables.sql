@@ -640,8 +640,8 @@ CREATE UNIQUE INDEX frames_by_location ON frames (location_id, inline_depth);
 -- PostgreSQL joins by hashing, and would refuse to index a long name.
 CREATE INDEX path_functions_by_name ON path_functions (profile_id, name) ONLY SQLITE;
 
--- For a plain WHERE profile_id = N. A database gets these with its second profile, so that a
--- single recording does not pay for them. In PostgreSQL they are BRIN indexes, which cost little.
+-- For a plain WHERE profile_id = N. SQLite gets these with its tenth profile, so that a few
+-- recordings do not pay for them. PostgreSQL gets them with its second, as cheap BRIN indexes.
 CREATE INDEX IF NOT EXISTS processes_by_profile ON processes (profile_id);
 CREATE INDEX IF NOT EXISTS threads_by_profile ON threads (profile_id);
 CREATE INDEX IF NOT EXISTS dsos_by_profile ON dsos (profile_id);

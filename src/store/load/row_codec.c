@@ -97,6 +97,17 @@ static inline struct value number_value(struct row_decoder *decoder, const struc
     return text_value(decoder->timestamps[index].text);
 }
 
+static column_set columns_that_always_vary(enum table table)
+{
+    column_set columns = 0;
+    for (size_t i = 0; i < table_descriptions[table].column_count; i++) {
+        enum column_kind kind = table_descriptions[table].columns[i].kind;
+        columns |=
+            (column_set)(kind == COLUMN_ID || kind == COLUMN_TEXT || kind == COLUMN_TIMESTAMP) << i;
+    }
+    return columns;
+}
+
 bool row_decode(struct row_decoder *decoder)
 {
     if (!row_decoder_has_row(decoder))
@@ -105,6 +116,7 @@ bool row_decode(struct row_decoder *decoder)
     size_t column_count = table_descriptions[decoder->table].column_count;
     const char *in = decoder->batch.bytes + decoder->position;
     decoder->row_count++;
+    column_set changed = 0;
     for (size_t i = 0; i < column_count; i++) {
         struct value *value = &decoder->values[i];
         if (columns[i].kind == COLUMN_ID) {
@@ -114,11 +126,15 @@ bool row_decode(struct row_decoder *decoder)
         } else if (columns[i].kind == COLUMN_TEXT) {
             *value = take_text(&in);
         } else {
-            decoder->previous[i] += take_difference(&in);
+            uint64_t difference = take_difference(&in);
+            changed |= (column_set)(difference != 0) << i;
+            decoder->previous[i] += difference;
             *value = number_value(decoder, &columns[i], i, (int64_t)decoder->previous[i]);
         }
     }
     decoder->position = (size_t)(in - decoder->batch.bytes);
+    decoder->varying = LIKELY(decoder->row_count > 1) ? decoder->varying | changed
+                                                      : columns_that_always_vary(decoder->table);
     return true;
 }
 

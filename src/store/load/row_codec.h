@@ -17,6 +17,9 @@ struct row_encoder {
 
 void row_encode(struct row_encoder *encoder, enum table table, const void *row);
 
+typedef uint64_t column_set; // a bit for each column of a table
+_Static_assert(MAX_COLUMNS <= 64, "a column_set is too small");
+
 // Gives a table's spooled rows as the database stores them: with its ids, and timestamps as text.
 struct row_decoder {
     enum table table;
@@ -29,6 +32,7 @@ struct row_decoder {
     int64_t row_count;
     uint64_t previous[MAX_COLUMNS];
     struct value values[MAX_COLUMNS];
+    column_set varying; // all but the numbers that have been the same in every row so far
     struct timestamp_text timestamps[MAX_COLUMNS];
     struct error *error;
 };

@@ -3,6 +3,7 @@
 
 #include "base/mapped_file.h"
 #include "store/sqlite/tmpfile_vfs.h"
+#include "store/sqlite/writeback.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -44,7 +45,8 @@ static void disconnect(struct connection *base)
 {
     struct sqlite_connection *connection = as_sqlite(base);
     for (enum table table = 0; table < TABLE_COUNT; table++)
-        sqlite3_finalize(connection->inserts[table]);
+        sqlite3_finalize(connection->inserts[table].statement);
+    writeback_stop(connection->writeback);
     sqlite3_close(connection->database);
     tmpfile_vfs_free(connection->tmpfile);
     free(connection);
@@ -269,12 +271,27 @@ static struct error *begin(struct store *store, const atomic_bool *is_cancelled,
     return error;
 }
 
+void sqlite_start_writeback(struct sqlite_connection *connection)
+{
+    const char *path = sqlite3_db_filename(connection->database, "main");
+    if (connection->writeback || !path || !*path) // a scratch database is never synced
+        return;
+    connection->writeback =
+        connection->tmpfile
+            ? writeback_start(
+                  fcntl(tmpfile_vfs_descriptor(connection->tmpfile), F_DUPFD_CLOEXEC, 0), -1)
+            : writeback_start(open(path, O_RDONLY | O_CLOEXEC),
+                              open(sqlite3_filename_wal(path), O_RDONLY | O_CLOEXEC));
+}
+
 static struct error *commit(struct connection *base)
 {
     struct sqlite_connection *connection = as_sqlite(base);
     if (!connection->tmpfile)
         TRY(sqlite_reserve_room(connection));
-    TRY(sqlite_run(connection, "COMMIT"));
+    TRY(sqlite_run(connection, "COMMIT")); // which also copies a large log into the file
+    writeback_stop(connection->writeback);
+    connection->writeback = NULL;
     if (connection->tmpfile)
         TRY(tmpfile_vfs_publish(connection->tmpfile, base->store->target, &base->lost_race));
     if (!base->lost_race)

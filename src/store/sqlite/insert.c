@@ -2,6 +2,10 @@
 // one step of one statement inserts all that are waiting.
 #include "store/sqlite/sqlite.h"
 
+enum {
+    MANY_ROWS = 4096, // enough to be worth another statement
+};
+
 struct rows_table {
     sqlite3_vtab base;
     struct sqlite_connection *connection;
@@ -9,9 +13,17 @@ struct rows_table {
 
 struct rows_cursor {
     sqlite3_vtab_cursor base;
-    struct row_decoder *rows;
+    struct sqlite_connection *connection;
+    column_set constants; // the statement's
     bool has_row;
 };
+
+// SQLite reads a parameter in a fraction of the time that it needs for a column of a virtual table.
+// So the columns that have never changed, such as a fixed period, become parameters.
+static column_set constants_of(const struct row_decoder *rows)
+{
+    return rows->row_count < MANY_ROWS ? 0 : ~rows->varying;
+}
 
 static int connect_table(sqlite3 *database, void *connection, int argument_count,
                          const char *const *arguments, sqlite3_vtab **connected, char **message)
@@ -45,7 +57,7 @@ static int plan_scan(sqlite3_vtab *table, sqlite3_index_info *plan)
 static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **opened)
 {
     struct rows_cursor *cursor = xcalloc(1, sizeof *cursor);
-    cursor->rows = ((struct rows_table *)table)->connection->rows;
+    cursor->connection = ((struct rows_table *)table)->connection;
     *opened = &cursor->base;
     return SQLITE_OK;
 }
@@ -56,18 +68,25 @@ static int close_cursor(sqlite3_vtab_cursor *cursor)
     return SQLITE_OK;
 }
 
+// The scan also ends at a row that needs another statement, which then starts with that row.
 static int next_row(sqlite3_vtab_cursor *base)
 {
     struct rows_cursor *cursor = (struct rows_cursor *)base;
-    cursor->has_row = cursor->rows && row_decode(cursor->rows);
+    struct row_decoder *rows = cursor->connection->rows;
+    if (!row_decode(rows))
+        cursor->connection->rows = NULL;
+    cursor->has_row = cursor->connection->rows && constants_of(rows) == cursor->constants;
     return SQLITE_OK;
 }
 
-static int start_scan(sqlite3_vtab_cursor *cursor, int plan, const char *plan_text,
+static int start_scan(sqlite3_vtab_cursor *base, int plan, const char *plan_text,
                       int argument_count, sqlite3_value **arguments)
 {
     (void)plan, (void)plan_text, (void)argument_count, (void)arguments;
-    return next_row(cursor);
+    struct rows_cursor *cursor = (struct rows_cursor *)base;
+    cursor->has_row = cursor->connection->rows;
+    cursor->constants = cursor->has_row ? constants_of(cursor->connection->rows) : 0;
+    return SQLITE_OK;
 }
 
 static int is_at_end(sqlite3_vtab_cursor *cursor)
@@ -77,7 +96,7 @@ static int is_at_end(sqlite3_vtab_cursor *cursor)
 
 static int give_column(sqlite3_vtab_cursor *cursor, sqlite3_context *result, int column)
 {
-    const struct value *value = &((struct rows_cursor *)cursor)->rows->values[column];
+    const struct value *value = &((struct rows_cursor *)cursor)->connection->rows->values[column];
     if (value->type == VALUE_INTEGER)
         sqlite3_result_int64(result, value->integer);
     else if (value->type == VALUE_TEXT)
@@ -87,7 +106,7 @@ static int give_column(sqlite3_vtab_cursor *cursor, sqlite3_context *result, int
 
 static int give_rowid(sqlite3_vtab_cursor *cursor, sqlite3_int64 *rowid)
 {
-    *rowid = ((struct rows_cursor *)cursor)->rows->row_count;
+    *rowid = ((struct rows_cursor *)cursor)->connection->rows->row_count;
     return SQLITE_OK;
 }
 
@@ -111,19 +130,24 @@ struct error *sqlite_add_rows_table(struct sqlite_connection *connection)
 
 // Given a NULL id, SQLite appends the row without a search, which saves a quarter of the time. The
 // row then gets the id that was reserved for it, unless a rewrite must give it its old id.
-static void append_column_value(struct buffer *sql, enum table table, size_t column)
+static void append_column_value(struct buffer *sql, enum table table, size_t column,
+                                column_set constants)
 {
     enum column_kind kind = table_descriptions[table].columns[column].kind;
     if (kind == COLUMN_ID && !table_is(table, TRAIT_KEEPS_IDS))
         buffer_append_text(sql, "NULL");
-    else if (kind == COLUMN_PROFILE)
-        buffer_append_text(sql, "?1");
+    else if (kind == COLUMN_PROFILE || constants >> column & 1)
+        buffer_printf(sql, "?%zu", column + 1);
     else
         buffer_printf(sql, "c%zu", column);
 }
 
-static int prepare_insert(struct sqlite_connection *connection, enum table table)
+static int prepare_insert(struct sqlite_connection *connection, enum table table,
+                          column_set constants)
 {
+    struct insert_statement *insert = &connection->inserts[table];
+    if (insert->statement && insert->constants == constants)
+        return SQLITE_OK;
     const struct table_description *description = &table_descriptions[table];
     SCOPED(buffer_deinit) struct buffer sql = {0};
     // OR FAIL spares the journal that could undo one statement: a failure ends the transaction.
@@ -131,24 +155,39 @@ static int prepare_insert(struct sqlite_connection *connection, enum table table
                   description->column_names);
     for (size_t i = 0; i < description->column_count; i++) {
         buffer_append_text(&sql, i ? ", " : " ");
-        append_column_value(&sql, table, i);
+        append_column_value(&sql, table, i, constants);
     }
     buffer_append_text(&sql, " FROM waiting_rows");
-    return sqlite3_prepare_v2(connection->database, buffer_text(&sql), -1,
-                              &connection->inserts[table], NULL);
+    sqlite3_finalize(insert->statement);
+    insert->constants = constants;
+    return sqlite3_prepare_v2(connection->database, buffer_text(&sql), -1, &insert->statement,
+                              NULL);
+}
+
+// Inserts the current row, and those after it that fit the same statement.
+static struct error *insert_run(struct sqlite_connection *connection,
+                                const struct row_decoder *rows)
+{
+    if (rows->row_count >= MANY_ROWS)
+        sqlite_start_writeback(connection);
+    if (prepare_insert(connection, rows->table, constants_of(rows)) != SQLITE_OK)
+        return sqlite_error(connection);
+    sqlite3_stmt *insert = connection->inserts[rows->table].statement;
+    sqlite3_clear_bindings(insert);
+    for (int i = 0; i < sqlite3_bind_parameter_count(insert); i++)
+        if (rows->values[i].type == VALUE_INTEGER)
+            sqlite3_bind_int64(insert, i + 1, rows->values[i].integer);
+    struct error *error = sqlite3_step(insert) == SQLITE_DONE ? NULL : sqlite_error(connection);
+    sqlite3_reset(insert);
+    return error;
 }
 
 struct error *sqlite_write_rows(struct connection *base, struct row_decoder *rows)
 {
     struct sqlite_connection *connection = as_sqlite(base);
-    if (!connection->inserts[rows->table] && prepare_insert(connection, rows->table) != SQLITE_OK)
-        return sqlite_error(connection);
-    sqlite3_stmt *insert = connection->inserts[rows->table];
-    if (rows->table != TABLE_PROFILES)
-        sqlite3_bind_int64(insert, 1, id_ranges_profile(rows->ranges));
-    connection->rows = rows;
-    struct error *error = sqlite3_step(insert) == SQLITE_DONE ? NULL : sqlite_error(connection);
-    sqlite3_reset(insert);
+    struct error *error = NULL;
+    for (connection->rows = row_decode(rows) ? rows : NULL; connection->rows && !error;)
+        error = insert_run(connection, rows);
     connection->rows = NULL;
     return error;
 }
@@ -166,7 +205,7 @@ struct error *sqlite_reserve_ids(struct connection *connection, table_set wanted
             buffer_printf(&sql, "SELECT max(id) FROM %s", table_descriptions[table].name);
         TRY(statement_run(connection, buffer_text(&sql), NULL, 0, &ranges->offset[table]));
     }
-    bool is_second_profile =
-        wanted & TABLE_BIT(TABLE_PROFILES) && ranges->offset[TABLE_PROFILES] == 1;
-    return is_second_profile ? sqlite_run(as_sqlite(connection), sqlite_profile_indexes) : NULL;
+    bool needs_indexes =
+        wanted & TABLE_BIT(TABLE_PROFILES) && id_ranges_profile(ranges) == FIRST_INDEXED_PROFILE;
+    return needs_indexes ? sqlite_run(as_sqlite(connection), sqlite_profile_indexes) : NULL;
 }

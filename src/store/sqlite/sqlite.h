@@ -9,12 +9,24 @@ enum {
     APPLICATION_ID = 0x70326462 // "p2db"
 };
 
+// An index by profile makes an import half as slow again, and among a few profiles a scan is quick.
+// So a file gets those indexes with the profile of this id.
+enum {
+    FIRST_INDEXED_PROFILE = 10
+};
+
+struct insert_statement {
+    sqlite3_stmt *statement;
+    column_set constants; // the columns that it takes from parameters
+};
+
 struct sqlite_connection {
     struct connection base;
     sqlite3 *database;
     struct tmpfile_vfs *tmpfile; // if this is a new file that has no name yet
-    struct row_decoder *rows;    // what the virtual table shows
-    sqlite3_stmt *inserts[TABLE_COUNT];
+    struct row_decoder *rows;    // what the virtual table shows; NULL once no row waits
+    struct insert_statement inserts[TABLE_COUNT];
+    struct writeback *writeback;     // during a large transaction
     const atomic_bool *is_cancelled; // while it waits for the write lock
     bool has_said_waiting;
     int64_t size_at_begin; // of the database, in bytes
@@ -49,6 +61,9 @@ MUST_CHECK struct error *sqlite_add_rows_table(struct sqlite_connection *connect
 MUST_CHECK struct error *sqlite_reserve_ids(struct connection *connection, table_set wanted,
                                             struct id_ranges *ranges);
 MUST_CHECK struct error *sqlite_write_rows(struct connection *connection, struct row_decoder *rows);
+
+// Until the next commit, has what is written go to disk in the background.
+void sqlite_start_writeback(struct sqlite_connection *connection);
 
 MUST_CHECK struct error *sqlite_upgrade_schema(struct connection *connection, bool *was_old);
 

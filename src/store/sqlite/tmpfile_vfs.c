@@ -1,5 +1,4 @@
-// SQLite opens files only by name, so an unnamed file needs a VFS of its own. The VFS also starts
-// writeback early, which shortens the final sync.
+// SQLite opens files only by name, so an unnamed file needs a VFS of its own.
 #include "store/sqlite/tmpfile_vfs.h"
 
 #include "base/buffer.h"
@@ -14,17 +13,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    WRITEBACK_STEP = 2 << 20
-};
-
 struct tmpfile_vfs {
     sqlite3_vfs vfs; // first, so that a pointer to it is one to this struct
     sqlite3_vfs *system_vfs;
     char vfs_name[40];
     int folder, file;
     int last_errno;
-    off_t size, written_back;
+    off_t size;
 };
 
 struct tmpfile_handle {
@@ -62,11 +57,6 @@ static int write_file(sqlite3_file *file, const void *bytes, int size, sqlite3_i
             return fail(tmpfile, SQLITE_IOERR_WRITE);
     }
     tmpfile->size = MAX_OF(tmpfile->size, offset + size);
-    if (tmpfile->size - tmpfile->written_back >= WRITEBACK_STEP) {
-        sync_file_range(tmpfile->file, tmpfile->written_back, tmpfile->size - tmpfile->written_back,
-                        SYNC_FILE_RANGE_WRITE);
-        tmpfile->written_back = tmpfile->size;
-    }
     return SQLITE_OK;
 }
 
@@ -169,6 +159,11 @@ struct tmpfile_vfs *tmpfile_vfs_create(const char *path, mode_t permissions)
 const char *tmpfile_vfs_name(const struct tmpfile_vfs *tmpfile)
 {
     return tmpfile->vfs_name;
+}
+
+int tmpfile_vfs_descriptor(const struct tmpfile_vfs *tmpfile)
+{
+    return tmpfile->file;
 }
 
 int tmpfile_vfs_errno(const struct tmpfile_vfs *tmpfile)

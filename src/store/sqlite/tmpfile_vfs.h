@@ -13,6 +13,7 @@ struct tmpfile_vfs;
 struct tmpfile_vfs *tmpfile_vfs_create(const char *path, mode_t permissions);
 // The name to give sqlite3_open_v2, which then opens the unnamed file whatever path it is given.
 const char *tmpfile_vfs_name(const struct tmpfile_vfs *tmpfile);
+int tmpfile_vfs_descriptor(const struct tmpfile_vfs *tmpfile);
 int tmpfile_vfs_errno(const struct tmpfile_vfs *tmpfile); // of the last read or write that failed
 // Syncs the file and links it as `path`. Sets `lost_race` instead if that name has been taken.
 MUST_CHECK struct error *tmpfile_vfs_publish(struct tmpfile_vfs *tmpfile, const char *path,

@@ -19,7 +19,8 @@ struct error *sqlite_upgrade_schema(struct connection *connection, bool *was_old
                       0, &last_profile));
     SCOPED(buffer_deinit) struct buffer sql = {0};
     buffer_printf(&sql, "%s %s PRAGMA user_version = %d;", sqlite_upgrade,
-                  last_profile > 1 ? sqlite_profile_indexes : "", FORMAT_VERSION);
+                  last_profile >= FIRST_INDEXED_PROFILE ? sqlite_profile_indexes : "",
+                  FORMAT_VERSION);
     TRY(statement_append_results(connection, restore_view_triggers, NULL, &sql));
     struct error *error = sqlite_run(as_sqlite(connection), buffer_text(&sql));
     bool is_taken = error && (strstr(error->message, "already") ||

@@ -130,7 +130,7 @@ def test_a_killed_delete_on_a_full_disk_shows_all_of_a_profile_or_nothing(kit, d
 def test_an_import_that_fits_only_in_the_log_is_refused(kit, disk):
     size = convert(kit / "large.data").path.stat().st_size
     database = convert(kit / "small.data", target=disk / "perf.db")
-    leave_free(disk, size * 7 // 4)
+    leave_free(disk, (size - database.path.stat().st_size) * 7 // 4)
     assert "the disk is full" in perf2db(kit / "large.data", "-o", database, status=1).stderr
     assert not (disk / "perf.db-wal").exists()
     perf2db("delete", database, "-p1")
@@ -152,7 +152,8 @@ def test_a_full_temporary_folder_is_not_blamed_on_the_database(kit, disk, work):
     if work == "query":
         sql = f"{rows} select hex(zeroblob(100)) || i as text from n order by text"
         command = ["query", database, sql]
-    elif work == "index":  # the second profile brings the indexes, whose rows SQLite sorts
+    elif work == "index":  # the tenth profile brings the indexes, whose rows SQLite sorts
+        run_sql(database, "update sqlite_sequence set seq = 9")
         run_sql(database, f"insert into files {rows} select i + 100, 1, '' from n")
         command = [kit / "large.data", "-o", database]
     else:
