@@ -41,7 +41,7 @@ def change(database, sql):
 
 def test_both_databases_hold_and_show_the_same(tmp_path, write, postgres):
     program = build(tmp_path / "work", "split_work.c", "-O2", "-g", "-pthread")
-    real = record(tmp_path / "real.data", "-F 500 --call-graph dwarf", program)
+    real = record(tmp_path / "real.data", "-F 500 -k mono --call-graph dwarf", program)
     inputs = [write(1), write(2, 40, 5), real, "--label", "k=\udcff'", "--jobs", 1]
     sqlite = Database(tmp_path / "perf.db")
     for database in (sqlite, postgres):
@@ -56,6 +56,7 @@ def test_both_databases_hold_and_show_the_same(tmp_path, write, postgres):
         *("on_cpu_slices", "on_cpu_details", "wakeups", "wakeup_details"),
         *("syscalls", "syscall_rollups", "syscall_details"),
         "thread_stack_rollups",
+        *("calls", "call_details"),
         "branch_loops",
     }
     assert sqlite.rows("pragma foreign_key_check") == []
@@ -215,6 +216,7 @@ def test_any_value_survives_the_way_into_a_database(write, target):
 
     with closing(sqlite3.connect(local.path)) as connection, connection:
         connection.create_function("any_value", 1, value)
+        connection.execute("update profiles set disorder_ns = null")  # the times become random
         for table in (t for t in TABLES if t.name not in ("profiles", "id_ranges")):
             for column in table.columns[1:]:
                 if not column.references and column.type != "JSON":
@@ -300,6 +302,7 @@ def test_list_and_label(write, target):
         "events": "cpu-clock loads branches test:probe off-cpu",
         "labels": "a='; drop table labels z=2",
         "is_complete": 1,
+        "started_at_is_exact": 1,
     }
     assert "no profile 3" in perf2db("label", target, "--profile", 3, "a=b", status=1).stderr
 
