@@ -184,7 +184,7 @@ struct symbol_report elf_resolver_report(struct elf_resolver *resolver)
 size_t elf_resolver_memory_size(const struct elf_resolver *resolver)
 {
     return symbol_table_memory_size(&resolver->symbols) +
-           resolver->namesakes.symbols.first_numbers.capacity * sizeof(struct hash_slot) +
+           symbols_by_name_memory_size(&resolver->namesakes.symbols) +
            (resolver->mini_debug_info ? resolver->mini_debug_info->image.size : 0) +
            (resolver->dwarf ? debug_info_memory_size(resolver->dwarf) : 0);
 }

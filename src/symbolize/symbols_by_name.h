@@ -16,8 +16,11 @@ struct symbol_list {
 // Symbols are chained by a hash of the identifiers with which they start.
 struct symbols_by_name {
     const struct symbol_table *table;
-    struct hash_map first_numbers; // by hash; the numbers count from 1
-    uint32_t *next_numbers;
+    size_t bucket_count;
+    uint32_t *first_numbers; // by bucket; the symbols' numbers count from 1
+    struct symbol_link {
+        uint32_t hash, next;
+    } * links; // by number
 
     // All the members of a template are in one long chain, which is sorted when it is first needed.
     pthread_mutex_t lock;
@@ -25,10 +28,11 @@ struct symbols_by_name {
     VECTOR(struct symbol_list) sorted_chains;
 };
 
-// The table must be finished, and outlive the index. Rust's symbols are left out, because those of
-// one name are instantiations of one function.
+// The table must be finished, and outlive the index. Rust's symbols are never found, because those
+// of one name are instantiations of one function.
 void symbols_by_name_init(struct symbols_by_name *index, const struct symbol_table *table);
 void symbols_by_name_deinit(struct symbols_by_name *index);
+size_t symbols_by_name_memory_size(const struct symbols_by_name *index);
 
 // Adds the symbols whose function_name_append() is `name`, by address. `symbol` is a raw symbol of
 // that name, or NULL if none is known.

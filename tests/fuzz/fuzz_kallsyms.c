@@ -8,7 +8,6 @@ static void search(struct span text, const char *module)
 {
     struct kallsyms table;
     kallsyms_init(&table, text, module);
-    kallsyms_index_names(&table);
     uint64_t reference = kallsyms_address_of(&table, "_text");
     uint64_t first = kallsyms_first_code_address(&table);
     const uint64_t addresses[] = {0, reference, first, first + 0x20, first + 0x3000, UINT64_MAX};

@@ -183,17 +183,19 @@ void jit_code_map_place_precompiled(struct jit_code_map *map, struct process *pr
                                     const struct mapping *mapping, uint64_t address,
                                     struct location *location)
 {
-    struct location listed = place_in_dumps(map, process, NULL, address);
-    struct jit_code code;
-    // Code that was listed before the file was mapped there has been freed since.
-    if (mapping->dso->identity.kind != DSO_FILE || !jit_code_map_code_at(map, &listed, &code) ||
-        (code.loaded_at_ns && code.loaded_at_ns < mapping->start_ns))
+    if (mapping->dso->identity.kind != DSO_FILE)
         return;
     // V8 also lists its built-in code, for which the program's own symbols and CFI are better.
     struct binary *binary =
         dso_symbols_binary(locations_dso_symbols(map->locations, mapping->dso->id));
     uint64_t elf_address;
-    if (!binary || !binary_address(binary, location->offset, &elf_address))
+    if (binary && binary_address(binary, location->offset, &elf_address))
+        return;
+    struct location listed = place_in_dumps(map, process, NULL, address);
+    struct jit_code code;
+    // Code that was listed before the file was mapped there has been freed since.
+    if (jit_code_map_code_at(map, &listed, &code) &&
+        !(code.loaded_at_ns && code.loaded_at_ns < mapping->start_ns))
         *location = listed;
 }
 

@@ -101,7 +101,7 @@ bool run_queue_next(struct run_queue *queue, uint64_t bound, struct queued_recor
     run->next += record->raw.size;
     struct raw_record following;
     if (LIKELY(peek(queue, run, &following))) {
-        __builtin_prefetch(run->next + 4 * (size_t)following.size);
+        prefetch_after(&following);
         run->key = key_of(queue, run, &following);
         sink_first(queue);
     } else {

@@ -1,5 +1,6 @@
 #include "symbolize/kernel/kallsyms.h"
 
+#define XXH_INLINE_ALL // every name is hashed, and most are short
 #include <xxhash.h>
 
 enum {
@@ -59,11 +60,43 @@ static inline bool belongs_to(struct text_range line, const char *module, size_t
            memcmp(line.end - module_length - 1, module, module_length) == 0;
 }
 
+// Takes the rest of a line from its name on, since finding the name's end takes longer. Within one
+// table, what follows the name is always the same.
+static inline uint32_t hash_of(struct text_range rest_of_line)
+{
+    return (uint32_t)XXH3_64bits(rest_of_line.next, text_range_length(rest_of_line));
+}
+
+static inline bool has_bit(const uint64_t *bits, uint32_t hash)
+{
+    return bits[hash % HASH_BIT_COUNT / 64] >> hash % 64 & 1;
+}
+
+// A hash map of all the names would cost several times as much as reading the table. So only the
+// few whose hashes may occur twice are kept.
+static void keep_repeated_names(struct kallsyms *table, const uint32_t *hashes)
+{
+    uint64_t *seen = xcalloc_resident(HASH_BIT_COUNT / 64, sizeof *seen);
+    table->repeated_hashes = xcalloc_resident(HASH_BIT_COUNT / 64, sizeof *seen);
+    for (size_t i = 0; i < table->lines.count; i++) {
+        size_t word = hashes[i] % HASH_BIT_COUNT / 64;
+        table->repeated_hashes[word] |= seen[word] & 1ULL << hashes[i] % 64;
+        seen[word] |= 1ULL << hashes[i] % 64;
+    }
+    free(seen);
+    for (size_t i = 0; i < table->lines.count; i++)
+        if (has_bit(table->repeated_hashes, hashes[i]))
+            vector_push(&table->repeated, (struct kallsyms_name){hashes[i], table->lines.items[i]});
+}
+
 void kallsyms_init(struct kallsyms *table, struct span content, const char *module)
 {
     *table = (struct kallsyms){.text = text_range_of(content)};
-    if (!module)
+    VECTOR(uint32_t) hashes = {0};
+    if (!module) {
         vector_reserve(&table->lines, content.size / 32);
+        vector_reserve(&hashes, content.size / 32);
+    }
     size_t module_length = module ? strlen(module) : 0;
     uint64_t address, highest = 0;
     bool is_sorted = true;
@@ -82,7 +115,12 @@ void kallsyms_init(struct kallsyms *table, struct span content, const char *modu
         is_sorted &= address >= highest;
         highest = address;
         *vector_add(&table->lines) = offset;
+        skip_blanks(&line);
+        *vector_add(&hashes) = hash_of(line);
     }
+    if (hashes.count)
+        keep_repeated_names(table, hashes.items);
+    vector_deinit(&hashes);
     if (!is_sorted)
         qsort_r(table->lines.items, table->lines.count, sizeof(uint32_t), compare_lines, table);
 }
@@ -90,9 +128,8 @@ void kallsyms_init(struct kallsyms *table, struct span content, const char *modu
 void kallsyms_deinit(struct kallsyms *table)
 {
     vector_deinit(&table->lines);
-    free(table->name_hashes);
+    vector_deinit(&table->repeated);
     free(table->repeated_hashes);
-    table->name_hashes = NULL;
     table->repeated_hashes = NULL;
 }
 
@@ -133,55 +170,22 @@ struct text_range kallsyms_find(const struct kallsyms *table, uint64_t address)
     return none;
 }
 
-// Hashes the rest of the line too, since finding the name's end takes longer. Within one table
-// that rest is always the same.
-static uint32_t hash_of(const struct kallsyms *table, const char *name)
-{
-    struct text_range line = take_line(&(struct text_range){name, table->text.end});
-    return (uint32_t)XXH3_64bits(line.next, text_range_length(line));
-}
-
-// kallsyms_init has checked the line, so the name follows the address and a one-letter type.
-static const char *name_at(const struct kallsyms *table, size_t index)
-{
-    struct text_range rest = {table->text.next + table->lines.items[index], table->text.end};
-    uint64_t address;
-    skip_blanks(&rest);
-    take_hex(&rest, &address);
-    return rest.next + 1;
-}
-
-static uint64_t *word_of(uint64_t *bits, uint32_t hash)
-{
-    return &bits[hash % HASH_BIT_COUNT / 64];
-}
-
-// A hash map of all the names would cost several times as much as reading the table.
-void kallsyms_index_names(struct kallsyms *table)
-{
-    uint64_t *seen = xcalloc(HASH_BIT_COUNT / 64, sizeof *seen);
-    table->repeated_hashes = xcalloc(HASH_BIT_COUNT / 64, sizeof *seen);
-    table->name_hashes = xreallocarray(NULL, table->lines.count + 1, sizeof(uint32_t));
-    for (size_t i = 0; i < table->lines.count; i++) {
-        uint32_t hash = table->name_hashes[i] = hash_of(table, name_at(table, i));
-        *word_of(table->repeated_hashes, hash) |= *word_of(seen, hash) & 1ULL << hash % 64;
-        *word_of(seen, hash) |= 1ULL << hash % 64;
-    }
-    free(seen);
-}
-
 size_t kallsyms_namesake_number(const struct kallsyms *table, struct text_range name)
 {
-    uint32_t hash = hash_of(table, name.next);
-    size_t length = text_range_length(name), count = 0, number = 0;
-    if (!(*word_of(table->repeated_hashes, hash) >> hash % 64 & 1) ||
-        memchr(name.next, '.', length))
+    uint32_t hash = hash_of(take_line(&(struct text_range){name.next, table->text.end}));
+    size_t length = text_range_length(name);
+    if (!has_bit(table->repeated_hashes, hash) || memchr(name.next, '.', length))
         return 0;
+    VECTOR(uint32_t) lines = {0};
+    vector_each (other, &table->repeated)
+        if (UNLIKELY(other->hash == hash))
+            vector_push(&lines, other->line);
+    if (lines.count > 1)
+        qsort_r(lines.items, lines.count, sizeof(uint32_t), compare_lines, (void *)table);
+    size_t count = 0, number = 0;
     uint64_t last_address = 0;
-    for (size_t i = 0; i < table->lines.count; i++) {
-        if (table->name_hashes[i] != hash)
-            continue;
-        struct entry entry = entry_at(table, i);
+    vector_each (line, &lines) {
+        struct entry entry = entry_at_offset(table, *line);
         if (!entry.is_code || text_range_length(entry.name) != length ||
             memcmp(entry.name.next, name.next, length) != 0)
             continue;
@@ -189,6 +193,7 @@ size_t kallsyms_namesake_number(const struct kallsyms *table, struct text_range 
         last_address = entry.address;
         number = entry.name.next == name.next ? count : number;
     }
+    vector_deinit(&lines);
     return count > 1 ? number : 0;
 }
 

@@ -9,6 +9,11 @@ enum {
     KALLSYMS_MAX_SIZE = 1 << 30
 };
 
+struct kallsyms_name {
+    uint32_t hash;
+    uint32_t line; // its offset
+};
+
 struct kallsyms {
     struct text_range text;
     VECTOR(uint32_t) lines; // their offsets, by address
@@ -16,8 +21,8 @@ struct kallsyms {
 
     // For finding functions of one name. The bits are set for the hashes that occur twice, and a
     // few more.
-    uint32_t *name_hashes; // by line
     uint64_t *repeated_hashes;
+    VECTOR(struct kallsyms_name) repeated; // the names whose bits are set
 };
 
 // `content`, of KALLSYMS_MAX_SIZE at most, must outlive the table. `module` is NULL for the core.
@@ -27,8 +32,6 @@ void kallsyms_deinit(struct kallsyms *table);
 // The name of the function around `address`; empty if there is none.
 struct text_range kallsyms_find(const struct kallsyms *table, uint64_t address);
 
-// Call this before kallsyms_namesake_number.
-void kallsyms_index_names(struct kallsyms *table);
 // `name` comes from kallsyms_find. If other functions have it too, this one's number among them,
 // from 1 and by address; else 0. Parts such as "name.cold" get 0, since nothing tells whose they
 // are.

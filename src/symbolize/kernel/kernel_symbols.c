@@ -121,8 +121,6 @@ void kernel_symbols_load(void *provider, struct work_pool *pool)
     if (symbols->runtime || symbols->debug)
         symbols->resolver =
             elf_resolver_new(symbols->query, symbols->runtime, symbols->debug, pool);
-    else if (symbols->source)
-        kallsyms_index_names(&symbols->table);
 }
 
 static void add_frame_from_table(const struct kallsyms *table, struct workspace *workspace,
