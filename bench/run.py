@@ -12,6 +12,7 @@ from pathlib import Path
 
 import annotating
 import answers
+import disk_cache
 import flame
 import fleet
 import imports
@@ -25,7 +26,7 @@ from session import Session, print_table
 from tools import ROOT, BenchError, run
 
 GROUPS = {
-    "imports": imports.CASES,
+    "imports": {**imports.CASES, **disk_cache.CASES},
     "answers": {
         **answers.CASES,
         **flame.CASES,
@@ -75,13 +76,14 @@ def install_samply(store: Path) -> Path:
     return samply
 
 
-def isolate(store: Path) -> None:
-    """The system's tools, a build-id cache of the recordings' own, and no servers to ask."""
+def isolate(store: Path, scratch: Path) -> None:
+    """The system's tools, caches of the benchmark's own, and no servers to ask."""
     (store / "home").mkdir(exist_ok=True)
     os.environ.update(HOME=str(store / "home"), PATH="/usr/bin:/usr/sbin")
     for name in list(os.environ):
-        if name.startswith(("DEBUGINFOD_", "PG", "XDG_", "PYTHON")):
+        if name.startswith(("DEBUGINFOD_", "PG", "XDG_", "PYTHON", "PERF2DB_")):
             del os.environ[name]
+    os.environ["XDG_CACHE_HOME"] = str(scratch / "cache")
 
 
 def print_machine(session: Session) -> None:
@@ -106,11 +108,11 @@ def main() -> int:
     store.mkdir(parents=True, exist_ok=True)
     skipped = set(arguments.skip) | set(PEERS if "peers" in arguments.skip else [])
     samply = Path("samply") if "samply" in skipped else install_samply(store)
-    isolate(store)
     with ExitStack() as cleanups:
         # Beside the build, since /tmp may be in memory.
         program = arguments.perf2db.resolve()
         scratch = cleanups.enter_context(tempfile.TemporaryDirectory(dir=program.parent))
+        isolate(store, Path(scratch))
         session = Session(program, samply, store, Path(scratch), arguments.runs, skipped, cleanups)
         print_machine(session)
         for name in arguments.names or DEFAULT_GROUPS:

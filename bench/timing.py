@@ -1,6 +1,7 @@
 """Times a command several times, and checks after each run that it did the whole job."""
 
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Callable
 
-from tools import BenchError, Command, words
+from tools import BenchError, Command, run, words
 
 # A job stops being repeated once its runs have taken this long.
 PATIENCE_SECONDS = 4.0
@@ -34,6 +35,8 @@ class Job:
     # For output so long that writing it would distort the time. Only the first run is checked then.
     discards_output: bool = False
     least_runs: int = 3
+    # Untimed, before each run: fills the disk cache. Without it a run starts with an empty one.
+    warm_up: Command | None = None
     limit_seconds: float | None = None
 
 
@@ -51,6 +54,10 @@ class Timing:
 
 
 def run_once(job: Job, scratch: Path, prefix: Command, keeps_output: bool) -> float:
+    shutil.rmtree(Path(os.environ["XDG_CACHE_HOME"], "perf2db"), ignore_errors=True)
+    if job.warm_up:
+        job.reset()
+        run(*job.warm_up)
     job.reset()
     errors = scratch / "stderr"
     with (

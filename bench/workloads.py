@@ -112,6 +112,11 @@ def record_javac(folder: Path, options: tuple[str, ...] = ()) -> None:
     record_about(folder, 148_000, command)
 
 
+def record_java_start(folder: Path) -> None:
+    """A JVM that only starts, and so runs little of the code that compiling does."""
+    record(folder, f"{clock(4000, 1)} -g", ["java", "-XX:+PreserveFramePointer", "-version"])
+
+
 def record_named_javac(folder: Path) -> None:
     """Keeps a copy of the perf map, which names the Java methods and the interpreter."""
     record_javac(folder, ("-J-XX:+UnlockDiagnosticVMOptions", "-J-XX:+DumpPerfMapAtExit"))
@@ -171,8 +176,10 @@ def copy_without_rounds(folder: Path, original: str) -> None:
 RECORDERS: dict[str, Callable[[Path], None]] = {
     "cpp": partial(record_cpp, samples=858_000),
     "python": partial(record_python, samples=40_000),
+    "python-start": partial(record_python, samples=800),
     "gcc": record_gcc,
     "javac": record_javac,
+    "java-start": record_java_start,
     "named-javac": record_named_javac,
     "hundred": partial(record_cpp, samples=100, rate=4000),
     "rust": record_rust,
