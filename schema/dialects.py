@@ -38,10 +38,13 @@ def own_constraints(table: Table, column: Column) -> str:
 
 
 def sqlite_column(table: Table, column: Column) -> str:
+    # The referenced column is optional in SQL, but Datasette cannot show a table without it.
+    reference = f"REFERENCES {column.references}"
+    constraints = own_constraints(table, column).replace(reference, f"{reference}(id)")
     if table.key != [column.name]:
-        return f"{column.name} {column.type}{own_constraints(table, column)}"
+        return f"{column.name} {column.type}{constraints}"
     never_reused = " AUTOINCREMENT" if table.name == "profiles" else ""
-    return f"{column.name} INTEGER{column.constraints}{never_reused}"
+    return f"{column.name} INTEGER{constraints}{never_reused}"
 
 
 def sqlite_table(table: Table, version: int) -> list[str]:

@@ -160,7 +160,7 @@ def query_table(name: str) -> Config:
         name,
         query_mode="raw",
         all_columns=[*texts.split(), *numbers.split()],
-        column_config={"total_ms": {"d3NumberFormat": ",.1f"}},
+        column_config={column: {"d3NumberFormat": ",.3f"} for column in ("total_ms", "p99_ms")},
         order_by_cols=[json.dumps([numbers.split()[0], False])],
     )
 

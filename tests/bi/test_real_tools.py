@@ -62,14 +62,15 @@ def releases(tmp_path_factory):
     folder = tmp_path_factory.mktemp("releases")
     for name in ("importer", "indexer", "backup"):
         (folder / name).symlink_to("shop")
-    build(folder / "waiter", "waiter.c", "-O1", "-g", "-pthread")
+    common = "-O1", "-g", f"-ffile-prefix-map={ROOT}=."  # the screenshot shows source paths
+    build(folder / "waiter", "waiter.c", *common, "-pthread")
     script = f"cd {folder}; ./importer 500000 & sleep 0.3; ./indexer 200000; ./backup 100000; wait"
     waits = (
         "-e cpu-clock/freq=999/,sched:sched_switch,sched:sched_waking,raw_syscalls:sys_enter,"
         "raw_syscalls:sys_exit --switch-events --call-graph dwarf -m 64M"
     )
     for minor, work in enumerate((1, 1, 2, 2, 3), 8):
-        flags = "-O1", "-g", "-fno-omit-frame-pointer", f"-DPARSE_WORK={work}"
+        flags = *common, "-fno-omit-frame-pointer", f"-DPARSE_WORK={work}"
         build(folder / "shop", "report_workload.c", *flags)
         data = folder / f"1.{minor}.data"
         if minor == 12:
@@ -87,7 +88,7 @@ def test_datasette(releases, tmp_path):
     (tmp_path / "metadata.json").write_text(metadata)
     with serving(tool("datasette"), releases, "-m", tmp_path / "metadata.json") as site:
         described = json.loads(metadata)["databases"]["perf"]
-        for name in [*described["queries"], *described["tables"]]:
+        for name in [*described["queries"], *described["tables"], "samples", "frames"]:
             assert b"message-error" not in urlopen(f"{site}/perf/{name}").read()
         for name in ("top-functions", "callers", "diff", "hot-paths"):
             rows = json.load(urlopen(f"{site}/perf/{name}.json?_shape=array&profile=3&row_limit=4"))

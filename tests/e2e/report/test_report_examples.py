@@ -14,7 +14,7 @@ import pytest
 
 from support import perf_writer as w
 from support.contents import VIEWS
-from support.product import PERF2DB, ROOT, perf2db
+from support.product import PERF2DB, ROOT, convert, perf2db
 from support.programs import build, need_perf, run
 from support.scheduling import Scheduler, ns
 from support.toy_profiles import Library, Sample, add_up, names_of, query, random_samples
@@ -128,6 +128,12 @@ def test_grafana_rows_have_inlined_frames(target):
     assert query(target, "inlined")
     functions = query(target, "top-functions")
     assert +selves == {r["function"]: r["self_period"] for r in functions if r["self_period"]}
+
+
+def test_references_name_their_column_as_datasette_needs(tmp_path):
+    database = convert(Library(tmp_path / "libtoy.so", NAMES).write([Sample(["main"])]))
+    keys = 'select distinct k."to" from sqlite_master m, pragma_foreign_key_list(m.name) k'
+    assert database.column(keys) == ["id"]
 
 
 def test_canned_queries_follow_their_form(tmp_path):
