@@ -45,10 +45,14 @@ sides AS MATERIALIZED (
         sum(side) >= 4 AND sum(1 - side) >= 4 AND count(*) >= 10 AS can_rank
     FROM runs
 ),
--- Binaries that only one side has, such as app-1.0 and app-1.1, count as one.
-common_dsos AS MATERIALIZED (
-    SELECT dso FROM sided e JOIN dso_costs c ON c.event_id = e.id AND c.profile_id = e.profile_id
-    GROUP BY dso HAVING min(side) < max(side)
+-- Binaries that only one side has, such as app-1.0 and app-1.1, count as one. Unnamed code is known
+-- by its binary alone, so it stays apart where it would be mixed with other code of its own side.
+binaries AS MATERIALIZED (
+    SELECT dso, min(side) < max(side) AS is_common,
+        count(*) OVER (PARTITION BY min(side), max(side)) > 1
+            OR count(dso) OVER () < count(*) OVER () AS keeps_unnamed_apart
+    FROM sided e JOIN dso_costs c ON c.event_id = e.id AND c.profile_id = e.profile_id
+    GROUP BY dso
 ),
 by_profile AS (
     SELECT side, whole, run_count, function, max(dso) AS dso, common_dso, sum(samples) AS samples,
@@ -57,7 +61,9 @@ by_profile AS (
         CAST(sum(period) FILTER (WHERE is_sampled) AS DOUBLE PRECISION) AS sampled
     FROM (SELECT side, e.profile_id, whole, run_count, function, dso, self_period,
             e.weighted_period > 0 AS is_sampled,
-            CASE WHEN dso IN (SELECT dso FROM common_dsos) THEN dso END AS common_dso,
+            CASE WHEN dso IN (SELECT dso FROM binaries WHERE is_common) OR function IS NULL
+                AND dso IN (SELECT dso FROM binaries WHERE keeps_unnamed_apart)
+                THEN dso END AS common_dso,
             CASE cost_kind WHEN 'self' THEN self_samples ELSE total_samples END AS samples,
             CASE cost_kind WHEN 'self' THEN self_period ELSE c.total_period END AS period
         FROM params CROSS JOIN runs JOIN sided e USING (side, profile_id)

@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 
-#include "base/text.h"
-
 #include <math.h>
 
 // Finds a frame's row of the query. As in the query, binaries that only one side has count as one
@@ -67,6 +65,8 @@ static uint32_t find_row(const struct flame_changes *changes, const struct row_i
     uint32_t function = interner_find(&changes->texts, name);
     uint32_t dso = interner_find(&index->shared_dsos, interner_text(&tree->texts, frame->dso));
     uint32_t row = function ? hash_map_get(&index->rows, function, dso) : 0;
+    if (function && !row) // of a binary on one side, only the unnamed code may have its own row
+        row = hash_map_get(&index->rows, function, 0);
     bool is_unnamed = frame->kind != FRAME_USER && name[0] == '[';
     return !row && is_unnamed ? hash_map_get(&index->rows, 0, dso) : row;
 }

@@ -7,8 +7,10 @@ from contextlib import closing
 
 import pytest
 
+from support.flame_page import draw, svg_boxes
+from support.perf_writer import BASIC, CALLCHAIN, USER_CONTEXT
 from support.product import ROOT, perf2db
-from support.toy_profiles import Library, Sample, query
+from support.toy_profiles import START, Library, Sample, query
 
 NAMES = ["main", "parse", "emit", "hash", "read", "parse (a.c)"]
 BUILDS = "--base-label", "build=old", "--label", "build=new"
@@ -129,6 +131,38 @@ def test_a_renamed_function_is_compared_with_its_old_self(target, library, measu
         found = verdicts(target, *options, profile)
         assert [name for name in found if found[name] == "regression"] == ["read"]
         assert found["parse"] == "noise"
+
+
+def test_unnamed_code_of_two_new_binaries_is_not_added_up(target, library, tmp_path):
+    library.store(target, flat(main=100))
+    recording = library.recording()
+    recording.event("cpu-clock", BASIC | CALLCHAIN)
+    library.start(recording)
+    recording.sample(callchain=library.chain(["main"]), period=1000)
+    for start, name, count in ((0x1000, "app", 30), (0x2000, "libz.so", 10)):
+        recording.mmap(start, 0x1000, f"/gone/{name}")
+        for _ in range(count):
+            recording.sample(callchain=[USER_CONTEXT, start + 8], period=1000)
+    perf2db(recording.write(tmp_path / "new.data"), "-o", target)
+    unnamed = {row["dso"]: row["samples"] for row in query(target, "diff") if not row["function"]}
+    assert unnamed == {"app": 30, "libz.so": 10}
+
+
+def test_a_picture_has_the_verdicts_of_a_renamed_binary_with_unnamed_code(tmp_path):
+    database = tmp_path / "perf.db"
+    for name, parse_count in (("app-1.0", 100), ("app-1.1", 900)):
+        library = Library(tmp_path / name, NAMES)
+        recording = library.recording()
+        recording.event("cpu-clock", BASIC | CALLCHAIN)
+        library.start(recording)
+        recording.mmap(0x1000, 0x1000, f"/gone/lib{name}.so")
+        stacks = [library.chain(["main"])] * 900 + [library.chain(["parse"])] * parse_count
+        for stack in [*stacks, [USER_CONTEXT, START + 8], [USER_CONTEXT, 0x1008]]:
+            recording.sample(callchain=stack, period=1000)
+        perf2db(recording.write(tmp_path / f"{name}.data"), "-o", database)
+    assert verdicts(database)["parse"] == "regression"
+    boxes = svg_boxes(draw(database, tmp_path / "diff.svg", "--diff"))
+    assert "regression" in boxes[("parse",)][2]
 
 
 def test_the_table_shows_what_was_measured(target, library):
