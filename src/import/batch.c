@@ -8,7 +8,8 @@
 #include <stdatomic.h>
 
 enum {
-    NS_BETWEEN_PROGRESS = 100 * 1000 * 1000
+    NS_BETWEEN_PROGRESS = 100 * 1000 * 1000,
+    MOST_WRITERS = 8, // each holds one of the server's connections
 };
 
 struct batch {
@@ -17,6 +18,7 @@ struct batch {
     const struct batch_observer *observer;
     atomic_size_t next_input;
     atomic_size_t turn; // the first input that has not ended
+    size_t id_turn;     // the first input that may still take a profile's id
     pthread_mutex_t lock;
     pthread_cond_t turn_changed;
 
@@ -29,6 +31,7 @@ struct job {
     struct batch *batch;
     size_t index;
     const char *name; // of the input at hand
+    bool is_packed;   // it holds any number of recordings
 };
 
 static bool has_turn(void *context)
@@ -49,7 +52,29 @@ static void await_turn(void *context)
 static void pass_turn(struct batch *batch)
 {
     pthread_mutex_lock(&batch->lock);
-    batch->turn++;
+    size_t turn = ++batch->turn;
+    batch->id_turn = MAX_OF(batch->id_turn, turn);
+    pthread_cond_broadcast(&batch->turn_changed);
+    pthread_mutex_unlock(&batch->lock);
+}
+
+static void await_id_turn(void *context)
+{
+    const struct job *job = context;
+    struct batch *batch = job->batch;
+    pthread_mutex_lock(&batch->lock);
+    while (batch->id_turn < job->index || batch->turn + MOST_WRITERS <= job->index)
+        pthread_cond_wait(&batch->turn_changed, &batch->lock);
+    pthread_mutex_unlock(&batch->lock);
+}
+
+static void pass_id_turn(void *context)
+{
+    const struct job *job = context;
+    struct batch *batch = job->batch;
+    pthread_mutex_lock(&batch->lock);
+    if (batch->id_turn == job->index && !job->is_packed)
+        batch->id_turn++;
     pthread_cond_broadcast(&batch->turn_changed);
     pthread_mutex_unlock(&batch->lock);
 }
@@ -122,6 +147,7 @@ static void run_job(struct job *job, const struct input *input);
 // The recordings of a pipe or a compressed file share its turn.
 static void import_packed(struct job *job, const struct input *input, struct input_file *file)
 {
+    job->is_packed = true;
     SCOPED(inputs_deinit) struct inputs inside;
     inputs_unpack(&inside, job->batch->inputs, input, file);
     vector_each (each, &inside.all)
@@ -130,7 +156,8 @@ static void import_packed(struct job *job, const struct input *input, struct inp
 
 static void run_job(struct job *job, const struct input *input)
 {
-    struct import_observer observer = {job, show_progress, has_turn, await_turn};
+    struct import_observer observer = {
+        job, show_progress, has_turn, await_turn, {job, await_id_turn, pass_id_turn}};
     SCOPED(import_result_deinit) struct import_result result = {0};
     SCOPED(input_close) struct input_file file = {0};
     struct error *error = NULL;

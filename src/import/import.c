@@ -120,6 +120,7 @@ static struct error *begin_load(struct import *import)
     struct load_plan plan = options->plan;
     plan.has_chosen_name = options->name != NULL;
     plan.is_live = info->is_live || !import->observer->has_turn(import->observer->context);
+    plan.id_order = &import->observer->id_order;
     import->conversion->load = load_begin(store, &plan);
     return NULL;
 }
@@ -237,6 +238,8 @@ static struct error *commit(struct import *import, const struct lineage *lineage
         row.input_path = import->input->location;
     if (import->options->plan.keeps_secrets)
         row.command_line = recording_info(import->recording)->unmasked_command_line;
+    if (!import->observer->has_turn(import->observer->context))
+        load_end_rows(import->conversion->load);
     import->observer->await_turn(import->observer->context);
     struct error *error;
     if (import->options->merge) {

@@ -27,9 +27,10 @@ struct import_observer {
     void *context;
     void (*progress)(void *context, double fraction, uint64_t sample_count);
     // Whether all imports that come before this one have ended, and a wait for that. Profiles are
-    // committed in turn, so that their ids follow the order of the inputs.
+    // committed in turn, so that the earlier of two inputs with one recording is stored.
     bool (*has_turn)(void *context);
     void (*await_turn)(void *context);
+    struct id_order id_order; // makes the ids follow the order of the inputs
 };
 
 // Zero-initialised is empty.

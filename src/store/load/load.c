@@ -149,6 +149,12 @@ void load_end_samples(struct load *load, int64_t dso_count, int64_t location_cou
         load->protocol(load, STAGE_SAMPLES_ENDED);
 }
 
+void load_end_rows(struct load *load)
+{
+    if (!load->take)
+        load->protocol(load, STAGE_ROWS_ENDED);
+}
+
 bool load_has_failed(const struct load *load)
 {
     return load->is_cancelled;

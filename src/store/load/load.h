@@ -8,6 +8,14 @@
 #include "store/schema.h"
 #include "store/store.h"
 
+// Makes loads that write at the same time take their profiles' ids in order. A load calls `await`
+// before it takes its id, and `pass` afterwards. Either may be called again, and on any thread.
+struct id_order {
+    void *context;
+    void (*await)(void *context);
+    void (*pass)(void *context);
+};
+
 struct load_plan {
     const struct label *labels; // must outlive the load
     size_t label_count;
@@ -18,6 +26,7 @@ struct load_plan {
     table_set unwanted; // their rows are dropped: for a scratch database that answers one question
     const struct merged_recordings_row *recordings; // of a merged profile; must outlive the load
     size_t recording_count;
+    const struct id_order *id_order; // may be NULL; must outlive the load
 };
 
 enum load_outcome {
@@ -67,6 +76,10 @@ bool load_wants(const struct load *load, enum table table);
 // locations there will be. A database that must reserve ids can then load the samples while
 // symbols are being resolved. Optional.
 void load_end_samples(struct load *load, int64_t dso_count, int64_t location_count);
+
+// Says that all rows have been added, and that the commit must wait for other loads. A database
+// that has many writers takes the rows meanwhile. Optional.
+void load_end_rows(struct load *load);
 
 // Whether writing has failed, so that more rows are of no use. Committing tells why.
 bool load_has_failed(const struct load *load);

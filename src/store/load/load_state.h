@@ -8,6 +8,7 @@ enum load_stage {
     STAGE_BEGUN,
     STAGE_BATCH_FULL,
     STAGE_SAMPLES_ENDED,
+    STAGE_ROWS_ENDED,
 };
 
 // A protocol decides when the writer thread starts and what it writes. The commit writes the rest.
@@ -50,6 +51,8 @@ struct load *load_new(struct store *store);
 void load_flush_table(struct load *load, enum table table);
 
 void load_start_writer(struct load *load, struct error *(*write)(struct load *load));
+// Waits for the thread. Its failure stays with the load.
+void load_join_writer(struct load *load);
 // Waits for the thread, and gives the load's failure if it had one.
 MUST_CHECK struct error *load_stop_writer(struct load *load);
 // Begins the transaction unless it has begun, and deletes the rows that a rewrite replaces.

@@ -31,8 +31,11 @@ struct error *load_reserve_ids(struct load *load, bool without_counts)
         if (table_has_ids(table) && (without_counts || load->ranges.count[table]))
             wanted |= TABLE_BIT(table) & ~load->reserved;
     load->reserved |= wanted;
-    return wanted ? load->store->backend->reserve_ids(load->connection, wanted, &load->ranges)
-                  : NULL;
+    if (wanted)
+        TRY(load->store->backend->reserve_ids(load->connection, wanted, &load->ranges));
+    if (wanted & TABLE_BIT(TABLE_PROFILES) && load->plan.id_order)
+        load->plan.id_order->pass(load->plan.id_order->context);
+    return NULL;
 }
 
 struct error *load_write_table(struct load *load, enum table table)
@@ -65,12 +68,17 @@ void load_start_writer(struct load *load, struct error *(*write)(struct load *lo
     load->has_thread = pthread_create(&load->thread, NULL, run_writer, load) == 0;
 }
 
-struct error *load_stop_writer(struct load *load)
+void load_join_writer(struct load *load)
 {
-    spool_end(&load->spool);
     if (load->has_thread)
         pthread_join(load->thread, NULL);
     load->has_thread = false;
+}
+
+struct error *load_stop_writer(struct load *load)
+{
+    spool_end(&load->spool);
+    load_join_writer(load);
     struct error *error = error_first(load->spool_error, load->write_error);
     load->spool_error = load->write_error = NULL;
     return error;

@@ -20,12 +20,13 @@ def db(tmp_path):
 
 
 @pytest.mark.parametrize("jobs", [1, 4])
-def test_ids_follow_the_order_of_the_inputs(tmp_path, db, jobs):
-    sizes = [30000, 1, 20000, 2, 3, 10000]
+def test_ids_follow_the_order_of_the_inputs(tmp_path, target, jobs):
+    db, sizes = target, [90000, 1, 20000, 2, 3, 10000]
     paths = [write(tmp_path / f"{size}.data", size) for size in sizes]
     done = perf2db(*paths, "--jobs", jobs, "-o", db, "--label", "run=a=b")
     assert done.stdout.split() == ["1", "2", "3", "4", "5", "6"]
-    query = "select profile, count(*), min(pid), max(pid) from sample_details group by profile_id"
+    query = "select profile, count(*), min(pid), max(pid) from sample_details"
+    query += " group by profile_id, profile order by profile_id"
     assert db.rows(query) == [(f"{size}.data", size, size, size) for size in sizes]
     assert db.rows("select key, value from labels") == [("run", "a=b")] * 6
 
