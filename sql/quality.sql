@@ -33,7 +33,7 @@ findings(position, profile_id, topic, subject, count, is_of_samples, detail) AS 
     UNION ALL
     SELECT CASE topic WHEN 'no name' THEN 4 ELSE 5 END, profile_id, topic, dso, samples, TRUE, (
         SELECT min(problem || coalesce('; ' || remedy, ''))
-        FROM ranges r CROSS JOIN dsos d
+        FROM id_ranges r CROSS JOIN dsos d
         WHERE r.profile_id = u.profile_id AND r.table_name = 'dsos'
             AND d.id BETWEEN r.first_id AND r.last_id AND d.name = u.dso)
     FROM unresolved u

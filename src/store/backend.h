@@ -76,6 +76,7 @@ struct backend {
     struct error *(*begin)(struct store *store, const atomic_bool *is_cancelled,
                            struct connection **connection);
     struct error *(*commit)(struct connection *connection);
+    struct error *(*roll_back)(struct connection *connection); // NULL if ROLLBACK does it
     // Keeps other transactions from deciding about these fingerprints, which have spaces between
     // them. NULL with one writer.
     struct error *(*lock_fingerprints)(struct connection *connection, const char *fingerprints,

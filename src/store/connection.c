@@ -99,7 +99,9 @@ static void roll_back(struct connection *connection)
 {
     if (connection->is_spent) // closing it will do
         return;
-    struct error *error = statement_run(connection, "ROLLBACK", NULL, 0, NULL);
+    const struct backend *backend = connection->store->backend;
+    struct error *error = backend->roll_back ? backend->roll_back(connection)
+                                             : statement_run(connection, "ROLLBACK", NULL, 0, NULL);
     connection->is_spent = error != NULL;
     error_free(error);
 }

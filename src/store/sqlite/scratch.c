@@ -1,6 +1,9 @@
 // A database that lasts as long as the process and has no name. SQLite keeps it in memory, and in
 // an unlinked temporary file once it outgrows the cache. Only the connection that made it can reach
 // it, so threads take turns with that one.
+//
+// All loads are savepoints in one transaction that never ends. A commit would go through every page
+// in memory, so each profile would take longer than the one before.
 #include "store/sqlite/sqlite.h"
 
 #include <inttypes.h>
@@ -18,9 +21,8 @@ static struct error *open_scratch(struct store *store)
     sqlite3_limit(connection->database, SQLITE_LIMIT_ATTACHED, 0);
     TRY(sqlite_add_rows_table(connection));
     TRY(sqlite_run(connection, "PRAGMA cache_size = -262144; PRAGMA journal_mode = MEMORY; BEGIN"));
-    TRY(sqlite_run(connection, sqlite_schema));
     store->has_schema = true;
-    return sqlite_run(connection, "COMMIT");
+    return sqlite_run(connection, sqlite_schema);
 }
 
 static struct error *close_scratch(struct store *store)
@@ -55,12 +57,17 @@ static struct error *begin(struct store *store, const atomic_bool *is_cancelled,
 {
     (void)is_cancelled;
     TRY(connection_take(store, connection));
-    return sqlite_run(as_sqlite(*connection), "BEGIN");
+    return sqlite_run(as_sqlite(*connection), "SAVEPOINT load");
 }
 
 static struct error *commit(struct connection *connection)
 {
-    return sqlite_run(as_sqlite(connection), "COMMIT");
+    return sqlite_run(as_sqlite(connection), "RELEASE load");
+}
+
+static struct error *roll_back(struct connection *connection)
+{
+    return sqlite_run(as_sqlite(connection), "ROLLBACK TO load; RELEASE load");
 }
 
 const struct backend scratch_backend = {
@@ -77,6 +84,7 @@ const struct backend scratch_backend = {
     .end_query = sqlite_end_query,
     .begin = begin,
     .commit = commit,
+    .roll_back = roll_back,
     .reserve_ids = sqlite_reserve_ids,
     .write_rows = sqlite_write_rows,
 };
