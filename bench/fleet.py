@@ -10,11 +10,12 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Callable
 
-from session import Session, duration, print_table
-from targets import Postgres, Sqlite, Target, both_targets, value
+from session import Session, duration, print_table, print_timings
+from targets import Postgres, Sqlite, Target, both_targets, import_job, value
 from timing import Job
 from tools import ROOT, BenchError, Command, expect, run
 
@@ -161,32 +162,29 @@ def cpu_seconds(session: Session, target: Target, command: Command) -> float:
 
 
 def short_profiles(session: Session) -> None:
-    """PERF2DB_RELEASED may name the program of release 1.0, to compare with."""
     recording, rows = session.recording("short-python"), []
-    released = os.environ.get("PERF2DB_RELEASED")
-    ways: dict[str, tuple[str | Path, list[str], int]] = {
-        **({"release 1.0": (released, [], len(recording.paths))} if released else {}),
-        "a profile each": (session.perf2db, [], len(recording.paths)),
-        "--merge, 15 files": (session.perf2db, ["--merge"], 15),
-        "--merge": (session.perf2db, ["--merge"], len(recording.paths)),
+    ways: dict[str, tuple[list[str], int]] = {
+        "a profile each": ([], len(recording.paths)),
+        "--merge, 15 files": (["--merge"], 15),
+        "--merge": (["--merge"], len(recording.paths)),
     }
     for target in both_targets(session):
-        sizes, times = {}, {}
+        sizes = {}
 
         def note(title: str, seconds: float, count: int) -> None:
             samples = int(value(target, "select sum(self_samples) from function_costs"))
             if count == len(recording.paths):
                 expect("samples in function_costs", samples, recording.samples)
-            sizes[title], times[title] = target.size() / samples, seconds
+            sizes[title] = target.size() / samples
             graph: Command = [session.perf2db, "flamegraph", target.name, "-p", "all", "-o"]
             graph_seconds = cpu_seconds(session, target, [*graph, session.scratch / "graph.html"])
             figures = [f"{sizes[title]:.0f}", f"{count / seconds:.0f}", duration(graph_seconds)]
             rows.append([target.kind, title, *figures])
 
-        for title, (program, options, count) in ways.items():
+        for title, (options, count) in ways.items():
             target.empty()
-            command: Command = [program, *recording.paths[:count], *options, "-o", target.name]
-            note(title, cpu_seconds(session, target, command), count)
+            command: Command = [session.perf2db, *recording.paths[:count], *options]
+            note(title, cpu_seconds(session, target, [*command, "-o", target.name]), count)
             if title == "a profile each":
                 compact: Command = [
                     session.perf2db,
@@ -200,16 +198,38 @@ def short_profiles(session: Session) -> None:
                 if isinstance(target, Postgres):
                     target.database.run("vacuum full")
                 note("then compact", seconds, count)
-        ratios = {"smaller": sizes["a profile each"] / sizes["--merge"]}
-        if released and isinstance(target, Postgres):
-            ratios["less CPU time than release 1.0"] = times["release 1.0"] / times["--merge"]
-        for what, ratio in ratios.items():
-            subject = f"{len(recording.paths)} merged recordings in {target.kind}: {what}"
-            session.goal(subject, f"{ratio:.1f}x", f"{LEAST_SHRINKING}x", ratio >= LEAST_SHRINKING)
+        ratio = sizes["a profile each"] / sizes["--merge"]
+        subject = f"{len(recording.paths)} merged recordings in {target.kind}: smaller"
+        session.goal(subject, f"{ratio:.1f}x", f"{LEAST_SHRINKING}x", ratio >= LEAST_SHRINKING)
         target.empty()
     print(f"### {len(recording.paths)} short recordings, {recording.samples:,} samples in all\n")
     headings = "bytes a sample | recordings a CPU second | CPU time of a flame graph"
     print_table(f"database | stored as | {headings}", rows)
+
+
+def short_imports(session: Session) -> None:
+    """PERF2DB_RELEASED may name the program of release 1.0, to compare with."""
+    if "postgresql" in session.skipped:
+        return
+    recording, target = session.recording("short-python"), Postgres(session.postgres)
+
+    def has_all_costs(_: Path) -> None:
+        samples = value(target, "select sum(self_samples) from function_costs")
+        expect("samples in function_costs", samples, recording.samples)
+
+    job = import_job(session, recording, target)
+    each = session.measure(job)
+    merged = session.measure(
+        replace(import_job(session, recording, target, "--merge"), check=has_all_costs)
+    )
+    released = None
+    if program := os.environ.get("PERF2DB_RELEASED"):
+        command = [program, *job.command[1:]]
+        released = session.measure(replace(job, title="release 1.0", command=command))
+    subject = f"{len(recording.paths)} short recordings into PostgreSQL"
+    print_timings(subject, [each, merged, released])
+    session.goal_faster(subject, each, released, 2)
+    session.goal_faster(f"{subject} with --merge", merged, released, 5)
 
 
 def tiny_recordings(folder: Path, numbers: range) -> Path:
@@ -264,5 +284,6 @@ CASES: dict[str, Callable[[Session], None]] = {
     "stored-profiles": stored_profiles,
     "one-server": one_server,
     "short-profiles": short_profiles,
+    "short-imports": short_imports,
     "growth": growth,
 }

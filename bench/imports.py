@@ -103,7 +103,7 @@ def postgresql(session: Session) -> None:
     copy = session.beside("floors", floors.copy_samples(session, target, recording))
     exporter = session.beside("exporter", peers.postgres_exporter(session, recording))
     print_timings("cpp into PostgreSQL", [ours, exporter, copy])
-    session.goal_faster("cpp into PostgreSQL", ours, exporter, 4)
+    session.goal_faster("cpp into PostgreSQL", ours, exporter, 5)
 
 
 def small_files(session: Session) -> None:

@@ -43,7 +43,7 @@ dated AS MATERIALIZED (
         sum(e.total_period) AS whole, min(e.unit) AS unit,
         coalesce(max(e.recording_count), 1) AS recordings
     FROM profiles p LEFT JOIN events e ON e.profile_id = p.id AND +e.id IN (SELECT id FROM chosen)
-    GROUP BY p.id
+    GROUP BY p.id, p.name, started_at, started_at_is_exact, last_replaced_id
 )
 SELECT coalesce(la.value, min(p.name)) AS point,
     round(100.0 * coalesce(sum(self_period), 0) / nullif(sum(whole), 0), 2) AS self_pct,

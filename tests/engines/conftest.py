@@ -34,7 +34,8 @@ def duckdb(folder):
         script = ";\n".join(["SET TimeZone = 'UTC'", *statements, ""])
         text = run(ENGINES / "duckdb/bin/duckdb", "-bail", "-json", folder / "db", input=script)
         # It prints [{] for a result without rows.
-        return json.loads(text.replace("[{]", "") or "[]", object_pairs_hook=lambda row: tuple(x for _, x in row))
+        text = text.replace("[{]", "").strip() or "[]"
+        return json.loads(text, object_pairs_hook=lambda row: tuple(x for _, x in row))
 
     yield engine
 
