@@ -24,6 +24,8 @@ struct store {
     _Atomic int64_t unreachable_since_ns; // 0 while the server answers
     struct read_ahead *read_ahead;        // or NULL
 
+    pthread_mutex_t table_mutexes[TABLE_COUNT]; // see write_rows in load_writer.c
+
     pthread_mutex_t mutex; // guards what follows
     pthread_cond_t changed;
     VECTOR(struct connection *) idle;

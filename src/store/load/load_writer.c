@@ -38,12 +38,29 @@ struct error *load_reserve_ids(struct load *load, bool without_counts)
     return NULL;
 }
 
+// Loads that fill one table at the same time contend for its last pages, and leave those of its
+// indexes half empty. So they take turns with small tables, and soon each is in another table.
+static struct error *write_rows(struct load *load, struct row_decoder *rows)
+{
+    enum {
+        MOST_ROWS_IN_A_TURN = 50000
+    };
+    struct store *store = load->store;
+    bool takes_turn =
+        !store->backend->has_one_writer && load->row_counts[rows->table] <= MOST_ROWS_IN_A_TURN;
+    if (takes_turn)
+        pthread_mutex_lock(&store->table_mutexes[rows->table]);
+    struct error *error = store->backend->write_rows(load->connection, rows);
+    if (takes_turn)
+        pthread_mutex_unlock(&store->table_mutexes[rows->table]);
+    return error;
+}
+
 struct error *load_write_table(struct load *load, enum table table)
 {
     struct row_decoder *rows = &load->decoders[table];
     int64_t earlier_count = rows->row_count;
-    struct error *error =
-        row_decoder_has_row(rows) ? load->store->backend->write_rows(load->connection, rows) : NULL;
+    struct error *error = row_decoder_has_row(rows) ? write_rows(load, rows) : NULL;
     load->store->rows_written[table] += rows->row_count - earlier_count;
     error = error_first(rows->error, error);
     rows->error = NULL;

@@ -175,11 +175,23 @@ static struct error *lock_fingerprints(struct connection *connection, const char
                          PARAMETERS(text_value(fingerprints)), NULL);
 }
 
+// A later load of the batch holds its locks until this one has committed. If this one asked for a
+// table after somebody had begun to wait for the later one, as CREATE INDEX does, all three would
+// wait for ever. So a load has all its locks before the next takes its ids.
+static void append_table_locks(struct buffer *sql)
+{
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        buffer_printf(sql, "%s %s", table ? "," : "LOCK", table_descriptions[table].name);
+    buffer_append_text(sql, " IN ROW EXCLUSIVE MODE;");
+}
+
 // Rolling back to the savepoint frees the lock at once, but leaves the sequences advanced.
 static struct error *reserve_ids(struct connection *connection, table_set wanted,
                                  struct id_ranges *ranges)
 {
     SCOPED(buffer_deinit) struct buffer sql = {0};
+    if (wanted & TABLE_BIT(TABLE_PROFILES))
+        append_table_locks(&sql);
     buffer_append_text(&sql, "SAVEPOINT ids; SELECT pg_advisory_xact_lock(" ID_LOCK ", 0)");
     for (enum table table = 0; table < TABLE_COUNT; table++)
         if (wanted & TABLE_BIT(table))

@@ -86,6 +86,7 @@ def test_waits_branches_and_diagnostics_are_added_up(tmp_path, target):
 
     def summed(database):
         rows = [in_any_order(database.rows(sql)) for sql in sums]
+        rows.append(in_any_order(query(database, "off-cpu", "-p", "all")))
         return rows + [folded(database, "-p", "all", "--event", "off-cpu", "--by-thread")]
 
     perf2db(*files, "-o", target)
@@ -174,13 +175,38 @@ def test_diff_and_trend_know_how_many_recordings_there_were(library, target):
     def ask():
         diff = query(target, "diff", "--base-label", "commit=old", "--label", "commit=new")
         trend = query(target, "trend", "--function", "a", "--over", "commit")
-        # The margins differ, since one merged profile shows no spread among its recordings.
-        diff = [{key: row[key] for key in row if "margin" not in key} for row in diff]
-        return diff, [(row["point"], row["self_period"], row["recordings"]) for row in trend]
+        margins = [row.pop(key) for row in diff for key in ("margin_pct", "share_margin_pct")]
+        return margins, diff, [(x["point"], x["self_period"], x["recordings"]) for x in trend]
 
-    before = ask()
+    margins, *before = ask()
     assert before[1] == [("old", 30_000, 4), ("new", 60_000, 2)]
-    assert len(compact(target, "1h")) == 2 and ask() == before
+    assert len(compact(target, "1h")) == 2
+    merged_margins, *after = ask()
+    assert after == before
+    # A merged profile cannot show that its recordings were alike, so less is sure.
+    assert margins and all(old < new for old, new in zip(margins, merged_margins))
+
+
+def test_merged_profiles_still_show_how_runs_spread(library, tmp_path):
+    """Four hours a side, each of two recordings: a's mean cost rises by the same in both cases."""
+
+    def verdict(costs):
+        database = tmp_path / f"{costs[0]}.db"
+        for side, rise in enumerate((0, 150)):
+            files = [
+                short_recording(
+                    library, [Sample(["a"])] * (cost + rise) + [Sample(["b"])] * 100, 60 * hour
+                )
+                for hour, cost in enumerate(costs)
+                for _ in range(2)
+            ]
+            perf2db(*files, "--label", f"side={side}", "-o", database)
+        assert len(compact(database, "1h")) == 8
+        sides = "--base-label", "side=0", "--label", "side=1"
+        return query(database, "diff", *sides, "--measure", "cost")[0]["verdict"]
+
+    assert verdict([250, 250, 250, 250]) == "regression"
+    assert verdict([20, 480, 20, 480]) == "noise"
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,15 @@ def test_every_report_works_on_a_trace(traced, tmp_path):
     assert "tail_caller" in (tmp_path / "flame.svg").read_text()
 
 
+def test_merged_traces_keep_their_exact_costs_and_give_up_their_calls(traced, tmp_path):
+    run, db = traced.run("plain"), tmp_path / "perf.db"
+    traces = trace_of(run), trace_of(run, timing=("tsc", "mtc", "cyc"))
+    perf2db(*(x.write(tmp_path / f"{n}.data") for n, x in enumerate(traces)), "--merge", "-o", db)
+    rows = query(db, "top-functions", "--event", "traced-instructions", "--limit", "0")
+    assert sum(int(row["self_period"]) for row in rows) == 2 * len(run.steps)
+    assert "merged profile 1" in perf2db("query", db, "calls", status=1).stderr
+
+
 @pytest.mark.parametrize("option, value", [("--tid", "102"), ("--cpu", "2")])
 def test_filters_and_selections_of_a_thread(traced, tmp_path, option, value):
     path = two_threads(traced).write(tmp_path / "data")
