@@ -600,7 +600,7 @@ CREATE TABLE inline_rollups (
     total_period BIGINT NOT NULL -- The sum of their periods.
 ) LATE NAMED;
 
--- One row per sampled stack. With the next two tables it is an index of the functions in each stack. The views stack_names and stack_functions are easier to read.
+-- One row per stack that was sampled or is in wait_stacks. With the next two tables it is an index of the functions in each stack. The views stack_names and stack_functions are easier to read.
 CREATE TABLE stack_paths (
     stack_id BIGINT PRIMARY KEY REFERENCES stacks, -- The innermost node of the stack.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
@@ -618,7 +618,7 @@ CREATE TABLE path_functions (
     file_id BIGINT REFERENCES files -- The source file.
 ) SINCE 2 LATE NAMED DERIVED;
 
--- One row per block of sampled stacks and function in any of them. The view stack_functions is easier to read.
+-- One row per block of the stacks in stack_paths and function in any of them. The view stack_functions is easier to read.
 CREATE TABLE function_bitmaps (
     block_id BIGINT PRIMARY KEY REFERENCES stacks, -- A block of up to 63 sets of functions. To be unique in the database, blocks are numbered with ids from the profile's range in stacks.
     path_function_id BIGINT PRIMARY KEY REFERENCES path_functions, -- The function, with the file of its outermost frame.

@@ -58,7 +58,7 @@ CREATE VIEW default_events AS SELECT
 FROM events e
 WHERE e.is_default AND e.profile_id = (SELECT p.id FROM profiles p WHERE p.sample_count > 0 ORDER BY coalesce(p.last_replaced_id, p.id) DESC LIMIT 1);
 
--- One row per sampled stack and distinct function in it, inlined ones included. Functions go by name and binary name, as in function_costs.
+-- One row per stack in stack_paths and distinct function in it, inlined ones included. Functions go by name and binary name, as in function_costs.
 CREATE VIEW stack_functions AS SELECT
     s.profile_id AS profile_id, -- The profile.
     s.stack_id AS stack_id, -- The stack, as samples and stack_costs name it.
@@ -72,7 +72,7 @@ JOIN path_functions c ON c.id = b.path_function_id@same_profile(c, s)
 LOOKUP dsos d ON d.id = c.dso_id
 LOOKUP files fi ON fi.id = c.file_id;
 
--- One row per sampled stack, with its path as text. Group by path_hash, and read path only for the rows that you show.
+-- One row per stack in stack_paths, with its path as text. Group by path_hash, and read path only for the rows that you show.
 CREATE VIEW stack_names AS SELECT
     s.profile_id AS profile_id, -- The profile.
     s.stack_id AS stack_id, -- The stack, as samples and stack_costs name it.

@@ -84,6 +84,7 @@ def test_delete_works_on_a_nearly_full_disk(kit, disk, version):
     before = contents(database)
     doomed = 4 if version == 1 else 5
     leave_free(disk, 300_000)
+    assert perf2db("delete", database, "--older-than", "1d", "--label", "no=such").stdout == ""
     assert perf2db("delete", database, "-p", doomed).stdout == f"{doomed}\n"
     assert contents(database, version) == before[: doomed - 1] + before[doomed:]
     assert sorted(path.name for path in disk.iterdir()) == ["filler", "perf.db"]
