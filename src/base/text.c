@@ -82,7 +82,16 @@ static inline void append_escaped(struct buffer *out, const char *text, size_t s
 
 void text_append_utf8(struct buffer *out, const char *bytes, size_t size)
 {
-    append_escaped(out, bytes, size, TO_DATABASE);
+    // Nearly all text is ASCII, which can be checked a word at a time.
+    static const uint64_t ones = 0x0101010101010101, top_bits = ones << 7;
+    size_t plain = 0;
+    for (uint64_t word; plain + sizeof word <= size; plain += sizeof word) {
+        memcpy(&word, bytes + plain, sizeof word);
+        if ((word | (word - ones)) & top_bits) // a byte above 127, or a NUL
+            break;
+    }
+    buffer_append(out, bytes, plain);
+    append_escaped(out, bytes + plain, size - plain, TO_DATABASE);
 }
 
 void text_restore_bytes(char *text)

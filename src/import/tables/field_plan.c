@@ -172,7 +172,7 @@ static int64_t read_number(struct cursor *value, const struct step *step)
     }
 }
 
-static struct cursor find_value(const struct step *step, struct cursor raw)
+static inline struct cursor find_value(const struct step *step, struct cursor raw)
 {
     struct cursor field = raw;
     cursor_take(&field, step->offset);
@@ -232,9 +232,9 @@ const struct step *field_plan_find(const struct field_plan *plan, const char *na
     return NULL;
 }
 
-bool field_read_number(const struct step *field, struct cursor raw, int64_t *number)
+bool field_read_number(const struct step *field, const struct cursor *raw, int64_t *number)
 {
-    struct cursor value = find_value(field, raw);
+    struct cursor value = find_value(field, *raw);
     *number = read_number(&value, field);
     return field->shape == SHAPE_NUMBER && !value.overran;
 }

@@ -17,6 +17,6 @@ bool field_plan_run(const struct field_plan *plan, struct cursor raw, struct buf
 // One of the event's own fields, or NULL. It lasts as long as the plan.
 const struct step *field_plan_find(const struct field_plan *plan, const char *name);
 // False if the field is no number, or lies outside `raw`.
-bool field_read_number(const struct step *field, struct cursor raw, int64_t *number);
+bool field_read_number(const struct step *field, const struct cursor *raw, int64_t *number);
 // Without the NUL that ends it. Empty if it lies outside `raw`.
 struct span field_read_text(const struct step *field, struct cursor raw);

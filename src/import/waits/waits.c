@@ -63,9 +63,9 @@ static bool read_hit(struct waits *waits, const struct record *record,
     waits->has_own_namespace |= record->tid >= 0 && root_tid != (uint32_t)record->tid;
     if (UNLIKELY(waits->has_own_namespace) && record->tid > 0)
         *hash_map_at(&waits->tid_by_root_tid, root_tid, 0) = (uint32_t)record->tid;
-    return field_read_number(role->fields[0], raw, &hit->fields[0]) &&
+    return field_read_number(role->fields[0], &raw, &hit->fields[0]) &&
            (!role->fields[1] || role->kind == ROLE_STATISTIC ||
-            field_read_number(role->fields[1], raw, &hit->fields[1]));
+            field_read_number(role->fields[1], &raw, &hit->fields[1]));
 }
 
 // 0 for the idle task, and for a task that has not been seen in the recorder's namespace.

@@ -96,7 +96,15 @@ static int is_at_end(sqlite3_vtab_cursor *cursor)
 
 static int give_column(sqlite3_vtab_cursor *cursor, sqlite3_context *result, int column)
 {
-    const struct value *value = &((struct rows_cursor *)cursor)->connection->rows->values[column];
+    struct sqlite_connection *connection = ((struct rows_cursor *)cursor)->connection;
+    const struct value *value = &connection->rows->values[column];
+    if (!column && connection->highest_key) {
+        // The next key is left NULL too, for the reason given at append_column_value.
+        bool is_next = value->integer - 1 == connection->highest_key;
+        connection->highest_key = MAX_OF(connection->highest_key, value->integer);
+        if (is_next)
+            return SQLITE_OK;
+    }
     if (value->type == VALUE_INTEGER)
         sqlite3_result_int64(result, value->integer);
     else if (value->type == VALUE_TEXT)
@@ -164,12 +172,24 @@ static int prepare_insert(struct sqlite_connection *connection, enum table table
                               NULL);
 }
 
+static struct error *read_highest_key(struct sqlite_connection *connection, enum table table,
+                                      int64_t *key)
+{
+    SCOPED(buffer_deinit) struct buffer sql = {0};
+    buffer_printf(&sql, "SELECT max(rowid) FROM %s", table_descriptions[table].name);
+    return statement_run(&connection->base, buffer_text(&sql), NULL, 0, key);
+}
+
 // Inserts the current row, and those after it that fit the same statement.
 static struct error *insert_run(struct sqlite_connection *connection,
                                 const struct row_decoder *rows)
 {
-    if (rows->row_count >= MANY_ROWS)
+    connection->highest_key = 0;
+    if (rows->row_count >= MANY_ROWS) {
         sqlite_start_writeback(connection);
+        if (!table_has_ids(rows->table) && table_keyed_by(rows->table) == TABLE_SAMPLES)
+            TRY(read_highest_key(connection, rows->table, &connection->highest_key));
+    }
     if (prepare_insert(connection, rows->table, constants_of(rows)) != SQLITE_OK)
         return sqlite_error(connection);
     sqlite3_stmt *insert = connection->inserts[rows->table].statement;
@@ -198,12 +218,12 @@ struct error *sqlite_reserve_ids(struct connection *connection, table_set wanted
     for (enum table table = 0; table < TABLE_COUNT; table++) {
         if (!(wanted & TABLE_BIT(table)))
             continue;
-        SCOPED(buffer_deinit) struct buffer sql = {0};
-        if (table == TABLE_PROFILES) // remembers deleted profiles too
-            buffer_append_text(&sql, "SELECT seq FROM sqlite_sequence WHERE name = 'profiles'");
+        int64_t *offset = &ranges->offset[table];
+        if (table == TABLE_PROFILES) // the sequence remembers deleted profiles too
+            TRY(statement_run(connection, "SELECT seq FROM sqlite_sequence WHERE name = 'profiles'",
+                              NULL, 0, offset));
         else
-            buffer_printf(&sql, "SELECT max(id) FROM %s", table_descriptions[table].name);
-        TRY(statement_run(connection, buffer_text(&sql), NULL, 0, &ranges->offset[table]));
+            TRY(read_highest_key(as_sqlite(connection), table, offset));
     }
     bool needs_indexes =
         wanted & TABLE_BIT(TABLE_PROFILES) && id_ranges_profile(ranges) == FIRST_INDEXED_PROFILE;

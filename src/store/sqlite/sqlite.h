@@ -25,6 +25,7 @@ struct sqlite_connection {
     sqlite3 *database;
     struct tmpfile_vfs *tmpfile; // if this is a new file that has no name yet
     struct row_decoder *rows;    // what the virtual table shows; NULL once no row waits
+    int64_t highest_key;         // in that table, if its rows are keyed by sample; else 0
     struct insert_statement inserts[TABLE_COUNT];
     struct writeback *writeback;     // during a large transaction
     const atomic_bool *is_cancelled; // while it waits for the write lock

@@ -215,3 +215,20 @@ def test_a_log_that_is_left_behind_is_named(kit):
         other.executescript("pragma journal_mode = wal; select * from profiles")
         assert str(log) in perf2db("label", database, "-p1", "a=b").stderr and log.exists()
     assert perf2db("label", database, "-p1", "a=c").stderr == "" and not log.exists()
+
+
+def test_long_runs_of_alike_rows_keep_their_values_and_keys(tmp_path):
+    """After some thousand rows, SQLite is given fixed columns and consecutive keys in other ways."""
+    recording, expected = Recording(), []
+    plain = recording.event("cpu-clock")
+    probe = recording.tracepoint("test:count", [("int n", 8, 4, 1)])
+    for n in range(15_000):
+        is_probe, period = n < 9000 or n % 7 > 0, 5 if n < 12_000 else n
+        raw = {"raw": bytes(8) + n.to_bytes(4, "little")} if is_probe else {}
+        recording.sample(event=probe if is_probe else plain, period=period, **raw)
+        expected.append((period, n if is_probe else None))
+    database = convert(recording.write(tmp_path / "perf.data"))
+    rows = (
+        "select period, fields ->> 'n' from samples left join sample_tracepoints on sample_id = id"
+    )
+    assert database.rows(f"{rows} order by id") == expected

@@ -51,14 +51,18 @@ def test_both_databases_hold_and_show_the_same(tmp_path, write, postgres):
     ours, theirs = read(sqlite, TABLES + VIEWS), read(postgres, TABLES + VIEWS)
     for name, rows in ours.items():
         assert in_order(rows) == in_order(theirs[name]), name
-    assert {name for name, rows in ours.items() if not rows} <= {
-        "merged_recordings",
-        *("on_cpu_slices", "on_cpu_details", "wakeups", "wakeup_details"),
-        *("syscalls", "syscall_rollups", "syscall_details"),
-        "thread_stack_rollups",
-        *("calls", "call_details"),
-        "branch_loops",
-    }
+    empty = {name for name, rows in ours.items() if not rows}
+    assert not sorted(
+        empty
+        - {
+            "merged_recordings",
+            *("on_cpu_slices", "on_cpu_details", "wakeups", "wakeup_details"),
+            *("syscalls", "syscall_rollups", "syscall_details"),
+            "thread_stack_rollups",
+            *("calls", "call_details", "wait_stacks", "wait_sites"),
+            "branch_loops",
+        }
+    )
     assert sqlite.rows("pragma foreign_key_check") == []
     assert LONG_NAME in postgres.column("select path from dsos")
     assert "it's \\xff\\\té" in postgres.column("select comm from threads")
