@@ -8,7 +8,6 @@
 #include "import/tables/profile_row.h"
 #include "machine/tasks.h"
 #include "profile/event_match.h"
-#include "profile/write.h"
 
 // A pipe tells these in its first records, so they are taken again until samples begin.
 static void take_header_facts(struct conversion *conversion)
@@ -65,6 +64,8 @@ int64_t conversion_store_sample(struct conversion *conversion, const struct reco
                                                              .time_ns = null_if_zero(record->time),
                                                              .cpu = null_if_unknown(record->cpu),
                                                              .period = (int64_t)cost.period});
+    if (profile->tree.nodes.count > conversion->tree_writer.node_count)
+        tree_writer_add_new_nodes(&conversion->tree_writer, &profile->tree, load);
     if (UNLIKELY(record->sample.branch_count))
         stack_builder_write_branches(&conversion->stack_builder, record,
                                      thread ? thread->process : NULL, event_id, sample_id, load);
@@ -204,7 +205,8 @@ void conversion_finish(struct conversion *conversion, struct coverage *coverage)
     stack_builder_finish(&conversion->stack_builder, profile);
     branch_costs_write(&conversion->stack_builder.branch_costs, load);
     machine_tables_write(&conversion->machine, profile, load);
-    profile_write(profile, ~table_set_with(TRAIT_NAMED), load);
+    tree_writer_finish(&conversion->tree_writer, profile, load);
+    profile_write(profile, ~(table_set_with(TRAIT_NAMED) | TREE_TABLES), load);
     load_end_samples(load, (int64_t)conversion->machine.dsos.all.count,
                      (int64_t)profile->locations.count);
 

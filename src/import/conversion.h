@@ -7,6 +7,7 @@
 #include "import/stacks/sample_stack.h"
 #include "import/tables/tracepoints.h"
 #include "import/waits/waits.h"
+#include "profile/write.h"
 #include "trace/itrace.h"
 
 struct conversion_options {
@@ -39,6 +40,7 @@ struct conversion {
     struct stack_builder stack_builder;
     struct tracepoint_writer tracepoints;
     struct waits waits;
+    struct tree_writer tree_writer;
     VECTOR(double) period_squares; // summed, by event index
 
     uint64_t samples_read;

@@ -5,6 +5,9 @@
 
 #include <stdbool.h>
 
+// What a node has during an import, while its ending depends on samples that are yet to come.
+#define ENDING_UNDECIDED ENDING_COUNT
+
 // As stack_endings.reason has it.
 const char *ending_reason(enum stack_ending ending);
 // ENDING_COUNT for a reason that perf2db does not write.

@@ -30,24 +30,37 @@ static void write_costs(const struct profile_writer *writer)
                                                   .period = (int64_t)entry->cost.period});
 }
 
-static void write_tree(const struct profile_writer *writer)
+void tree_writer_add_new_nodes(struct tree_writer *writer, const struct call_tree *tree,
+                               struct load *load)
 {
-    const struct profile *profile = writer->profile;
+    for (; writer->node_count < tree->nodes.count; writer->node_count++) {
+        struct call_node node = tree->nodes.items[writer->node_count];
+        enum stack_ending ending = tree->endings.items[writer->node_count];
+        if (ending == ENDING_UNDECIDED)
+            return;
+        if (!writer->ending_ids[ending]) {
+            writer->endings[writer->ending_count++] = ending;
+            writer->ending_ids[ending] = writer->ending_count;
+        }
+        if (!writer->omits_nodes)
+        load_add(load, &(struct stacks_row){.parent_id = node.parent_id,
+                                            .location_id = node.location_id,
+                                            .ending_id = writer->ending_ids[ending]});
+    }
+}
+
+void tree_writer_finish(struct tree_writer *writer, const struct profile *profile,
+                        struct load *load)
+{
+    tree_writer_add_new_nodes(writer, &profile->tree, load);
     uint64_t samples[ENDING_COUNT];
     profile_count_endings(profile, samples);
-    int64_t ending_ids[ENDING_COUNT] = {0}, ending_count = 0;
-    for (size_t i = 0; i < profile->tree.nodes.count; i++) {
-        enum stack_ending ending = profile->tree.endings.items[i];
-        if (!ending_ids[ending]) {
-            ending_ids[ending] = ++ending_count;
-            WRITE(writer, &(struct stack_endings_row){.reason = ending_reason(ending),
-                                                      .sample_count = (int64_t)samples[ending],
-                                                      .remedy = profile->ending_remedies[ending],
-                                                      .is_cut = ending_is_cut(ending)});
-        }
-        WRITE(writer, &(struct stacks_row){.parent_id = profile->tree.nodes.items[i].parent_id,
-                                           .location_id = profile->tree.nodes.items[i].location_id,
-                                           .ending_id = ending_ids[ending]});
+    for (size_t i = 0; i < writer->ending_count; i++) {
+        enum stack_ending ending = writer->endings[i];
+        load_add(load, &(struct stack_endings_row){.reason = ending_reason(ending),
+                                                   .sample_count = (int64_t)samples[ending],
+                                                   .remedy = profile->ending_remedies[ending],
+                                                   .is_cut = ending_is_cut(ending)});
     }
 }
 
@@ -105,8 +118,9 @@ void profile_write(const struct profile *profile, table_set tables, struct load 
         vector_each (thread, &profile->threads)
             WRITE(&writer, thread);
         write_costs(&writer);
-        write_tree(&writer);
     }
+    if (tables & TREE_TABLES)
+        tree_writer_finish(&(struct tree_writer){.omits_nodes = !(tables & TABLE_BIT(TABLE_STACKS))}, profile, load);
     if (tables & table_set_with(TRAIT_NAMED))
         write_code(&writer);
     rollups_write(profile, tables, load);

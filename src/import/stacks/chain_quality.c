@@ -1,14 +1,13 @@
 #include "import/stacks/chain_quality.h"
 
+#include "profile/endings.h"
+
 enum {
     KERNEL_DEFAULT_MAX_STACK = 127,
     LOWEST_LIKELY_MAX_STACK = 32,
     // Even well-built programs have a few broken stacks, from start-up and from within libc.
     BROKEN_PERCENT_WORTH_ADVICE = 20,
 };
-
-// A chain as long as the default limit was cut, unless some other chain turns out to be longer.
-static const enum stack_ending at_default_depth = ENDING_COUNT;
 
 static uint32_t dso_of(const struct locations *locations, uint32_t location_id)
 {
@@ -67,7 +66,7 @@ enum stack_ending chain_quality_judge(struct chain_quality *quality, struct loca
     }
     if (count == KERNEL_DEFAULT_MAX_STACK) {
         quality->default_depth_count++;
-        return at_default_depth;
+        return ENDING_UNDECIDED; // it was cut, unless some other chain turns out to be longer
     }
     if (!ends_at_callee(quality, locations, chain))
         return ENDING_AS_RECORDED;
@@ -91,7 +90,7 @@ void chain_quality_finish(const struct chain_quality *quality, struct profile *p
     if (has_default_limit)
         causes->counts[CAUSE_SYSCTL_DEPTH] += quality->default_depth_count;
     vector_each (ending, &profile->tree.endings)
-        if (*ending == at_default_depth)
+        if (*ending == ENDING_UNDECIDED)
             *ending = has_default_limit ? ENDING_DEPTH_LIMIT : ENDING_AS_RECORDED;
 
     bool is_common =
