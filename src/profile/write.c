@@ -43,9 +43,9 @@ void tree_writer_add_new_nodes(struct tree_writer *writer, const struct call_tre
             writer->ending_ids[ending] = writer->ending_count;
         }
         if (!writer->omits_nodes)
-        load_add(load, &(struct stacks_row){.parent_id = node.parent_id,
-                                            .location_id = node.location_id,
-                                            .ending_id = writer->ending_ids[ending]});
+            load_add(load, &(struct stacks_row){.parent_id = node.parent_id,
+                                                .location_id = node.location_id,
+                                                .ending_id = writer->ending_ids[ending]});
     }
 }
 
@@ -120,7 +120,9 @@ void profile_write(const struct profile *profile, table_set tables, struct load 
         write_costs(&writer);
     }
     if (tables & TREE_TABLES)
-        tree_writer_finish(&(struct tree_writer){.omits_nodes = !(tables & TABLE_BIT(TABLE_STACKS))}, profile, load);
+        tree_writer_finish(
+            &(struct tree_writer){.omits_nodes = !(tables & TABLE_BIT(TABLE_STACKS))}, profile,
+            load);
     if (tables & table_set_with(TRAIT_NAMED))
         write_code(&writer);
     rollups_write(profile, tables, load);

@@ -22,7 +22,7 @@ void profile_write(const struct profile *profile, table_set tables, struct load 
 // Writes the TREE_TABLES of a tree that is still growing, so that the database can take its nodes
 // in while samples are being converted. It is ready when zeroed.
 struct tree_writer {
-    bool omits_nodes; // only stack_endings is wanted
+    bool omits_nodes;  // only stack_endings is wanted
     size_t node_count; // those written so far
     uint8_t ending_count, ending_ids[ENDING_COUNT];
     enum stack_ending endings[ENDING_COUNT]; // by id minus one

@@ -166,10 +166,11 @@ def test_an_unknown_command_points_to_the_help(tmp_path, words):
     assert not (tmp_path / "perf.db").exists()
 
 
-def test_a_second_profile_brings_the_indexes_that_tell_them_apart(tmp_path, target):
+def test_more_profiles_bring_the_indexes_that_tell_them_apart(tmp_path, target):
     is_sqlite = type(target) is Database
     names = "select name from sqlite_schema" if is_sqlite else "select relname from pg_class"
-    convert(write(tmp_path / "1.data", 1), target=target)
+    *earlier, last = (write(tmp_path / f"{n}.data", n + 1) for n in range(10 if is_sqlite else 2))
+    perf2db(*earlier, "-o", target)
     assert "samples_by_profile" not in target.column(names)
-    convert(write(tmp_path / "2.data", 2), target=target)
+    convert(last, target=target)
     assert "samples_by_profile" in target.column(names)
