@@ -1,4 +1,4 @@
-"""Every command, named query and view, on both databases, on profiles of five shapes."""
+"""Every command, named query and view, on both databases, on profiles of six shapes."""
 
 import csv
 import gzip
@@ -46,6 +46,7 @@ class Shape:
     earlier: str  # what diff compares it with
     special: dict[str, str] = field(default_factory=dict)  # recordings by query or view
     crowd: int = 0  # tiny profiles that are stored before
+    neighbours: tuple[str, ...] = ()  # recordings that are stored before, and never asked about
 
 
 SHAPES = {
@@ -62,6 +63,7 @@ SHAPES = {
     "deep": Shape("deep", "hundred", dict.fromkeys(WAITS, "deep-waits")),
     "wide": Shape("wide", "deep", dict.fromkeys(WAITS, "wide-waits")),
     "crowded": Shape("hundred", "small-files", crowd=10_000),
+    "dwarfed": Shape("hundred", "small-files", neighbours=("wide", "wide-waits")),
 }
 
 
@@ -82,7 +84,7 @@ class Loaded:
                 fleet.tiny_recordings(folder, range(self.shape.crowd))
             run(self.session.perf2db, folder / "recordings", "-q", "-o", self.target.name)
         special = sorted(set(self.shape.special.values()))
-        for name in [*special, self.shape.earlier, self.shape.recording]:
+        for name in [*self.shape.neighbours, *special, self.shape.earlier, self.shape.recording]:
             self.ids[name] = self.load(name)
         fleet.settle(self.target)
         if isinstance(self.target, Postgres):

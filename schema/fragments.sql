@@ -16,14 +16,15 @@ JOIN profiles p ON p.id = r.profile_id
 -- @by_event(table, row)
 @in_range({table}, {row})
 JOIN profiles p ON p.id = r.profile_id
-JOIN events e ON e.profile_id = r.profile_id AND {row}.event_id = @opaque(e.id)
+JOIN events e ON e.profile_id = r.profile_id AND @has_event({row})
 
--- @opaque(id) sqlite
-{id}
+-- The + keeps SQLite from building an index of all profiles' rows for one query.
+-- @has_event(row) sqlite
++{row}.event_id = e.id
 
--- Keeps PostgreSQL from expecting no rows for an id that is newer than its statistics.
--- @opaque(id) postgresql
-{id} + 0
+-- The + keeps PostgreSQL from expecting no rows for an id that is newer than its statistics.
+-- @has_event(row) postgresql
+{row}.event_id = e.id + 0
 
 -- PostgreSQL has a BRIN index instead: with this join it would expect far too few rows.
 -- @in_profile_stacks(row) postgresql

@@ -11,10 +11,11 @@ subjects AS (SELECT function_name AS name FROM params),
 whole AS (
     SELECT nullif(sum(total_period), 0) AS period FROM chosen
 ),
+-- The + keeps both databases to the range of ids, away from the rows of other profiles.
 costs AS NOT MATERIALIZED (
     SELECT stack_id, samples, period FROM chosen CROSS JOIN id_ranges r CROSS JOIN stack_rollups c
     WHERE r.profile_id = chosen.profile_id AND r.table_name = 'stack_rollups'
-        AND c.id BETWEEN r.first_id AND r.last_id AND c.event_id = chosen.id
+        AND c.id BETWEEN r.first_id AND r.last_id AND +c.event_id = chosen.id
 ),
 wanted AS (
     SELECT * FROM costs WHERE (SELECT function_name FROM params) IS NULL

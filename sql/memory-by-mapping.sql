@@ -18,10 +18,12 @@ whole AS (
 by_stack AS MATERIALIZED (
     SELECT stack_id, mapping_id, operation, level, is_hit, count(*) AS samples,
         sum(period) AS period, sum(weight) AS weight, count(weight) AS weighed
-    FROM chosen CROSS JOIN id_ranges r CROSS JOIN sample_memory m CROSS JOIN samples s
+    FROM chosen CROSS JOIN id_ranges r CROSS JOIN samples s CROSS JOIN sample_memory m
     WHERE r.profile_id = chosen.profile_id AND r.table_name = 'samples'
-        AND m.sample_id BETWEEN r.first_id AND r.last_id
-        AND s.id BETWEEN r.first_id AND r.last_id AND s.id = m.sample_id AND s.event_id = chosen.id
+        AND (SELECT min(sample_id) FROM sample_memory WHERE sample_id >= r.first_id) <= r.last_id
+        AND s.id BETWEEN r.first_id AND r.last_id AND s.event_id = chosen.id
+        -- The + keeps PostgreSQL from a merge join, which would read other profiles' samples too.
+        AND m.sample_id = s.id + 0
     GROUP BY stack_id, mapping_id, operation, level, is_hit
 )
 SELECT round(100.0 * sum(b.period) / (SELECT period FROM whole), 2) AS pct,

@@ -17,12 +17,13 @@ round_times(ns) AS (
     SELECT CASE WHEN CAST(ns AS TEXT) LIKE '2%' THEN ns / 2 * 5 ELSE ns * 2 END
     FROM round_times WHERE ns < 1000000000000000000
 ),
+-- The + keeps both databases to the range of ids, away from the rows of other profiles.
 timed AS NOT MATERIALIZED (
     SELECT s.time_ns - p.start_ns AS at_ns, s.thread_id, s.stack_id, s.period,
         chosen.name = 'off-cpu' AS is_wait
     FROM chosen CROSS JOIN profiles p CROSS JOIN id_ranges r CROSS JOIN samples s
     WHERE p.id = chosen.profile_id AND r.profile_id = p.id AND r.table_name = 'samples'
-        AND s.id BETWEEN r.first_id AND r.last_id AND s.event_id = chosen.id
+        AND s.id BETWEEN r.first_id AND r.last_id AND +s.event_id = chosen.id
         AND s.time_ns IS NOT NULL
 ),
 step AS MATERIALIZED (
@@ -49,22 +50,15 @@ parts AS (
     SELECT slot + later, thread_id, stack_id, 0, period * (2 * later - 1)
     FROM overruns CROSS JOIN (SELECT 0 AS later UNION ALL SELECT 1) both_stretches
 ),
--- A stack's code is the id of its innermost function, or for unnamed code minus that of its binary.
--- Samples are added up by it, so that few names are looked up.
-codes AS MATERIALIZED (
-    SELECT k.id AS stack_id,
-        coalesce(f.function_id, (SELECT -dso_id FROM locations WHERE id = k.location_id)) AS code
-    FROM (
-        SELECT DISTINCT stack_id FROM chosen CROSS JOIN id_ranges r CROSS JOIN stack_rollups c
-        WHERE r.profile_id = chosen.profile_id AND r.table_name = 'stack_rollups'
-            AND c.id BETWEEN r.first_id AND r.last_id AND c.event_id = chosen.id) sampled
-    CROSS JOIN stacks k
-    LEFT JOIN frames f ON f.location_id = k.location_id AND f.inline_depth = 0
-    WHERE k.id = sampled.stack_id
-),
+-- Samples are added up by ids, so that few names are looked up. The code is the id of the innermost
+-- function, or for unnamed code minus that of its binary.
 by_code AS MATERIALIZED (
-    SELECT code, slot, thread_id, sum(samples) AS samples, sum(period) AS period
-    FROM parts LEFT JOIN codes USING (stack_id) GROUP BY code, slot, thread_id
+    SELECT coalesce(f.function_id, (SELECT -dso_id FROM locations WHERE id = k.location_id)) AS code,
+        slot, thread_id, sum(samples) AS samples, sum(period) AS period
+    FROM parts
+    LEFT JOIN stacks k ON k.id = stack_id
+    LEFT JOIN frames f ON f.location_id = k.location_id AND f.inline_depth = 0
+    GROUP BY 1, 2, 3
 ),
 by_thread AS (
     SELECT slot, thread_id, sum(samples) AS samples, sum(period) AS period

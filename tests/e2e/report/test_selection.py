@@ -247,4 +247,7 @@ def test_memory_branches_and_waits_are_narrowed(target, library):
         assert costs(query(target, "branches", *options), "branches", "to_function") == {
             leaf: amount
         }
-        assert costs(query(target, "off-cpu", *options), "total_ms", "function") == {leaf: amount}
+        # A range of time keeps its part of the wait that goes on at its start.
+        cut = {"emit": 1.003} if "--seconds" in options else {}
+        waits = query(target, "off-cpu", *options)
+        assert costs(waits, "total_ms", "function") == {leaf: amount, **cut}

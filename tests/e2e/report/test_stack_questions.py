@@ -219,8 +219,7 @@ def test_symbolize_and_delete_keep_the_index_in_step(target, binary, sites, tmp_
     copy.unlink()
     perf2db(recording, "--max-stack", MAX_STACK, "-o", target)
     assert target.value("select count(function) from stack_functions") == 0
-    copy.write_bytes(binary.read_bytes())
-    perf2db("symbolize", target)
+    perf2db("symbolize", target, "--debug-dir", binary.parent)
     check_against_rollups(target)
     assert dict(hot_paths(target)) == add_up(samples, lambda sample: [path_of(sample)])
     perf2db("delete", target, "--profile", "1")

@@ -145,7 +145,7 @@ def test_sqlite_scans_no_large_table_for_one_profile_event_or_stack(write):
         steps = [step for *_, step in plan]
         scanned = {step.split()[1] for step in steps if step.startswith("SCAN")}
         # The profiles, and the view's own subqueries.
-        allowed = {"p", "j", "path", "depths", "CONSTANT"}
+        allowed = {"p", "j", "path", "CONSTANT"}
         assert {name for name in scanned if name[0] != "("} <= allowed, (view, key)
         assert not any("AUTOMATIC" in step for step in steps), steps
 

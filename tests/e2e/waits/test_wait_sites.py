@@ -49,11 +49,11 @@ def test_merged(target, library):
     check(target, library, copies=2)
 
 
-def test_named_later(target, library):
+def test_named_later(target, library, tmp_path_factory):
     recording = write(library)
-    away = library.path.rename(library.path.with_name("away"))
+    away = tmp_path_factory.mktemp("away")
+    library.path.rename(away / library.path.name)
     perf2db(recording, "-o", target)
     assert {row["function"] for row in query(target, "off-cpu")} == {"[libtoy.so]"}
-    away.rename(library.path)
-    perf2db("symbolize", target)
+    perf2db("symbolize", target, "--debug-dir", away)
     check(target, library)
