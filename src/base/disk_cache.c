@@ -7,6 +7,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -102,7 +103,10 @@ void disk_cache_drop(uint64_t key)
 
 bool disk_cache_begin(struct disk_cache_entry *entry, uint64_t key, uint64_t size, uint64_t limit)
 {
-    int folder = size <= limit ? open_folder(true) : -1;
+    // A write past `ulimit -f` would end the process.
+    struct rlimit largest_file;
+    getrlimit(RLIMIT_FSIZE, &largest_file);
+    int folder = size <= limit && size <= largest_file.rlim_cur ? open_folder(true) : -1;
     if (folder < 0)
         return false;
     *entry = (struct disk_cache_entry){

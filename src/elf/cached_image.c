@@ -3,9 +3,6 @@
 #include "base/disk_cache.h"
 #include "base/version.h"
 
-#include <signal.h>
-#include <xxhash.h>
-
 enum {
     MIN_INFLATED_SIZE = 1 << 20, // less is inflated in about a millisecond
     KEYED_END_SIZE = 256,
@@ -83,7 +80,7 @@ static XXH128_canonical_t end_digest(XXH3_state_t *state)
     return digest;
 }
 
-static bool entry_is_right(const struct cached_image *cached)
+static bool entry_is_right(struct cached_image *cached)
 {
     struct span entry = cached->entry.content;
     size_t size = cached->image->image.size;
@@ -91,8 +88,8 @@ static bool entry_is_right(const struct cached_image *cached)
         return false;
     XXH3_state_t *state = begin_digest(cached);
     hash_mapped(state, (struct span){entry.bytes, size}, &cached->entry);
-    XXH128_canonical_t digest = end_digest(state);
-    return memcmp(&digest, entry.bytes + size, sizeof digest) == 0;
+    cached->digest = end_digest(state);
+    return memcmp(&cached->digest, entry.bytes + size, sizeof cached->digest) == 0;
 }
 
 void cached_image_fetch(struct cached_image *cached, struct debug_image *image, uint64_t limit)
@@ -103,7 +100,8 @@ void cached_image_fetch(struct cached_image *cached, struct debug_image *image, 
     *cached = (struct cached_image){.image = image, .key = key_of(image), .limit = limit};
     if (!disk_cache_open(cached->key, &cached->entry))
         return;
-    if (entry_is_right(cached)) {
+    cached->has_digest = entry_is_right(cached);
+    if (cached->has_digest) {
         debug_image_adopt(image, cached->entry.content.bytes);
     } else {
         mapped_file_close(&cached->entry);
@@ -125,13 +123,7 @@ static bool is_unchanged(const struct elf_file *file)
 
 static void *write_entry(void *context)
 {
-    const struct cached_image *cached = context;
-    // Past `ulimit -f`, the write is to fail instead of ending the process.
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
-
+    struct cached_image *cached = context;
     struct span image = cached->image->image;
     struct disk_cache_entry entry;
     if (!disk_cache_begin(&entry, cached->key, image.size + sizeof(XXH128_canonical_t),
@@ -144,10 +136,11 @@ static void *write_entry(void *context)
         XXH3_128bits_update(state, chunk.bytes, chunk.size);
         is_whole = disk_cache_append(&entry, chunk);
     }
-    XXH128_canonical_t digest = end_digest(state);
-    disk_cache_end(&entry,
-                   is_whole && is_unchanged(cached->image->file) &&
-                       disk_cache_append(&entry, (struct span){digest.digest, sizeof digest}));
+    cached->digest = end_digest(state);
+    cached->has_digest =
+        is_whole && is_unchanged(cached->image->file) &&
+        disk_cache_append(&entry, (struct span){cached->digest.digest, sizeof cached->digest});
+    disk_cache_end(&entry, cached->has_digest);
     return NULL;
 }
 
@@ -157,6 +150,14 @@ void cached_image_store(struct cached_image *cached)
         cached->has_writer = pthread_create(&cached->writer, NULL, write_entry, cached) == 0;
 }
 
+bool cached_image_is_stored(struct cached_image *cached)
+{
+    if (cached->has_writer)
+        pthread_join(cached->writer, NULL);
+    cached->has_writer = false;
+    return cached->has_digest;
+}
+
 void cached_image_release(const struct cached_image *cached)
 {
     mapped_file_release(&cached->entry, 0, cached->entry.content.size);
@@ -164,8 +165,7 @@ void cached_image_release(const struct cached_image *cached)
 
 void cached_image_deinit(struct cached_image *cached)
 {
-    if (cached->has_writer)
-        pthread_join(cached->writer, NULL);
+    cached_image_is_stored(cached);
     mapped_file_close(&cached->entry);
     *cached = (struct cached_image){0};
 }

@@ -8,13 +8,15 @@
 #include "elf/debug_image.h"
 
 #include <pthread.h>
+#include <xxhash.h>
 
 // Zero-initialised is empty.
 struct cached_image {
     const struct debug_image *image; // NULL if it is not to be cached
     uint64_t key, limit;
-    struct mapped_file entry; // if one was found
-    bool has_writer;
+    struct mapped_file entry;  // if one was found
+    XXH128_canonical_t digest; // the entry's, once it was found or written
+    bool has_digest, has_writer;
     pthread_t writer;
 };
 
@@ -23,6 +25,8 @@ struct cached_image {
 void cached_image_fetch(struct cached_image *cached, struct debug_image *image, uint64_t limit);
 // Call it once the image is filled and sound. A thread writes it, unless it came from the cache.
 void cached_image_store(struct cached_image *cached);
+// Waits for the writer, and tells whether the cache has the image.
+bool cached_image_is_stored(struct cached_image *cached);
 // Takes the pages that were read from the cache out of the resident set. They can still be read.
 void cached_image_release(const struct cached_image *cached);
 // Waits for the writer. Call it before debug_image_deinit.

@@ -33,6 +33,7 @@ struct debug_info *debug_info_new(const struct dso_query *query, const struct el
         debug_image_plan(&info->supplement_image, info->supplement, FOR_LINES, false);
     uint64_t cache_size = query->search->disk_cache_size;
     cached_image_fetch(&info->cached, &info->image, cache_size);
+    unit_cache_init(&info->unit_cache, &info->cached);
     if (info->supplement)
         cached_image_fetch(&info->cached_supplement, &info->supplement_image, cache_size);
     return info;
@@ -46,6 +47,7 @@ void debug_info_free(struct debug_info *info)
         reader_close(&info->readers[i]);
     units_deinit(info);
     internal_symbols_deinit(&info->internal_symbols);
+    unit_cache_deinit(&info->unit_cache);
     cached_image_deinit(&info->cached);
     cached_image_deinit(&info->cached_supplement);
     debug_image_deinit(&info->image);

@@ -97,7 +97,7 @@ static void read_sequence(struct line_table *table, const struct debug_image *im
         went_back |= machine->row.address < last_address;
         last_address = machine->row.address;
         if (row_count++ % ROWS_PER_MARK == 0)
-            vector_push(&table->marks, (struct line_mark){machine->row, machine->cursor.next});
+            vector_push(&table->marks, (struct line_mark){machine->row, machine->cursor.left});
     }
     uint64_t start = row_count ? table->marks.items[first_mark].row.address : 0;
     if (event == END_OF_SEQUENCE && row_count && !went_back && debug_image_is_live(image, start)) {
@@ -125,6 +125,44 @@ bool line_table_read(struct line_table *table, const struct debug_image *image, 
     return false;
 }
 
+#define SAVE_VECTOR(out, vector)                                                                   \
+    save_items(out, (vector)->items, (vector)->count, sizeof *(vector)->items)
+#define RESTORE_VECTOR(saved, vector)                                                              \
+    ((vector)->items = restore_items(saved, &(vector)->count, sizeof *(vector)->items),            \
+     (vector)->capacity = (vector)->count)
+
+static void save_items(struct buffer *out, const void *items, uint64_t count, size_t item_size)
+{
+    buffer_append(out, &count, sizeof count);
+    buffer_append(out, items, count * item_size);
+}
+
+static void *restore_items(struct cursor *saved, size_t *count, size_t item_size)
+{
+    struct cursor items = cursor_part(saved, cursor_u64(saved) * item_size);
+    *count = items.left / item_size;
+    return items.left ? memcpy(xmalloc(items.left), items.next, items.left) : NULL;
+}
+
+void line_table_save(const struct line_table *table, struct buffer *out)
+{
+    SAVE_VECTOR(out, &table->marks);
+    SAVE_VECTOR(out, &table->sequence_ends);
+    SAVE_VECTOR(out, &table->sequences.ranges);
+}
+
+bool line_table_restore(struct line_table *table, const struct debug_image *image, uint64_t offset,
+                        struct cursor saved)
+{
+    *table = (struct line_table){.is_swapped = image->file->is_swapped};
+    if (!line_header_read(&table->header, image, offset))
+        return false;
+    RESTORE_VECTOR(&saved, &table->marks);
+    RESTORE_VECTOR(&saved, &table->sequence_ends);
+    RESTORE_VECTOR(&saved, &table->sequences.ranges);
+    return true;
+}
+
 // Of several rows at one address the last counts.
 struct line_row line_table_find(const struct line_table *table, uint64_t address)
 {
@@ -137,7 +175,7 @@ struct line_row line_table_find(const struct line_table *table, uint64_t address
     const struct line_mark *mark =
         &marks[partition_point(i, first + 1, end, marks[i].row.address <= address) - 1];
     struct span program = table->header.program;
-    struct span rest = {mark->next, program.size - (size_t)(mark->next - program.bytes)};
+    struct span rest = {program.bytes + program.size - mark->program_left, mark->program_left};
     struct line_machine machine = {&table->header, cursor_over(rest, table->is_swapped), mark->row};
     struct line_row found = mark->row;
     for (enum line_event event;

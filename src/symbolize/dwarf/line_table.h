@@ -15,7 +15,7 @@ struct line_row {
 // would take more time and memory than running a short stretch again for each address.
 struct line_mark {
     struct line_row row;
-    const uint8_t *next;
+    uint64_t program_left; // its bytes from there on
 };
 
 // Zero-initialised is empty.
@@ -30,6 +30,11 @@ struct line_table {
 // Runs the program at `offset` of .debug_line. False if it is damaged, which leaves the table
 // empty.
 bool line_table_read(struct line_table *table, const struct debug_image *image, uint64_t offset);
+// Saves the marks and sequences, so that line_table_restore need not run the program.
+void line_table_save(const struct line_table *table, struct buffer *out);
+// As line_table_read, given what line_table_save wrote for the same program.
+bool line_table_restore(struct line_table *table, const struct debug_image *image, uint64_t offset,
+                        struct cursor saved);
 // If no sequence covers the address, the row's file is UINT32_MAX and its line 0.
 struct line_row line_table_find(const struct line_table *table, uint64_t address);
 size_t line_table_memory_size(const struct line_table *table);

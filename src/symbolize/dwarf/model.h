@@ -5,6 +5,7 @@
 #include "elf/cached_image.h"
 #include "symbolize/dwarf/debug_info.h"
 #include "symbolize/dwarf/line_table.h"
+#include "symbolize/dwarf/unit_cache.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -88,6 +89,7 @@ struct debug_info {
     const struct symbol_table *symbols;
     struct debug_image image, supplement_image;
     struct cached_image cached, cached_supplement;
+    struct unit_cache unit_cache;
     atomic_uint unit_visits;
     struct elf_file *supplement;
     bool has_skeletons;

@@ -75,6 +75,32 @@ static void collect_functions(struct expansion *expansion, Dwarf_Die *parent, in
         expansion->unit->problem = UNIT_DAMAGED;
 }
 
+static bool add_cached_functions(struct expansion *expansion)
+{
+    struct reader *reader = expansion->reader;
+    struct cursor offsets;
+    if (!unit_cache_find(&reader->info->unit_cache, expansion->unit->die_offset,
+                         RECORD_OF_FUNCTIONS, &offsets))
+        return false;
+    for (Dwarf_Die die;
+         offsets.left && dwarf_offdie(reader->main.dwarf, cursor_u64(&offsets), &die);)
+        add_function(expansion, &die);
+    return true;
+}
+
+// The functions of a split unit are in another file, which the cache knows nothing of.
+static void cache_functions(const struct expansion *expansion)
+{
+    if (expansion->unit->is_skeleton || expansion->unit->problem != UNIT_SOUND)
+        return;
+    SCOPED(buffer_deinit) struct buffer offsets = {0};
+    vector_each (function, &expansion->children)
+        buffer_append(&offsets, &function->die_offset, sizeof function->die_offset);
+    unit_cache_add(&expansion->reader->info->unit_cache, expansion->unit->die_offset,
+                   RECORD_OF_FUNCTIONS,
+                   (struct span){(const uint8_t *)offsets.bytes, offsets.size});
+}
+
 static void expand_unit(struct expansion *expansion)
 {
     Dwarf_Die die;
@@ -83,11 +109,12 @@ static void expand_unit(struct expansion *expansion)
         return;
     int language = dwarf_srclang(&die);
     // The assembler describes each alias as a function. The symbol table knows the best of them.
-    if (language == DW_LANG_Mips_Assembler)
+    if (language == DW_LANG_Mips_Assembler || add_cached_functions(expansion))
         return;
     expansion->defines_members_in_types = language == DW_LANG_Rust || language == DW_LANG_D ||
                                           language == DW_LANG_Swift || language == DW_LANG_Java;
     collect_functions(expansion, &die, 0, false);
+    cache_functions(expansion);
 }
 
 static void collect_inlined_calls(struct expansion *expansion, Dwarf_Die *parent, int depth)

@@ -3,10 +3,21 @@
 #include "symbolize/dwarf/reader.h"
 
 // False if the unit names a line table that is damaged.
-static bool read_lines(const struct debug_info *info, Dwarf_Die *die, struct line_table *table)
+static bool read_lines(struct debug_info *info, Dwarf_Die *die, struct line_table *table)
 {
-    return !dwarf_hasattr(die, DW_AT_stmt_list) ||
-           line_table_read(table, &info->image, die_number(die, DW_AT_stmt_list));
+    if (!dwarf_hasattr(die, DW_AT_stmt_list))
+        return true;
+    uint64_t offset = die_number(die, DW_AT_stmt_list);
+    struct cursor saved;
+    if (unit_cache_find(&info->unit_cache, dwarf_dieoffset(die), RECORD_OF_LINES, &saved))
+        return line_table_restore(table, &info->image, offset, saved);
+    if (!line_table_read(table, &info->image, offset))
+        return false;
+    SCOPED(buffer_deinit) struct buffer record = {0};
+    line_table_save(table, &record);
+    unit_cache_add(&info->unit_cache, dwarf_dieoffset(die), RECORD_OF_LINES,
+                   (struct span){(const uint8_t *)record.bytes, record.size});
+    return true;
 }
 
 static void add_listed_ranges(struct reader *reader, const struct hash_map *unit_numbers)
