@@ -2,7 +2,14 @@
 
 #include "base/buffer.h"
 
+#include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    HUGE_PAGE_SIZE = 2 << 20
+};
 
 static void (*exhaustion_handler)(void);
 
@@ -44,7 +51,13 @@ void *xcalloc_resident(size_t count, size_t size)
 
 void *xreallocarray(void *block, size_t count, size_t size)
 {
-    return checked(reallocarray(block, count ? count : 1, size));
+    block = checked(reallocarray(block, count ? count : 1, size));
+    if (count * size >= HUGE_PAGE_SIZE) {
+        // Large tables are read all over, so huge pages spare both page faults and TLB misses.
+        size_t skipped = (uintptr_t)block % (size_t)getpagesize();
+        madvise((char *)block - skipped, count * size + skipped, MADV_HUGEPAGE);
+    }
+    return block;
 }
 
 void *xrealloc(void *block, size_t size)
