@@ -111,6 +111,22 @@ def test_addresses_that_were_not_seen_agree_with_llvm(folder):
     assert differences(libc, addresses) == {} and entry.samefile(pinned)
 
 
+def test_what_is_kept_of_units_serves_other_addresses_and_is_checked(folder):
+    libc = run("gcc", "-print-file-name=libc.so.6").strip()
+    resolve(libc, [0])
+    image, starts = entries(folder), code_addresses_of_exports(libc)
+    resolve(libc, starts)
+    (units,) = entries(folder) - image
+    pinned, others = pin(units), [start + 4 for start in starts]
+    expected = resolve(libc, others, OFF)
+    assert resolve(libc, others) == expected and units.samefile(pinned)
+    sound, chance = units.read_bytes(), random.Random(1)
+    for at in [0, len(sound) - 1, *chance.sample(range(len(sound)), 3)]:
+        for damaged in (sound[:at] + bytes([sound[at] ^ 4]) + sound[at + 1 :], sound[:at]):
+            units.write_bytes(damaged)
+            assert resolve(libc, others) == expected and units.read_bytes() != damaged
+
+
 def code_addresses_of_exports(library):
     symbols = (line.split() for line in run("nm", "-D", "--defined-only", library).splitlines())
     return sorted({int(address, 16) for address, kind, _ in symbols if kind == "T"})
