@@ -12,12 +12,14 @@ from pathlib import Path
 
 import annotating
 import answers
+import appends
 import disk_cache
 import flame
 import fleet
 import imports
 import narrowing
 import parquet
+import released
 import scale
 import traces
 import stack_questions
@@ -26,7 +28,7 @@ from session import Session, print_table
 from tools import ROOT, BenchError, run
 
 GROUPS = {
-    "imports": {**imports.CASES, **disk_cache.CASES},
+    "imports": {**imports.CASES, **appends.CASES, **disk_cache.CASES, **released.CASES},
     "answers": {
         **answers.CASES,
         **flame.CASES,
