@@ -31,7 +31,7 @@ struct job {
     struct batch *batch;
     size_t index;
     const char *name; // of the input at hand
-    bool is_packed;   // it holds any number of recordings
+    bool is_archive;  // it holds any number of recordings
 };
 
 static bool has_turn(void *context)
@@ -73,7 +73,7 @@ static void pass_id_turn(void *context)
     const struct job *job = context;
     struct batch *batch = job->batch;
     pthread_mutex_lock(&batch->lock);
-    if (batch->id_turn == job->index && !job->is_packed)
+    if (batch->id_turn == job->index && !job->is_archive)
         batch->id_turn++;
     pthread_cond_broadcast(&batch->turn_changed);
     pthread_mutex_unlock(&batch->lock);
@@ -104,20 +104,19 @@ static void report(struct job *job, const struct import_result *result, struct e
         batch->observer->stored(batch->observer->context, job->name, result);
 }
 
-static struct error *copy_profile(struct job *job, struct store *source,
-                                  const struct profile_id *profile)
+// A profile that fails is reported like a recording that does, and the later ones are still copied.
+static void copy_profile(struct job *job, struct store *source, const struct profile_id *profile)
 {
     const struct import_options *options = job->batch->options;
     struct import_result result = {.is_complete = profile->is_complete, .is_copy = true};
-    TRY(load_choose_shard(options->stores, options->store_count, profile->fingerprint,
-                          &result.store_index));
-    TRY(error_wrap(options->merge
-                       ? merged_import_copy(options, source, profile->id, &result)
-                       : load_copy_profile(options->stores[result.store_index], &options->plan,
-                                           source, profile->id, options->name, &result.stored),
-                   "%s", job->name));
-    report(job, &result, NULL);
-    return NULL;
+    struct error *error = load_choose_shard(options->stores, options->store_count,
+                                            profile->fingerprint, &result.store_index);
+    if (!error)
+        error = options->merge
+                    ? merged_import_copy(options, source, profile->id, &result)
+                    : load_copy_profile(options->stores[result.store_index], &options->plan, source,
+                                        profile->id, options->name, &result.stored);
+    report(job, &result, error_wrap(error, "%s", job->name));
 }
 
 static struct error *import_database(struct job *job)
@@ -136,7 +135,7 @@ static struct error *import_database(struct job *job)
     SCOPED(profile_ids_deinit) struct profile_ids profiles = {0};
     struct error *error = profile_ids_read(&profiles, source);
     for (size_t i = 0; !error && i < profiles.all.count; i++)
-        error = copy_profile(job, source, &profiles.all.items[i]);
+        copy_profile(job, source, &profiles.all.items[i]);
     if (!error && !profiles.all.count)
         job->batch->observer->note(job->batch->observer->context, job->name, "holds no profiles");
     return error_first(error, store_close(source));
@@ -145,9 +144,9 @@ static struct error *import_database(struct job *job)
 static void run_job(struct job *job, const struct input *input);
 
 // The recordings of a pipe or a compressed file share its turn.
-static void import_packed(struct job *job, const struct input *input, struct input_file *file)
+static void import_archive(struct job *job, const struct input *input, struct input_file *file)
 {
-    job->is_packed = true;
+    job->is_archive = true;
     SCOPED(inputs_deinit) struct inputs inside;
     inputs_unpack(&inside, job->batch->inputs, input, file);
     vector_each (each, &inside.all)
@@ -174,7 +173,7 @@ static void run_job(struct job *job, const struct input *input)
         report(job, &result, error_wrap(error, "%s", input->name));
     } else if (!input_starts_as_recording(input_content(&file)) &&
                archive_starts_with(input_content(&file))) {
-        import_packed(job, input, &file);
+        import_archive(job, input, &file);
     } else {
         report(job, &result,
                import_recording(job->batch->options, input, &file, &observer, &result));

@@ -216,10 +216,10 @@ static struct error *add_to_merge(struct import *import, const struct profiles_r
     struct profile *profile = &import->conversion->profile;
     profile->header = *row;
     profile->diagnostics = result->diagnostics;
-    bool is_added = merge_input_finish(&import->merge_input, profile, options->merge);
+    struct error *error =
+        merge_input_finish(&import->merge_input, profile, options->merge, &result->stored.outcome);
     profile->diagnostics = (struct diagnostics){0};
-    result->stored.outcome = is_added ? LOAD_ADDED : LOAD_DUPLICATE;
-    return NULL;
+    return error;
 }
 
 static struct error *commit(struct import *import, const struct lineage *lineage)

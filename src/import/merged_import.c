@@ -41,10 +41,20 @@ struct load *merge_input_begin(struct merge_input *input)
                                take_row, input);
 }
 
-bool merge_input_finish(struct merge_input *input, struct profile *profile, struct merge *merge)
+static bool has_other_filters(const struct merge *merge, const struct profile *profile)
 {
+    const struct profile *merged = &merge->profile;
+    return merged->recordings.count && !text_equal(merged->header.filters, profile->header.filters);
+}
+
+struct error *merge_input_finish(struct merge_input *input, struct profile *profile,
+                                 struct merge *merge, enum load_outcome *outcome)
+{
+    *outcome = LOAD_DUPLICATE;
     if (merge_count_known(merge, profile))
-        return false;
+        return NULL;
+    if (has_other_filters(merge, profile))
+        return error_new("it cannot be merged with the inputs before it, which have other filters");
     cost_table_group(&input->waits);
     cost_table_group(&input->slices);
     for (uint32_t id = 1; id <= profile->events.count; id++) {
@@ -60,7 +70,8 @@ bool merge_input_finish(struct merge_input *input, struct profile *profile, stru
     }
     profile_replace_costs(profile, &input->costs);
     merge_add(merge, profile, &input->extra);
-    return true;
+    *outcome = LOAD_ADDED;
+    return NULL;
 }
 
 void merge_input_deinit(struct merge_input *input)
@@ -105,9 +116,7 @@ struct error *merged_import_copy(const struct import_options *options, struct st
     result->stored.outcome = LOAD_DUPLICATE;
     if (result->stored.profile_id || known >= MAX_OF(profile.recordings.count, 1))
         return NULL;
-    const struct profile *merged = &options->merge->profile;
-    if (known ||
-        (merged->recordings.count && !text_equal(merged->header.filters, profile.header.filters)))
+    if (known || has_other_filters(options->merge, &profile))
         return error_new(
             "profile %" PRId64 " cannot be merged with the inputs before it: %s", profile_id,
             known ? "they share some recordings" : "it was imported with other filters");

@@ -15,8 +15,8 @@ struct merge_input {
 // A load for the conversion to write to. `input` must outlive it.
 struct load *merge_input_begin(struct merge_input *input);
 // Adds the converted profile, which must have its header, unless the merge has its recording.
-// Returns whether it did.
-bool merge_input_finish(struct merge_input *input, struct profile *profile, struct merge *merge);
+MUST_CHECK struct error *merge_input_finish(struct merge_input *input, struct profile *profile,
+                                            struct merge *merge, enum load_outcome *outcome);
 void merge_input_deinit(struct merge_input *input);
 
 // Adds a profile of another database, unless the merge or a target has its recordings.

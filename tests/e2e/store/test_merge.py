@@ -267,6 +267,27 @@ def test_merged_profiles_travel_between_databases(tmp_path, library, target):
     assert folded(tmp_path / "all.db") == {("a",): 1111}
 
 
+@pytest.mark.parametrize("database_is_first", [True, False])
+def test_other_filters_are_not_merged(tmp_path, library, database_is_first):
+    files = [short_recording(library, [Sample(["a"], period)]) for period in (1, 10)]
+    filtered, merged = tmp_path / "filtered.db", tmp_path / "merged.db"
+    perf2db(files[0], "--symbols", "a", "-o", filtered)
+    inputs = [filtered, files[1]] if database_is_first else [files[1], filtered]
+    assert "other filters" in perf2db(*inputs, "--merge", "-o", merged, status=1).stderr
+    assert folded(merged) == {("a",): 1 if database_is_first else 10}
+
+
+def test_a_refused_profile_does_not_keep_later_ones_from_being_copied(tmp_path, library):
+    files = [short_recording(library, [Sample(["a"], 10**n)]) for n in range(4)]
+    source, target = tmp_path / "source.db", tmp_path / "target.db"
+    perf2db(*files[:2], "--merge", "-o", target)
+    perf2db(*files[1:3], "--merge", "-o", source)
+    perf2db(files[3], "-o", source)
+    done = perf2db(source, "-o", target, status=1)
+    assert "cannot be taken out" in done.stderr and done.stdout == "2\n"
+    assert folded(target, "-p", "all") == {("a",): 1011}
+
+
 def test_a_bad_input_does_not_stop_the_merge(tmp_path, library):
     (tmp_path / "bad.data").write_text("not a recording")
     files = [short_recording(library, [Sample(["a"], 1)]), tmp_path / "bad.data"]
