@@ -1,5 +1,6 @@
 """Databases that release 1.0 wrote are read as they are, and upgraded by whatever writes."""
 
+import re
 import subprocess
 
 import pytest
@@ -7,12 +8,14 @@ from support.contents import TABLES, VIEWS, contents, read
 from support.faults import finish, spread, start, trace
 from support.perf_writer import Recording
 from support.postgres import PostgresDatabase, program
-from support.product import PERF2DB, Database, convert, perf2db
+from support.product import PERF2DB, ROOT, Database, convert, perf2db
 from support.programs import build
 from support.released_database import format_version, restore_release, run_sql
 
 QUERIES = "branches diff hot-paths inlined memory off-cpu quality timeline".split()
 QUERIES += "top-dsos top-functions top-lines top-threads callers callees trend".split()
+# Release 1.0 made these with the second profile, and now they come with the tenth.
+LATE_INDEXES = re.findall(r"INDEX IF NOT EXISTS (\w+)", (ROOT / "schema/tables.sql").read_text())
 NEW_TABLE, NEW_COLUMN = next(
     (table.name, column.name)
     for table in TABLES
@@ -51,7 +54,12 @@ def layout(database):
         "select m.name, c.* from sqlite_master m, pragma_table_info(m.name) c order by 1, 2"
     )
     others = database.rows("select name, sql from sqlite_master where type != 'table' order by 1")
-    return columns, others, database.rows("select * from sqlite_stat1 order by 1, 2")
+    statistics = database.rows("select * from sqlite_stat1 order by 1, 2")
+    return (
+        columns,
+        [row for row in others if row[0] not in LATE_INDEXES],
+        [row for row in statistics if row[1] not in LATE_INDEXES],
+    )
 
 
 def released_rows(database):
