@@ -59,14 +59,15 @@ by_profile AS (
         CAST(sum(period) AS DOUBLE PRECISION) AS period,
         CAST(sum(self_period) AS DOUBLE PRECISION) AS self,
         CAST(sum(period) FILTER (WHERE is_sampled) AS DOUBLE PRECISION) AS sampled
-    FROM (SELECT side, e.profile_id, whole, run_count, function, dso, self_period,
+    FROM (SELECT e.side, e.profile_id, whole, run_count, function, dso, self_period,
             e.weighted_period > 0 AS is_sampled,
             CASE WHEN dso IN (SELECT dso FROM binaries WHERE is_common) OR function IS NULL
                 AND dso IN (SELECT dso FROM binaries WHERE keeps_unnamed_apart)
                 THEN dso END AS common_dso,
             CASE cost_kind WHEN 'self' THEN self_samples ELSE total_samples END AS samples,
             CASE cost_kind WHEN 'self' THEN self_period ELSE c.total_period END AS period
-        FROM params CROSS JOIN runs JOIN sided e USING (side, profile_id)
+        FROM params CROSS JOIN runs r
+        JOIN sided e ON e.side = r.side AND e.profile_id = r.profile_id
         JOIN function_costs c ON c.event_id = e.id AND c.profile_id = e.profile_id) costs
     WHERE period > 0
     GROUP BY side, profile_id, whole, run_count, function, common_dso

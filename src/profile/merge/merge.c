@@ -298,7 +298,10 @@ void merge_write(struct merge *merge, struct load *load)
     finish_header(merged);
     vector_each (row, &merge->summed.sums.rows)
         wait_sites_note_row(merged, row->table, row->fields);
-    profile_write(merged, profile_tables() & ~TABLE_BIT(TABLE_STACK_ROLLUPS), load);
+    table_set tables = profile_tables() & ~TABLE_BIT(TABLE_STACK_ROLLUPS);
+    profile_write(merged, tables & ~table_set_with(TRAIT_NAMED), load);
+    load_end_samples(load, (int64_t)merged->dsos.count, (int64_t)merged->locations.count);
+    profile_write(merged, tables & table_set_with(TRAIT_NAMED), load);
     write_costs(merged, load);
     vector_each (recording, &merged->recordings)
         load_add(load, recording);

@@ -156,19 +156,14 @@ static struct error *store_selected(struct scope *scope, struct selected_profile
                                     table_set tables)
 {
     TRY(store_set_next_profile_id(scope->scratch, id_ranges_profile(&selected->stored.ranges)));
-    struct load *load = load_begin(scope->scratch, &(struct load_plan){0});
+    struct load *load = load_begin(scope->scratch, &(struct load_plan){.is_new = true});
     struct error *error = detail_rows_copy(selected, tables, load);
     if (error) {
         load_abort(load);
         return error;
     }
     profile_write(&selected->profile, tables, load);
-    // Each copy gets a fingerprint of its own, so that none is taken for a duplicate of another.
-    struct profiles_row header = selected->profile.header;
-    header.fingerprint = xasprintf("%" PRId64, id_ranges_profile(&selected->stored.ranges));
-    error = load_commit(load, &header, NULL);
-    free((char *)header.fingerprint);
-    return error;
+    return load_commit(load, &selected->profile.header, NULL);
 }
 
 static enum profile_parts parts_for(table_set tables)

@@ -51,6 +51,7 @@ static struct error *find_cut_heads(struct verdict *verdict, struct connection *
 {
     SCOPED(buffer_deinit) struct buffer filters = {0};
     static const char sql[] = "SELECT id, lineage FROM profiles WHERE sample_count = 0"
+                              " AND lineage LIKE '0 %'" // not sealed
                               " AND coalesce(filters, '') = $2"
                               " AND substr(fingerprint, 1, 32) <> substr($1, 1, 32)";
     struct query *query;

@@ -68,7 +68,7 @@ static struct error *lock_profiles(struct load *load, const id_list *ids, bool *
 struct error *load_begin_replacing(struct store *store, const id_list *ids, struct load **begun)
 {
     struct load *load = load_new(store);
-    load->is_replacing = true;
+    load->plan.is_new = true;
     bool are_there = false;
     struct error *error = lock_profiles(load, ids, &are_there);
     if (!are_there)
@@ -225,7 +225,7 @@ static struct error *commit(struct load *load, const struct profiles_row *profil
     struct error *error = load_stop_writer(load);
     if (!error)
         error = load_begin_transaction(load);
-    if (!error && profile && load->is_replacing)
+    if (!error && profile && load->plan.is_new)
         verdict.fingerprint = xstrdup(profile->fingerprint);
     else if (!error && profile)
         error = verdict_reach(&verdict, load->connection, profile, &load->plan);

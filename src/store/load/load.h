@@ -22,6 +22,7 @@ struct load_plan {
     bool replace;         // --replace
     bool keeps_secrets;   // --keep-secrets
     bool has_chosen_name; // else a profile that is replaced passes its own on
+    bool is_new;          // the database is known to lack the recording, so no duplicate is sought
     bool is_live;       // the commit may be hours away, so nothing that stops another load is held
     table_set unwanted; // their rows are dropped: for a scratch database that answers one question
     const struct merged_recordings_row *recordings; // of a merged profile; must outlive the load

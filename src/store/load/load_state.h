@@ -41,9 +41,8 @@ struct load {
     row_taker *take; // set if the load is diverted
     void *take_context;
 
-    bool is_replacing; // it takes the place of profiles that it has locked, and seeks no duplicate
-    table_set kept;    // in a rewrite or an upgrade, the tables whose stored rows stay; else none
-    bool must_clear;   // the other tables still have their old rows
+    table_set kept;  // in a rewrite or an upgrade, the tables whose stored rows stay; else none
+    bool must_clear; // the other tables still have their old rows
 };
 
 struct load *load_new(struct store *store);
