@@ -83,7 +83,7 @@ def isolate(store: Path, scratch: Path) -> None:
     (store / "home").mkdir(exist_ok=True)
     os.environ.update(HOME=str(store / "home"), PATH="/usr/bin:/usr/sbin")
     for name in list(os.environ):
-        if name.startswith(("DEBUGINFOD_", "PG", "XDG_", "PYTHON", "PERF2DB_")):
+        if name.startswith(("DEBUGINFOD_", "PG", "XDG_", "PYTHON", "PERF2DB_DISK_")):
             del os.environ[name]
     os.environ["XDG_CACHE_HOME"] = str(scratch / "cache")
 
