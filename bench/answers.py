@@ -122,7 +122,7 @@ def csv_rows(output: Path) -> int:
 
 def query_job(loaded: Loaded, title: str, words: str, subject: str) -> Job:
     is_special = subject in loaded.shape.special
-    choice: Command = ["--profile", loaded.profile(subject)] if is_special else []
+    choice: list[str | int] = ["--profile", loaded.profile(subject)] if is_special else []
     if subject == "diff":
         choice = ["--base", loaded.ids[loaded.shape.earlier]]
 
@@ -146,7 +146,7 @@ def query_jobs(loaded: Loaded) -> Iterator[Job]:
 
 def view_jobs(loaded: Loaded, views: list[str]) -> Iterator[Job]:
     def job(title: str, sql: str) -> Job:
-        rows = cache(lambda: value(loaded.target, f"select count(*) from ({sql}) q"))
+        rows = cache(lambda: int(value(loaded.target, f"select count(*) from ({sql}) q")))
 
         def check(output: Path) -> str:
             expect("rows", max(csv_rows(output), 0), rows())

@@ -121,6 +121,14 @@ def test_tables_are_those_of_the_queries(browser, target, library, tmp_path):
     page.expect_shares("places", query(target, "top-lines", *parse), lambda r: f"toy.c:{r['line']}")
 
 
+def test_a_share_of_100_percent_fits_its_cell(shop, browser):
+    cells = browser.execute_script(
+        "return [...document.querySelectorAll('#functions .share')]"
+        ".map((cell) => [cell.textContent, cell.scrollWidth <= cell.clientWidth])"
+    )
+    assert ["100.00%", True] in cells and all(fits for _, fits in cells)
+
+
 def test_view_survives_a_reload_back_and_a_link(shop, browser, tmp_path):
     shop.click(0.7, -3)
     shop.find("#search").send_keys("hash")
