@@ -333,6 +333,9 @@ def answers(session: Session, name: str) -> None:
         judge(session, name, kind, timings, report)
 
 
-CASES: dict[str, Callable[[Session], None]] = {
-    f"{name}-answers": partial(answers, name=name) for name in SHAPES
-}
+def cases(*names: str) -> dict[str, Callable[[Session], None]]:
+    return {f"{name}-answers": partial(answers, name=name) for name in names}
+
+
+CASES = cases("small", "large")
+SHAPE_CASES = cases(*SHAPES)

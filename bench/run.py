@@ -36,6 +36,7 @@ GROUPS = {
         **stack_questions.CASES,
         **annotating.CASES,
     },
+    "shapes": answers.SHAPE_CASES,
     "scale": scale.CASES,
     "traces": traces.CASES,
     "waits": waits.CASES,
