@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/event_match.h"
+#include "profile/rollups/wait_rollups.h"
 #include "secrets/secrets.h"
 #include "store/timestamp.h"
 
@@ -28,7 +29,7 @@ static void take_row(void *context, enum table table, const void *row)
         add_cost(&input->slices, 1, slice->stack_id, slice->thread_id, slice->period);
     else if (table != TABLE_OFF_CPU_INTERVALS)
         extra_rows_add(&input->extra, table, row);
-    else if (wait->end_ns != SQL_NULL && !wait->is_before_samples)
+    else if (wait_is_counted(wait))
         add_cost(&input->waits, 1, wait->stack_id, wait->thread_id,
                  (int64_t)((uint64_t)wait->end_ns - (uint64_t)wait->start_ns));
 }

@@ -92,7 +92,7 @@ static void write_wait(struct off_cpu *off_cpu, struct pairing *pairing,
     wait_rollups_add_delay(&pairing->rollups, &row);
     wait_rollups_add_unwoken(&pairing->rollups, &row);
     off_cpu->early_count += departure->is_before_samples;
-    if (end_ns == SQL_NULL || departure->is_before_samples)
+    if (!wait_is_counted(&row))
         return;
     off_cpu->finished_count++;
     off_cpu->stackless_count += !left->stack_id;

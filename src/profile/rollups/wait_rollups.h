@@ -51,6 +51,12 @@ int64_t wait_rollups_summed_event(const struct profile *profile,
 // Makes the text of a row that was read from a database fit for the functions above.
 void wait_rollups_keep_text(struct wait_rollups *rollups, enum table table, void *row);
 
+// Whether the event off-cpu counts this wait.
+static inline bool wait_is_counted(const struct off_cpu_intervals_row *wait)
+{
+    return wait->end_ns != SQL_NULL && !wait->is_before_samples;
+}
+
 // Fills in what format version 1 did not store of a wait. `start_ns` is the profile's.
 void wait_complete(struct off_cpu_intervals_row *wait, int64_t start_ns);
 

@@ -1,6 +1,7 @@
 #include "profile/select/derived_samples.h"
 
 #include "profile/event_match.h"
+#include "profile/rollups/wait_rollups.h"
 
 struct sample_maker {
     int64_t event_id;
@@ -46,7 +47,7 @@ static void take_wait(void *context, const void *row)
 {
     const struct sample_maker *maker = context;
     const struct off_cpu_intervals_row *wait = row;
-    if (wait->end_ns != SQL_NULL && !wait->is_before_samples)
+    if (wait_is_counted(wait))
         wait_visit_parts(wait, &maker->times, take_part, context);
 }
 
