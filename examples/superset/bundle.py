@@ -35,12 +35,13 @@ SAMPLE_COLUMNS = {
 }
 
 # The dashboard chooses a quantity, so that cycles and cycles:P are the same. A hybrid processor has
-# an event for each kind of core, whose weight is its part of the whole. Of cpu-clock and task-clock,
-# which count the same time twice, only the default is kept.
+# an event for each kind of core, whose weight is its part of the whole. Of cpu-clock and
+# task-clock, which count the same time twice, only the default is kept.
 EVENTS_SQL = """SELECT profile_id, id AS event_id, is_default, recording_count,
     total_period / nullif(sum(total_period) OVER (PARTITION BY profile_id, quantity), 0) AS weight
 FROM events e WHERE is_default OR NOT EXISTS (
-    SELECT 1 FROM events WHERE profile_id = e.profile_id AND quantity = e.quantity AND is_default)"""
+    SELECT 1 FROM events
+    WHERE profile_id = e.profile_id AND quantity = e.quantity AND is_default)"""
 
 
 def weighted(view: str) -> str:

@@ -25,7 +25,7 @@ SUPERSET = runpy.run_path(str(ROOT / "examples/superset/bundle.py"))
 
 
 def store_wait(library, target, microseconds):
-    """A thread runs in parse for 1 µs, and then waits in a system call of emit until it is woken."""
+    """A thread runs in parse for 1 µs, then waits in a system call of emit until it is woken."""
     recording = library.recording()
     clock = recording.event("cpu-clock", w.BASIC | w.CALLCHAIN)
     scheduler = Scheduler(recording, library.chain)

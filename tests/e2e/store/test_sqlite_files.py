@@ -218,7 +218,7 @@ def test_a_log_that_is_left_behind_is_named(kit):
 
 
 def test_long_runs_of_alike_rows_keep_their_values_and_keys(tmp_path):
-    """After some thousand rows, SQLite is given fixed columns and consecutive keys in other ways."""
+    """After some thousand rows, SQLite gets fixed columns and consecutive keys in other ways."""
     recording, expected = Recording(), []
     plain = recording.event("cpu-clock")
     probe = recording.tracepoint("test:count", [("int n", 8, 4, 1)])
