@@ -14,11 +14,14 @@ params AS (SELECT
 -- The events to add up.
 chosen AS (SELECT * FROM default_events),
 -- What to compare with: the last earlier profile that counts the same.
-base AS (SELECT * FROM events WHERE is_default AND profile_id = (
-    SELECT p.id FROM default_events c JOIN events e USING (quantity, unit)
-    JOIN profiles p ON p.id = e.profile_id
-    WHERE e.is_default AND e.sample_count > 0 AND p.id <> c.profile_id
-    ORDER BY coalesce(p.last_replaced_id, p.id) DESC LIMIT 1)),
+base AS (SELECT * FROM events WHERE (quantity, is_default) IN
+        (SELECT quantity, is_default FROM events WHERE id IN (SELECT id FROM chosen))
+    AND profile_id = (
+        SELECT p.id FROM events c JOIN events e USING (quantity, unit, is_default)
+        JOIN profiles p ON p.id = e.profile_id JOIN profiles later ON later.id = c.profile_id
+        WHERE c.id IN (SELECT id FROM chosen) AND e.sample_count > 0
+            AND coalesce(p.last_replaced_id, p.id) < coalesce(later.last_replaced_id, later.id)
+        ORDER BY coalesce(p.last_replaced_id, p.id) DESC LIMIT 1)),
 sided AS MATERIALIZED (
     SELECT side, id, profile_id, total_period, weighted_period, recording_count
     FROM (SELECT 0 AS side, id FROM base UNION ALL SELECT 1, id FROM chosen) ids

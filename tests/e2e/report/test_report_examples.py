@@ -153,6 +153,18 @@ def test_canned_queries_follow_their_form(tmp_path):
             assert connection.execute(canned["sql"], fields).fetchall() == expected, name
 
 
+def test_the_canned_diff_takes_the_profile_before_the_chosen_one(tmp_path):
+    database, library = tmp_path / "shop.db", Library(tmp_path / "libtoy.so", NAMES)
+    for count in (1, 2, 3):
+        library.store(database, [Sample(["main"])] * count)
+    canned = canned_queries(database)["diff"]
+    with closing(sqlite3.connect(database)) as connection:
+        connection.row_factory = sqlite3.Row
+        fields = dict.fromkeys(canned["params"], "") | {"profile": "2"}
+        (row,) = connection.execute(canned["sql"], fields)
+    assert (row["base_samples"], row["samples"]) == (1, 2)
+
+
 def test_ci_script_fails_only_on_a_regression(tmp_path):
     need_perf()
     old = build(tmp_path / "old", "report_workload.c", "-O2", "-g")
