@@ -19,7 +19,7 @@ TOTALS = [
     "select key, value, sum(self_period) from label_costs group by 1, 2",
     "select comm, function, count(*), sum(period) from sample_details group by 1, 2",
     "select function, max(depth) from stack_frames group by 1",
-    *(f"select count(*) from {view.name}" for view in VIEWS),
+    *(f"select count(*) from {view.name}" for view in VIEWS if view.name != "default_events"),
 ]
 
 
@@ -54,6 +54,8 @@ def test_two_shards_give_the_totals_of_one_database(tmp_path: Path) -> None:
             counts = ask(port, "select shard, count(*) from profiles group by 1 order by 1")
             stored = [shard.value("select count(*) from profiles") for shard in shards]
             assert counts == list(zip(["shard1", "shard2"], stored)) and sum(stored) == 16
+            newest = ask(port, "select distinct shard from default_events order by 1")
+            assert newest == [("shard1",), ("shard2",)]  # each has a newest profile
             for sql in TOTALS:
                 assert sorted(ask(port, sql), key=repr) == sorted(whole.rows(sql), key=repr), sql
             (example,) = re.findall(
