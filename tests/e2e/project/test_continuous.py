@@ -67,7 +67,8 @@ def test_recordings_are_imported_merged_and_deleted(tmp_path):
     spool, database = tmp_path / "spool", Database(tmp_path / "perf.db")
     spool.mkdir()
     paths = {"STATE_DIRECTORY": spool, "TARGET": database}
-    (record,) = commands("perf2db-record.service", FREQUENCY=500, SWITCH_AFTER="1s", **paths)
+    # A size, since perf never switches by time if it takes longer than that time to start.
+    (record,) = commands("perf2db-record.service", FREQUENCY=4000, SWITCH_AFTER="100K", **paths)
     # Recording all processors needs root, so this records a program until a file is finished.
     record.remove("--all-cpus")
     busy = 'until set -- "$0"/perf.data.2*; [ -e "$1" ]; do :; done'
