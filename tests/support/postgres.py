@@ -73,7 +73,7 @@ class Server:
     Its databases belong to the role `loader`, which is no superuser.
     """
 
-    def __init__(self, port=None, settings=("fsync=off",)):
+    def __init__(self, port=None, settings=("fsync=off", "jit=off")):
         self.folder = Path(tempfile.mkdtemp(prefix="perf2db-postgres-", dir="/tmp"))
         self.port = port or 5432
         self.settings = [f"listen_addresses={'127.0.0.1' if port else ''}", *settings]

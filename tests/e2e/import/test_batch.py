@@ -135,7 +135,7 @@ def test_control_characters_do_not_reach_the_terminal(tmp_path, db):
 
 
 def test_help_and_version():
-    assert perf2db("--version").stdout.startswith("perf2db 1.")
+    assert perf2db("--version").stdout.startswith("perf2db 2.")
     assert "flamegraph" in perf2db("--help").stdout
     assert "--debug-dir" in perf2db("symbolize", "--help").stdout
 

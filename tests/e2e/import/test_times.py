@@ -49,9 +49,14 @@ def recorded(tmp_path_factory):
             "binary": [folder / "new-sh", *SPIN[1:]],
             "process": ["-p", alive.pid, "sh", "-c", f"kill -CONT {alive.pid}; sleep 0.3"],
         }.items():
-            before = time.time_ns()
-            run(*RECORD, "-o", name, *command, cwd=folder)
-            times[name] = before, time.time_ns()
+            # A file's birth shows the boot only if perf starts quickly, as on an idle machine.
+            for _ in range(20):
+                (folder / name).unlink(missing_ok=True)
+                before = time.time_ns()
+                run(*RECORD, "-o", name, *command, cwd=folder)
+                times[name] = before, time.time_ns()
+                if name != "original" or times[name][1] - before < 1.9 * SECOND:
+                    break
         alive.send_signal(19)
         time.sleep(2.2)  # so that a copy's own times say nothing
         try:

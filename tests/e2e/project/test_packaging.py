@@ -74,8 +74,8 @@ def test_install_and_uninstall(tmp_path):
         ("a.data --no-in", "--no-inline"),
         ("delete perf.db --old", "--older-than"),
         ("list perf.db --old", ""),
-        ("export perf.db --format p", "pprof"),
-        ("export perf.db --format = f", "folded"),
+        ("export perf.db --format p", "pprof parquet"),
+        ("export perf.db --format = fo", "folded"),
     ],
 )
 def test_bash_completion(typed, offered, tmp_path):
