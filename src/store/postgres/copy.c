@@ -2,6 +2,7 @@
 #include "store/postgres/postgres.h"
 
 #include <endian.h>
+#include <poll.h>
 
 enum {
     CHUNK_SIZE = 64 << 10
@@ -71,19 +72,33 @@ static bool send_rows(PGconn *server, struct row_decoder *rows)
     return send_chunk(server, &chunk) && libpq.putCopyEnd(server, NULL) == 1;
 }
 
+// If libpq has no memory for the answer to COPY, it takes that for incomplete and waits for ever.
+// So this waits in steps, between which our own allocation would end the process.
+static void await_answer(PGconn *server)
+{
+    struct pollfd socket = {.fd = libpq.socket(server), .events = POLLIN};
+    while (libpq.isBusy(server)) {
+        if (poll(&socket, 1, 1000) == 0)
+            free(xmalloc(CHUNK_SIZE));
+        if (!libpq.consumeInput(server))
+            return;
+    }
+}
+
 struct error *postgres_write_rows(struct connection *connection, struct row_decoder *rows)
 {
     const struct table_description *table = &table_descriptions[rows->table];
     SCOPED(buffer_deinit) struct buffer sql = {0};
     buffer_printf(&sql, "COPY %s (%s) FROM STDIN (FORMAT binary)", table->name,
                   table->column_names);
-    PGresult *result = libpq.exec(server_of(connection), buffer_text(&sql));
+    if (!libpq.sendQuery(server_of(connection), buffer_text(&sql)))
+        return postgres_error(connection, NULL);
+    await_answer(server_of(connection));
+    PGresult *result = libpq.getResult(server_of(connection));
     struct error *error =
         libpq.resultStatus(result) == PGRES_COPY_IN ? NULL : postgres_error(connection, result);
     libpq.clear(result);
-    if (error)
-        return error;
-    if (!send_rows(server_of(connection), rows))
+    if (!error && !send_rows(server_of(connection), rows))
         error = postgres_error(connection, NULL);
     return error_first(error, postgres_drain(connection));
 }

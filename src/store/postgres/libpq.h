@@ -12,7 +12,7 @@
     F(escapeIdentifier) F(exec) F(finish) F(fname) F(freemem) F(ftype) F(getResult) F(getisnull) \
     F(getvalue) F(nfields) F(ntuples) F(putCopyData) F(putCopyEnd) F(reset) F(resultErrorField) \
     F(resultStatus) F(sendQuery) F(sendQueryParams) F(setNoticeProcessor) F(setSingleRowMode) \
-    F(status) F(transactionStatus)
+    F(status) F(transactionStatus) F(consumeInput) F(isBusy) F(socket)
 // clang-format on
 
 struct libpq {
