@@ -9,7 +9,7 @@ params AS (SELECT
     CAST(NULL AS TEXT) AS dso_name -- Only this binary.
 ),
 -- The profiles to report on.
-chosen_profiles AS (SELECT * FROM profiles ORDER BY id DESC LIMIT 1),
+chosen_profiles AS (SELECT * FROM profiles ORDER BY coalesce(last_replaced_id, id) DESC LIMIT 1),
 subjects AS (SELECT function_name AS name FROM params),
 -- Added up first, so that names are looked up once a stack.
 by_stack AS MATERIALIZED (

@@ -3,7 +3,7 @@
 -- Each profile has rows of its own.
 WITH
 -- The profiles to report on.
-chosen_profiles AS (SELECT * FROM profiles ORDER BY id DESC LIMIT 1),
+chosen_profiles AS (SELECT * FROM profiles ORDER BY coalesce(last_replaced_id, id) DESC LIMIT 1),
 unresolved AS (
     SELECT profile_id, dso, CASE WHEN function IS NULL THEN 'no name' ELSE 'no line' END AS topic,
         sum(self_samples) AS samples

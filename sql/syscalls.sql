@@ -7,7 +7,7 @@ params AS (SELECT
     20 AS row_limit -- The most rows.
 ),
 -- The profiles to report on.
-chosen_profiles AS (SELECT * FROM profiles ORDER BY id DESC LIMIT 1),
+chosen_profiles AS (SELECT * FROM profiles ORDER BY coalesce(last_replaced_id, id) DESC LIMIT 1),
 steps AS MATERIALIZED (
     SELECT coalesce(s.name, '[syscall ' || number || ']') AS syscall, calls, total_ns, longest_ns,
         untimed, error, errors

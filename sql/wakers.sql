@@ -9,7 +9,7 @@ params AS (SELECT
     CAST(NULL AS TEXT) AS function_name -- Only waits with this function in their stack.
 ),
 -- The profiles to report on.
-chosen_profiles AS (SELECT * FROM profiles ORDER BY id DESC LIMIT 1),
+chosen_profiles AS (SELECT * FROM profiles ORDER BY coalesce(last_replaced_id, id) DESC LIMIT 1),
 subjects AS (SELECT function_name AS name FROM params),
 stored AS NOT MATERIALIZED (
     SELECT w.* FROM chosen_profiles p CROSS JOIN id_ranges r CROSS JOIN wakeup_rollups w

@@ -80,13 +80,9 @@ static bool disk_is_full(const char *name, int descriptor)
     return true;
 }
 
-static bool memory_is_gone(const void *caller)
+static bool memory_is_gone(void)
 {
     if (!is("memory") || ++call_count < fault_at || !fault_at)
-        return false;
-    // libpq 15 waits for ever if it cannot allocate the result that starts a COPY.
-    Dl_info place;
-    if (dladdr(caller, &place) && strstr(place.dli_fname, "libpq"))
         return false;
     errno = ENOMEM;
     return true;
@@ -156,19 +152,19 @@ void *malloc(size_t size)
 {
     static __typeof__(malloc) *real;
     real = real ? real : REAL(malloc);
-    return memory_is_gone(__builtin_return_address(0)) ? NULL : real(size);
+    return memory_is_gone() ? NULL : real(size);
 }
 
 void *calloc(size_t count, size_t size)
 {
     static __typeof__(calloc) *real;
     real = real ? real : REAL(calloc);
-    return memory_is_gone(__builtin_return_address(0)) ? NULL : real(count, size);
+    return memory_is_gone() ? NULL : real(count, size);
 }
 
 void *realloc(void *block, size_t size)
 {
     static __typeof__(realloc) *real;
     real = real ? real : REAL(realloc);
-    return memory_is_gone(__builtin_return_address(0)) ? NULL : real(block, size);
+    return memory_is_gone() ? NULL : real(block, size);
 }
