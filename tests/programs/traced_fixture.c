@@ -12,7 +12,7 @@ static __attribute__((noinline)) void leaf(int number)
     add(number);
 }
 
-void _start(void)
+void _start(void) // NOLINT(bugprone-reserved-identifier): the linker's entry point
 {
     enum {
         SYS_EXIT = 60

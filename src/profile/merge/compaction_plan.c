@@ -68,7 +68,7 @@ static struct error *read_profiles(struct planner *planner)
     TRY(query_start(planner->store, buffer_text(&sql), NULL, 0, &query));
     int64_t last_id = 0;
     for (const struct value *row; (row = query_next(query)); last_id = row[0].integer) {
-        if (row[0].integer != last_id)
+        if (!planner->profiles.count || row[0].integer != last_id)
             add_profile(planner, row);
         struct label label = {keep_text(planner, &row[10]), keep_text(planner, &row[11])};
         if (label.key && label.value)
@@ -177,9 +177,9 @@ static struct error *drop_overhanging(struct planner *planner, struct compaction
     int64_t end = MIN_OF(planner->rule->before, group->period_start + planner->rule->period);
     size_t count = 0;
     vector_each (member, &group->members) {
-        size_t index = vector_count_up_to(&planner->imports, id, member->id) - 1;
+        size_t number = vector_count_up_to(&planner->imports, id, member->id);
         int64_t latest = INT64_MIN;
-        if (planner->imports.items[index].is_merged) {
+        if (number && planner->imports.items[number - 1].is_merged) {
             struct query *query;
             TRY(query_start(planner->store,
                             "SELECT max(started_at) FROM merged_recordings WHERE profile_id = $1",

@@ -104,7 +104,7 @@ static int32_t frame_of(struct tables *tables, const struct tree_node *node)
 {
     const struct tree_frame *named = &tables->tree->frames.items[node->frame];
     struct firefox_frame frame = {.category = named->kind, .symbol = NONE};
-    if (named->is_inlined && node->parent) {
+    if (named->is_inlined && node->parent && node->parent <= tables->stacks.count) {
         struct firefox_frame caller =
             tables->frames.items[tables->stacks.items[node->parent - 1].frame];
         frame.inline_depth = caller.inline_depth + 1;

@@ -11,7 +11,7 @@ static const char fold_separator[] = " | ";
 // The text after the bracket that `text` starts with, or NULL if that is never closed.
 static const char *skip_brackets(const char *text)
 {
-    char open = *text, close = open == '<' ? '>' : open == '(' ? ')' : ']';
+    int open = (unsigned char)*text, close = open == '<' ? '>' : open == '(' ? ')' : ']';
     for (int depth = 0; *text; text++) {
         depth += (*text == open) - (*text == close);
         if (!depth)
