@@ -26,7 +26,7 @@ struct hit {
 void waits_init(struct waits *waits, const struct recording_info *info, struct machine *machine,
                 const struct sample_filter *filter, struct load *const *load)
 {
-    *waits = (struct waits){.pairing = {info, machine, filter, load}};
+    *waits = (struct waits){.pairing = {info, machine, filter, .load = load}};
 }
 
 static void know_events(struct waits *waits)

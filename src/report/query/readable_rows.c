@@ -40,7 +40,7 @@ static void add_column(struct readable_rows *rows, const struct query *query, si
     if (text_ends_with(name, "period")) {
         column.ns_per_count = text_equal(unit, "nanoseconds");
         buffer_printf(&heading, "%.*s%s", (int)(length - strlen("period")), name,
-                      column.ns_per_count ? "time" : unit);
+                      column.ns_per_count > 0 ? "time" : unit);
     } else if (text_ends_with(name, "_ns") || text_ends_with(name, "_ms")) {
         column.ns_per_count = text_ends_with(name, "_ns") ? 1 : 1e6;
         buffer_append(&heading, name, length - strlen("_ns"));
@@ -122,7 +122,7 @@ void readable_rows_add(struct readable_rows *rows, const struct value *row)
         struct value value = row[column->index];
         const struct value *dso = column->dso_index == SIZE_MAX ? NULL : &row[column->dso_index];
         text.size = 0;
-        if (column->ns_per_count && (value.type == VALUE_INTEGER || value.type == VALUE_REAL)) {
+        if (column->ns_per_count > 0 && (value.type == VALUE_INTEGER || value.type == VALUE_REAL)) {
             append_time(&text, column->ns_per_count *
                                    (value.type == VALUE_REAL ? value.real : (double)value.integer));
             value = text_value(arena_strdup(&texts, buffer_text(&text)));
