@@ -83,8 +83,16 @@ static void check(struct recording *recording, size_t sample_count, bool is_comp
     bool is_complete;
     REQUIRE(!recording_finish(recording, &diagnostics, &lineage, &is_complete) && is_complete);
     REQUIRE(count == sample_count && (is_compressed || !late_count));
-    REQUIRE(late_count <= diagnostics_count(&diagnostics, "late_records"));
-    REQUIRE(cut_count == diagnostics_count(&diagnostics, "unjoined_callchains"));
+    REQUIRE(late_count <= count_of(&diagnostics, "late_records"));
+    REQUIRE(cut_count == count_of(&diagnostics, "unjoined_callchains"));
+}
+
+static uint64_t count_of(const struct diagnostics *diagnostics, const char *kind)
+{
+    vector_each (diagnostic, &diagnostics->all)
+        if (strcmp(diagnostic->kind, kind) == 0)
+            return diagnostic->count;
+    return 0;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -174,7 +174,8 @@ size_t kallsyms_namesake_number(const struct kallsyms *table, struct text_range 
 {
     uint32_t hash = hash_of(take_line(&(struct text_range){name.next, table->text.end}));
     size_t length = text_range_length(name);
-    if (!has_bit(table->repeated_hashes, hash) || memchr(name.next, '.', length))
+    if (!table->repeated.count || !has_bit(table->repeated_hashes, hash) ||
+        memchr(name.next, '.', length))
         return 0;
     VECTOR(uint32_t) lines = {0};
     vector_each (other, &table->repeated)
