@@ -61,6 +61,14 @@ static void add_compressed(struct buffer *out, const struct buffer *records, siz
     free(compressed);
 }
 
+static uint64_t count_of(const struct diagnostics *diagnostics, const char *kind)
+{
+    vector_each (diagnostic, &diagnostics->all)
+        if (strcmp(diagnostic->kind, kind) == 0)
+            return diagnostic->count;
+    return 0;
+}
+
 static void check(struct recording *recording, size_t sample_count, bool is_compressed)
 {
     bool seen[MAX_STEPS] = {0};
@@ -85,14 +93,6 @@ static void check(struct recording *recording, size_t sample_count, bool is_comp
     REQUIRE(count == sample_count && (is_compressed || !late_count));
     REQUIRE(late_count <= count_of(&diagnostics, "late_records"));
     REQUIRE(cut_count == count_of(&diagnostics, "unjoined_callchains"));
-}
-
-static uint64_t count_of(const struct diagnostics *diagnostics, const char *kind)
-{
-    vector_each (diagnostic, &diagnostics->all)
-        if (strcmp(diagnostic->kind, kind) == 0)
-            return diagnostic->count;
-    return 0;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
