@@ -18,15 +18,18 @@
 static long milliseconds;
 void *signal_return_address;
 
-__attribute__((always_inline)) static inline void inlined(int value)
+// The multiplications wait for each other, so on any processor some samples land among them.
+__attribute__((always_inline)) static inline void inlined(unsigned value)
 {
-    for (int i = 0; i < 4; i++)
+    for (int i = 0; i < 4; i++) {
+        value *= value;
         KEEP(value);
+    }
 }
 
 SEPARATE void tiny(int value)
 {
-    inlined(value);
+    inlined((unsigned)value);
 }
 
 SEPARATE void saves_registers(int a, int b, int c)

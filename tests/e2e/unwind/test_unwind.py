@@ -182,7 +182,7 @@ def test_max_stack_keeps_the_innermost_frames(tmp_path):
 def test_no_inline_gives_one_frame_an_address(tmp_path):
     recording = recorded(compiled(tmp_path, "gcc -g"), "calls")
     inlined, plain = convert(recording), convert(recording, "--no-inline")
-    assert inlined.value("select count(*) from frames where is_inlined") > 0
+    assert ["inlined", "tiny"] in [stack[:2] for stack in inlined.stacks()]
     assert plain.stacks() == symbol_stacks(inlined)
 
 

@@ -34,9 +34,14 @@ def test_a_lock_and_who_releases_it(waiter, tmp_path):
 
 
 def test_the_whole_system_as_perf_sched_reports_it(waiter, tmp_path):
-    path = record_tracepoints(tmp_path / "data", f"-a -m 64M -e {SCHEDULER}", waiter)
+    # Other tests may be running the same program.
+    watched = waiter.rename(tmp_path / "watched")
+    path = record_tracepoints(tmp_path / "data", f"-a -m 64M -e {SCHEDULER}", watched)
     db = convert(path)
-    tid = db.value("select max(tid) from threads where comm = 'holder'")
+    tid = db.value(
+        "select tid from threads t join processes p on p.id = t.process_id"
+        " where t.comm = 'holder' and p.name = 'watched'"
+    )
     lines = [line.split() for line in perf_says("sched", "timehist", "-i", path).splitlines()]
     # A line tells of the wait before a run. perf leaves out the run in which a thread exits.
     theirs = [w[3:5] for w in lines if len(w) == 6 and re.search(rf"\[{tid}[]/]", w[2])][1:]
