@@ -166,26 +166,31 @@ def index_profiles_function() -> str:
     It waits only briefly for a lock, and leaves a busy table to the next command that writes.
     """
     indexes = ", ".join(
-        f"('{x.name}', '{x.table}')" for x in read_indexes("postgresql", by_profile=True)
+        f"('{x.name}', '{x.table}', {'(event_id)' in x.statement})"
+        for x in read_indexes("postgresql", by_profile=True)
     )
     return f"""CREATE OR REPLACE FUNCTION perf2db_index_profiles(schema name) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 100 AS $$
-DECLARE is_due boolean; index_name text; table_name text; index_id regclass;
+DECLARE profile_count integer; index_name text; table_name text; is_by_event boolean; index_id regclass;
 BEGIN
   -- The caller names the schema, so it must prove to be one of this owner's perf2db schemas.
   IF NOT EXISTS (SELECT FROM pg_proc p, pg_class c
     WHERE p.oid = to_regprocedure(format('%I.perf2db_index_profiles(name)', schema))
     AND c.oid = to_regclass(format('%I.profiles', schema))
     AND c.relowner = p.proowner AND pg_get_userbyid(p.proowner) = current_user) THEN RETURN; END IF;
-  EXECUTE format('SELECT EXISTS (SELECT FROM %I.profiles OFFSET 1)', schema) INTO is_due;
-  FOR index_name, table_name IN VALUES {indexes} LOOP BEGIN
+  EXECUTE format('SELECT count(*) FROM (SELECT FROM %I.profiles LIMIT 100) p', schema) INTO profile_count;
+  FOR index_name, table_name, is_by_event IN VALUES {indexes} LOOP BEGIN
     index_id := to_regclass(format('%I.%I', schema, index_name));
-    IF index_id IS NOT NULL THEN
+    IF is_by_event THEN
+      IF index_id IS NULL AND profile_count = 100 THEN
+        EXECUTE format('CREATE INDEX %I ON %I.%I (event_id)', index_name, schema, table_name);
+      END IF;
+    ELSIF index_id IS NOT NULL THEN
       IF (SELECT 'autosummarize=on' = ANY (reloptions) FROM pg_class WHERE oid = index_id) THEN
         EXECUTE format('ALTER INDEX %s RESET (autosummarize)', index_id);
       END IF;
       PERFORM brin_summarize_new_values(index_id);
-    ELSIF is_due THEN
+    ELSIF profile_count > 1 THEN
       EXECUTE format('CREATE INDEX %I ON %I.%I USING brin (profile_id) WITH (pages_per_range = 16)',
         index_name, schema, table_name);
     END IF;

@@ -654,3 +654,14 @@ CREATE INDEX IF NOT EXISTS stack_paths_by_profile ON stack_paths (profile_id) ON
 CREATE INDEX IF NOT EXISTS wait_stacks_by_profile ON wait_stacks (profile_id) ONLY POSTGRESQL;
 CREATE INDEX IF NOT EXISTS samples_by_profile ON samples (profile_id);
 CREATE INDEX IF NOT EXISTS diagnostics_by_profile ON diagnostics (profile_id);
+
+-- PostgreSQL takes any range of ids for a ninth of the table, so it would read all rows to find the
+-- costs of a few profiles. It gets these B-trees with its hundredth profile.
+CREATE INDEX IF NOT EXISTS stack_rollups_by_event ON stack_rollups (event_id) SINCE 2 ONLY POSTGRESQL;
+CREATE INDEX IF NOT EXISTS thread_rollups_by_event ON thread_rollups (event_id) SINCE 2 ONLY POSTGRESQL;
+CREATE INDEX IF NOT EXISTS branch_rollups_by_event ON branch_rollups (event_id) SINCE 2 ONLY POSTGRESQL;
+CREATE INDEX IF NOT EXISTS dso_rollups_by_event ON dso_rollups (event_id) SINCE 2 ONLY POSTGRESQL;
+CREATE INDEX IF NOT EXISTS function_rollups_by_event ON function_rollups (event_id) SINCE 2 ONLY POSTGRESQL;
+CREATE INDEX IF NOT EXISTS line_rollups_by_event ON line_rollups (event_id) SINCE 2 ONLY POSTGRESQL;
+CREATE INDEX IF NOT EXISTS call_rollups_by_event ON call_rollups (event_id) SINCE 2 ONLY POSTGRESQL;
+CREATE INDEX IF NOT EXISTS inline_rollups_by_event ON inline_rollups (event_id) SINCE 2 ONLY POSTGRESQL;

@@ -12,7 +12,7 @@ params AS (SELECT
 -- The events to add up.
 chosen AS (SELECT * FROM default_events),
 subjects AS (SELECT function_name AS name FROM params),
-whole AS (
+whole AS MATERIALIZED (
     SELECT nullif(sum(total_period), 0) AS period, min(unit) AS unit FROM chosen
 ),
 subject AS MATERIALIZED (

@@ -8,21 +8,38 @@ params AS (SELECT
 -- The events to add up.
 chosen AS (SELECT * FROM default_events),
 subjects AS (SELECT function_name AS name FROM params),
-whole AS (
+whole AS MATERIALIZED (
     SELECT nullif(sum(total_period), 0) AS period FROM chosen
 ),
--- The + keeps both databases to the range of ids, away from the rows of other profiles.
-costs AS NOT MATERIALIZED (
-    SELECT stack_id, samples, period FROM chosen CROSS JOIN id_ranges r CROSS JOIN stack_rollups c
-    WHERE r.profile_id = chosen.profile_id AND r.table_name = 'stack_rollups'
-        AND c.id BETWEEN r.first_id AND r.last_id AND +c.event_id = chosen.id
-),
-wanted AS (
-    SELECT * FROM costs WHERE (SELECT function_name FROM params) IS NULL
+-- The wanted functions have ids between these. Through stack_functions, PostgreSQL would look at
+-- every function of every stack.
+bounds AS MATERIALIZED (
+    SELECT id, profile_id, NULL AS first_function, NULL AS last_function
+    FROM chosen WHERE (SELECT function_name FROM params) IS NULL
     UNION ALL
-    SELECT * FROM costs c WHERE (SELECT function_name FROM params) IS NOT NULL AND EXISTS (
-        SELECT 1 FROM stack_functions f
-        WHERE f.stack_id = c.stack_id AND f.function IN (SELECT name FROM subjects))
+    SELECT e.id, e.profile_id, min(f.id), max(f.id)
+    FROM chosen e CROSS JOIN id_ranges r CROSS JOIN path_functions f
+    WHERE (SELECT function_name FROM params) IS NOT NULL
+        AND r.profile_id = e.profile_id AND r.table_name = 'path_functions'
+        AND f.id BETWEEN r.first_id AND r.last_id AND (f.name IN (SELECT name FROM subjects)) IS TRUE
+    GROUP BY e.id, e.profile_id
+),
+ranges AS MATERIALIZED (
+    SELECT e.*, first_id, last_id FROM bounds e CROSS JOIN id_ranges r
+    WHERE r.profile_id = e.profile_id AND r.table_name = 'stack_rollups'
+),
+-- The subtraction keeps both databases to the range of ids, away from the rows of other profiles.
+wanted AS (
+    SELECT stack_id, samples, period FROM ranges e CROSS JOIN stack_rollups c
+    WHERE c.id BETWEEN first_id AND last_id AND c.event_id - e.id = 0
+        AND (first_function IS NULL OR EXISTS (
+            SELECT 1 FROM stack_paths s CROSS JOIN function_bitmaps b
+            WHERE s.stack_id = c.stack_id AND b.block_id = s.block_id
+                AND b.path_function_id BETWEEN first_function AND last_function
+                AND (b.bits >> s.bit_number) & 1 = 1
+                AND (b.path_function_id IN (first_function, last_function) OR (
+                    SELECT name IN (SELECT name FROM subjects) FROM path_functions
+                    WHERE id = b.path_function_id))))
 ),
 -- Paths are compared by their hashes, and only those that are shown get their text.
 hottest AS MATERIALIZED (

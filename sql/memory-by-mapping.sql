@@ -11,7 +11,7 @@ params AS (SELECT
 -- The events to add up.
 chosen AS (SELECT * FROM default_events),
 subjects AS (SELECT function_name AS name FROM params),
-whole AS (
+whole AS MATERIALIZED (
     SELECT nullif(sum(total_period), 0) AS period FROM chosen
 ),
 -- Added up first, so that names are looked up once a stack and mapping.

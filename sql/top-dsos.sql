@@ -7,7 +7,7 @@ params AS (SELECT
 ),
 -- The events to add up.
 chosen AS (SELECT * FROM default_events),
-whole AS (
+whole AS MATERIALIZED (
     SELECT nullif(sum(total_period), 0) AS period, min(unit) AS unit FROM chosen
 ),
 costs AS (

@@ -94,7 +94,7 @@ void report_run_announce(const struct report_run *run)
 {
     const struct scope *scope = &run->scope;
     SCOPED(buffer_deinit) struct buffer text = {0};
-    if (scope->selection.candidates.count > 1 || scope->selection.events.count > 1) {
+    if (scope->selection.stored_count > 1 || scope->selection.events.count > 1) {
         selection_describe(&scope->selection, &text);
         selection_append_alternatives(&scope->selection, &text);
         message_note("Using %s.", buffer_text(&text));

@@ -91,9 +91,9 @@ void selection_append_alternatives(const struct selection *selection, struct buf
         buffer_printf(out, "; it %s %s", selection->is_wall_time ? "adds up" : "was recorded as",
                       buffer_text(&names));
     if (profile_filter_is_open(&request->filters[SIDE_CHOSEN]) && !request->compares &&
-        selection->candidates.count > 1)
+        selection->stored_count > 1)
         buffer_printf(out, "; --profile or --label chooses among %zu profiles",
-                      selection->candidates.count);
+                      selection->stored_count);
     names.size = 0;
     selection_list_events(selection, true, &names);
     if (names.size)

@@ -100,26 +100,33 @@ static struct error *refuse_event(const struct selection *selection)
                      buffer_text(&known));
 }
 
-struct error *event_choice_keep_newest(struct selection *selection)
+const struct candidate *event_choice_find_newest(struct selection *selection, bool *is_sampled)
 {
     const struct selection_request *request = selection->request;
     const struct candidate *newest = NULL;
-    bool is_sampled = false;
+    *is_sampled = false;
     for (size_t i = selection->candidates.count; i-- > 0;) {
         const struct candidate *candidate = &selection->candidates.items[i];
         if (!candidate->is_on[SIDE_CHOSEN] ||
-            (is_sampled && candidate->position < newest->position))
+            (*is_sampled && candidate->position < newest->position))
             continue;
         const struct events_row *event = take_own(selection, candidate, NULL);
         if (request->event && !event)
             continue;
         bool has_samples = request->ignores_events || (event && event->sample_count);
         newest = has_samples || !newest ? candidate : newest;
-        is_sampled |= has_samples;
+        *is_sampled |= has_samples;
     }
+    return newest;
+}
+
+struct error *event_choice_keep_newest(struct selection *selection)
+{
+    bool is_sampled;
+    const struct candidate *newest = event_choice_find_newest(selection, &is_sampled);
     if (!newest)
-        return request->event ? refuse_event(selection)
-                              : error_new("no profile is left to compare with the base");
+        return selection->request->event ? refuse_event(selection)
+                                         : error_new("no profile is left to compare with the base");
     vector_each (candidate, &selection->candidates)
         candidate->is_on[SIDE_CHOSEN] = candidate == newest;
     return NULL;

@@ -3,5 +3,8 @@
 
 #include "report/selection/selection.h"
 
-// Leaves on the chosen side only the newest profile with samples, of the event if one was named.
+// The chosen side's newest profile with samples, of the event if one was named. Failing that it is
+// one without samples, or NULL.
+const struct candidate *event_choice_find_newest(struct selection *selection, bool *is_sampled);
+// Leaves only that one on the chosen side.
 MUST_CHECK struct error *event_choice_keep_newest(struct selection *selection);

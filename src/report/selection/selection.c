@@ -2,10 +2,9 @@
 #include "report/selection/selection.h"
 
 #include "profile/repeats.h"
+#include "report/selection/candidates.h"
 #include "report/selection/event_choice.h"
 #include "store/labels.h"
-#include "store/query.h"
-#include "store/timestamp.h"
 
 #include <inttypes.h>
 
@@ -20,79 +19,6 @@ struct candidate *selection_candidate(const struct selection *selection, int64_t
     struct candidate *candidates = selection->candidates.items;
     size_t count = vector_count_up_to(&selection->candidates, id, id);
     return count && candidates[count - 1].id == id ? &candidates[count - 1] : NULL;
-}
-
-static const char *keep_text(struct selection *selection, const struct value *value)
-{
-    return value->type == VALUE_TEXT ? arena_strdup(&selection->text, value->text) : NULL;
-}
-
-// If the user gave ids, only those profiles are read, so that a large database is no slower.
-static void append_id_condition(const struct selection_request *request, struct buffer *sql)
-{
-    if (!request->filters[SIDE_CHOSEN].ids.count ||
-        (request->compares && !request->filters[SIDE_BASE].ids.count))
-        return;
-    // One more profile is read, so that a wrong id is not reported as an empty database.
-    buffer_append_text(sql, " WHERE p.id IN ((SELECT min(id) FROM profiles)");
-    for (enum side side = 0; side < SIDE_COUNT; side++)
-        vector_each (id, &request->filters[side].ids)
-            buffer_printf(sql, ", %" PRId64, *id);
-    buffer_append_char(sql, ')');
-}
-
-static void add_candidate(struct selection *selection, const struct value *row)
-{
-    struct candidate candidate = {
-        .id = row[0].integer,
-        .sample_count = row[1].integer,
-        .name = keep_text(selection, &row[2]),
-        .recording = keep_text(selection, &row[3]),
-        .is_time_guessed = !row[5].integer,
-        .is_filtered = row[6].integer,
-        .is_merged = row[13].type != VALUE_NULL,
-        .is_from_release_1 = row[15].integer,
-        .position = row[14].type == VALUE_INTEGER ? row[14].integer : row[0].integer,
-        .first_event = selection->events.count,
-        .is_on = {true, selection->request->compares},
-    };
-    if (row[4].type == VALUE_TEXT)
-        timestamp_parse(row[4].text, &candidate.started_at);
-    vector_push(&selection->candidates, candidate);
-}
-
-static struct error *read_candidates(struct selection *selection, struct store *store)
-{
-    SCOPED(buffer_deinit) struct buffer sql = {0};
-    buffer_append_text(&sql, "SELECT p.id, p.sample_count, p.name, " RECORDING_KEY_SQL ","
-                             " p.started_at, p.started_at_is_exact, p.filters IS NOT NULL,"
-                             " e.id, e.name, e.unit, e.pmu, e.sample_count, e.total_period");
-    buffer_printf(&sql,
-                  ", %s, substr(p.perf2db_version, 1, 2) = '1.'"
-                  " FROM profiles p LEFT JOIN events e ON e.profile_id = p.id",
-                  store_format_version(store) < 2 ? "NULL, NULL"
-                                                  : "p.recording_count, p.last_replaced_id");
-    append_id_condition(selection->request, &sql);
-    buffer_append_text(&sql, " ORDER BY p.id, e.id");
-    struct query *query;
-    TRY(query_start(store, buffer_text(&sql), NULL, 0, &query));
-    int64_t last_id = 0;
-    for (const struct value *row; (row = query_next(query)); last_id = row[0].integer) {
-        if (row[0].integer != last_id)
-            add_candidate(selection, row);
-        if (row[7].type == VALUE_NULL)
-            continue;
-        selection->candidates.items[selection->candidates.count - 1].event_count++;
-        vector_push(&selection->events, (struct events_row){.id = row[7].integer,
-                                                            .name = keep_text(selection, &row[8]),
-                                                            .unit = keep_text(selection, &row[9]),
-                                                            .pmu = keep_text(selection, &row[10]),
-                                                            .sample_count = row[11].integer,
-                                                            .total_period = row[12].integer});
-    }
-    vector_reserve(&selection->events, 1);
-    selection->is_taken = xcalloc(selection->events.count, sizeof *selection->is_taken);
-    return query_finish(query);
 }
 
 // Takes the profiles that are not among `ids` off the side, and tells whether any is left.
@@ -176,8 +102,8 @@ struct error *selection_find(struct selection *selection, struct store *store,
                              const struct selection_request *request)
 {
     *selection = (struct selection){.request = request};
-    TRY(read_candidates(selection, store));
-    if (!selection->candidates.count)
+    TRY(candidates_read(selection, store));
+    if (!selection->stored_count)
         return error_new("the database holds no profile");
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         TRY(keep_ids(selection, side));

@@ -1,7 +1,7 @@
 // Decides which profiles and events a report is about. All its events count the same quantity (see
 // event_match.h), so that units are never mixed, and each recording counts once.
 //
-// A selection starts with every stored profile as a candidate, and takes those off that the request
+// A selection starts with the stored profiles as candidates, and takes those off that the request
 // rules out. A filter without any condition is called open: perf2db then makes the choice.
 #pragma once
 
@@ -63,6 +63,7 @@ enum omission {
 
 struct selection {
     const struct selection_request *request;
+    size_t stored_count;                 // of the database's profiles
     VECTOR(struct candidate) candidates; // oldest first
     VECTOR(struct events_row) events;    // of all candidates, with the database's ids
     bool *is_taken;                      // for each of those: whether the report adds it up

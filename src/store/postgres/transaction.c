@@ -34,11 +34,13 @@ static const char begin_writing[] =
     " THEN set_config('transaction_timeout', '0', true) END;";
 
 // A transaction is idle while symbols are resolved. Results must read as SQLite's do, and unlike
-// 'UTC', 'UTC0' needs no zone file. Compiling a query costs more than it saves here.
+// 'UTC', 'UTC0' needs no zone file. Compiling a query costs more than it saves here. In a query of
+// more tables than the collapse limits, a choice of events is joined last, after all rows are read.
 static const char common_settings[] =
     "SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL role TO DEFAULT;"
     "SET LOCAL timezone = 'UTC0'; SET LOCAL datestyle = 'ISO'; SET LOCAL extra_float_digits = 3;"
-    "SET LOCAL standard_conforming_strings = on; SET LOCAL jit = off;";
+    "SET LOCAL standard_conforming_strings = on; SET LOCAL jit = off;"
+    "SET LOCAL from_collapse_limit = 11; SET LOCAL join_collapse_limit = 11;";
 
 // Another client's temporary tables would hide ours, unless they are named last on the path.
 static const char last_statement[] =

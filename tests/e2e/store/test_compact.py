@@ -84,6 +84,14 @@ def test_young_profiles_stay_and_stay_the_newest(store, target):
     assert "against profile 3" in perf2db("query", target, "diff").stderr
 
 
+def test_a_young_profile_stays_the_newest_behind_many_merged_ones(library, store, target):
+    old = [short_recording(library, [Sample(["a"], 1)], minute=30 * n) for n in range(40)]
+    perf2db(*old, "-o", target)
+    store(target, 8, minute=int(time.time() - MIDNIGHT_S) // 60)
+    assert len(compact(target, "1h")) == 20
+    assert folded(target) == {("a",): 8}
+
+
 def test_a_copy_keeps_the_young_profile_the_newest(store, target, tmp_path):
     local = Database(tmp_path / "local.db")
     store(local, 1), store(local, 2), store(local, 4, minute=int(time.time() - MIDNIGHT_S) // 60)
