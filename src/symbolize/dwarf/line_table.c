@@ -20,7 +20,8 @@ struct line_machine {
 
 static const struct line_row initial_row = {.file = 1, .line = 1};
 
-static inline enum line_event run_extended(struct line_machine *machine)
+__attribute__((always_inline)) static inline enum line_event
+run_extended(struct line_machine *machine)
 {
     uint64_t size = cursor_leb128(&machine->cursor, false);
     const uint8_t *bytes = cursor_take(&machine->cursor, size);
@@ -33,7 +34,8 @@ static inline enum line_event run_extended(struct line_machine *machine)
     return opcode == DW_LNE_end_sequence ? END_OF_SEQUENCE : NO_EVENT;
 }
 
-static inline enum line_event run_standard(struct line_machine *machine, uint8_t opcode)
+__attribute__((always_inline)) static inline enum line_event
+run_standard(struct line_machine *machine, uint8_t opcode)
 {
     const struct line_header *header = machine->header;
     struct cursor *cursor = &machine->cursor;
@@ -70,7 +72,7 @@ static inline enum line_event run_standard(struct line_machine *machine, uint8_t
 }
 
 // Runs one opcode.
-static inline enum line_event run_next(struct line_machine *machine)
+__attribute__((always_inline)) static inline enum line_event run_next(struct line_machine *machine)
 {
     const struct line_header *header = machine->header;
     uint8_t opcode = cursor_u8(&machine->cursor);
