@@ -14,6 +14,7 @@ struct binary {
     struct elf_segment placed; // the code, if the files at hand do not have the recorded offsets
     char *problem;
     const char *remedy;
+    atomic_bool has_sound_eh_frame;
 
     pthread_mutex_t lock; // for the rest, which is made on first use
     bool has_sought_debug_file, has_sought_frames;
@@ -104,6 +105,11 @@ struct binary *binary_open_named(const struct dso_query *query)
     binary->has_sought_debug_file = error || !elf_file_has_code(named.file);
     *(binary->has_sought_debug_file ? &binary->debug : &binary->runtime) = named;
     return binary;
+}
+
+atomic_bool *binary_has_sound_eh_frame(struct binary *binary)
+{
+    return &binary->has_sound_eh_frame;
 }
 
 void binary_close(struct binary *binary)

@@ -53,10 +53,15 @@ static Elf *open_elf(struct code_image *image, struct span file, enum cfi_sectio
     Elf *elf = file.size ? elf_memory((char *)file.bytes, file.size) : NULL;
     bool is_usable =
         elf && gelf_getehdr(elf, header) && header->e_machine == image->arch->elf_machine;
+    atomic_bool unshared = false;
+    atomic_bool *is_sound =
+        image->binary && section == EH_FRAME ? binary_has_sound_eh_frame(image->binary) : &unshared;
     uint8_t *repaired = image->repaired[section] =
-        is_usable ? cfi_without_damage(elf, file, section) : NULL;
-    if (is_usable && !repaired)
+        is_usable && !*is_sound ? cfi_without_damage(elf, file, section) : NULL;
+    if (is_usable && !repaired) {
+        *is_sound = true;
         return elf;
+    }
     elf_end(elf);
     return repaired ? elf_memory((char *)repaired, file.size) : NULL;
 }

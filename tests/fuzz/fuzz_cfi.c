@@ -13,6 +13,7 @@ enum {
 // Stands in for the search for files, which has its own fuzzer.
 struct binary {
     struct span file;
+    atomic_bool has_sound_eh_frame;
 };
 
 bool binary_address(const struct binary *binary, uint64_t file_offset, uint64_t *address)
@@ -37,6 +38,11 @@ struct span binary_debug_frame_image(struct binary *binary)
     return binary->file;
 }
 
+atomic_bool *binary_has_sound_eh_frame(struct binary *binary)
+{
+    return &binary->has_sound_eh_frame;
+}
+
 static uint32_t locate(void *context, uint64_t address)
 {
     const struct binary *binary = context;
@@ -45,7 +51,7 @@ static uint32_t locate(void *context, uint64_t address)
 
 static bool inspect(void *context, uint64_t address, struct mapped_code *found)
 {
-    *found = (struct mapped_code){DSO_FILE, context, address};
+    *found = (struct mapped_code){.kind = DSO_FILE, .binary = context, .file_offset = address};
     return locate(context, address);
 }
 
@@ -70,7 +76,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t file_size = input.left;
     uint8_t *file = take_copy(&input, file_size);
 
-    struct binary binary = {{file, file_size}};
+    struct binary binary = {.file = {file, file_size}};
     struct code_finder finder = {&binary, 1, locate, inspect};
     struct recorded_event event = {.attr.sample_regs_user = (1ULL << REGISTER_COUNT) - 1};
     struct record record = {
