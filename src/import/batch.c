@@ -9,7 +9,15 @@
 
 enum {
     NS_BETWEEN_PROGRESS = 100 * 1000 * 1000,
-    MOST_WRITERS = 8, // each holds one of the server's connections
+    MOST_WRITERS = 8,                     // each holds one of the server's connections
+    LONGEST_GROUP_NS = 100 * 1000 * 1000, // other programs wait for its lock
+};
+
+// What became of an input, until the commit lets it be told.
+struct outcome {
+    char *name;
+    struct import_result result;
+    struct error *error;
 };
 
 struct batch {
@@ -17,13 +25,17 @@ struct batch {
     const struct inputs *inputs;
     const struct batch_observer *observer;
     atomic_size_t next_input;
-    atomic_size_t turn; // the first input that has not ended
-    size_t id_turn;     // the first input that may still take a profile's id
+    atomic_size_t turn;        // the first input that has not ended
+    size_t id_turn;            // the first input that may still take a profile's id
+    atomic_bool *is_converted; // by input, and false for one after the last
+    bool groups_commits;
     pthread_mutex_t lock;
     pthread_cond_t turn_changed;
 
     // Only the job that has the turn touches these.
     int64_t progress_due_ns;
+    VECTOR(struct outcome) untold;
+    int64_t commit_due_ns;
     struct batch_totals totals;
 };
 
@@ -47,6 +59,15 @@ static void await_turn(void *context)
     while (!has_turn(job))
         pthread_cond_wait(&job->batch->turn_changed, &job->batch->lock);
     pthread_mutex_unlock(&job->batch->lock);
+}
+
+static void await_commit_turn(void *context)
+{
+    struct job *job = context;
+    job->batch->is_converted[job->index] = true;
+    await_turn(job);
+    if (job->batch->groups_commits)
+        store_enter_group(job->batch->options->stores[0]);
 }
 
 static void pass_turn(struct batch *batch)
@@ -91,17 +112,46 @@ static void show_progress(void *context, double fraction, uint64_t sample_count)
     batch->observer->progress(batch->observer->context, job->index, fraction, sample_count);
 }
 
-static void report(struct job *job, const struct import_result *result, struct error *error)
+static void tell(struct batch *batch, const struct outcome *outcome)
+{
+    const struct batch_observer *observer = batch->observer;
+    batch->totals.count++;
+    batch->totals.failed_count += !!outcome->error;
+    batch->totals.rescued_count += !outcome->error && !outcome->result.is_complete;
+    if (outcome->error)
+        observer->failed(observer->context, outcome->name, &outcome->result, outcome->error);
+    else
+        observer->stored(observer->context, outcome->name, &outcome->result);
+}
+
+static void commit_and_tell(struct batch *batch)
+{
+    struct error *error = store_commit_group(batch->options->stores[0]);
+    vector_each (outcome, &batch->untold) {
+        if (error && !outcome->error)
+            outcome->error = error_new("%s: %s", outcome->name, error->message);
+        tell(batch, outcome);
+        free(outcome->name);
+        import_result_deinit(&outcome->result);
+    }
+    batch->untold.count = 0;
+    error_free(error);
+}
+
+// Takes the result. If the next input only waits to be stored, the two share a commit.
+static void report(struct job *job, struct import_result *result, struct error *error)
 {
     struct batch *batch = job->batch;
     await_turn(job);
-    batch->totals.count++;
-    batch->totals.failed_count += !!error;
-    batch->totals.rescued_count += !error && !result->is_complete;
-    if (error)
-        batch->observer->failed(batch->observer->context, job->name, result, error);
-    else
-        batch->observer->stored(batch->observer->context, job->name, result);
+    store_leave_group();
+    if (!batch->untold.count)
+        batch->commit_due_ns = clock_ns(CLOCK_MONOTONIC) + LONGEST_GROUP_NS;
+    vector_push(&batch->untold, (struct outcome){xstrdup(job->name), *result, error});
+    bool has_more = job->is_archive || result->is_copy;
+    if (!batch->groups_commits || error || has_more || !batch->is_converted[job->index + 1] ||
+        clock_ns(CLOCK_MONOTONIC) >= batch->commit_due_ns)
+        commit_and_tell(batch);
+    *result = (struct import_result){0};
 }
 
 // A profile that fails is reported like a recording that does, and the later ones are still copied.
@@ -156,7 +206,13 @@ static void import_archive(struct job *job, const struct input *input, struct in
 static void run_job(struct job *job, const struct input *input)
 {
     struct import_observer observer = {
-        job, show_progress, has_turn, await_turn, {job, await_id_turn, pass_id_turn}};
+        .context = job,
+        .progress = show_progress,
+        .has_turn = has_turn,
+        .await_turn = await_turn,
+        .await_commit_turn = await_commit_turn,
+        .id_order = {job, await_id_turn, pass_id_turn},
+    };
     SCOPED(import_result_deinit) struct import_result result = {0};
     SCOPED(input_close) struct input_file file = {0};
     struct error *error = NULL;
@@ -196,9 +252,13 @@ struct batch_totals batch_run(const struct import_options *options, const struct
     struct batch batch = {.options = options,
                           .inputs = inputs,
                           .observer = observer,
+                          .is_converted = xcalloc(inputs->all.count + 1, sizeof(atomic_bool)),
                           .lock = PTHREAD_MUTEX_INITIALIZER,
                           .turn_changed = PTHREAD_COND_INITIALIZER,
                           .progress_due_ns = clock_ns(CLOCK_MONOTONIC) + NS_BETWEEN_PROGRESS};
+    // With the lock of one shard held, waiting for that of another could be a deadlock.
+    batch.groups_commits =
+        options->store_count == 1 && !options->merge && store_can_group_commits(options->stores[0]);
     VECTOR(pthread_t) helpers = {0};
     pthread_t thread;
     while (helpers.count + 1 < MIN_OF(options->job_count, inputs->all.count) &&
@@ -208,5 +268,7 @@ struct batch_totals batch_run(const struct import_options *options, const struct
     vector_each (helper, &helpers)
         pthread_join(*helper, NULL);
     vector_deinit(&helpers);
+    vector_deinit(&batch.untold);
+    free(batch.is_converted);
     return batch.totals;
 }

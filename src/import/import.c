@@ -28,7 +28,8 @@ struct import {
     char *real_path;
     struct buffer filters;
     char fingerprint[FINGERPRINT_LENGTH + 1];
-    bool has_only_head; // it ends before its first sample
+    bool has_only_head;                  // it ends before its first sample
+    bool is_second_try, must_start_over; // see recording_try_single_pass
 };
 
 // What one pass over a recording tells, without converting it.
@@ -128,6 +129,8 @@ static struct error *begin_load(struct import *import)
 static struct error *convert_records(struct import *import)
 {
     struct conversion *conversion = import->conversion;
+    if (import->real_path && !import->is_second_try)
+        recording_try_single_pass(import->recording);
     const struct record *record;
     while ((record = recording_next(import->recording)) && !conversion_writes_for(record))
         conversion_add(conversion, record);
@@ -139,11 +142,12 @@ static struct error *convert_records(struct import *import)
         conversion_add(conversion, record);
         if (count % RECORDS_BETWEEN_CHECKS)
             continue;
-        if (load_has_failed(conversion->load))
+        if (load_has_failed(conversion->load) || recording_needs_two_passes(import->recording))
             break;
         import->observer->progress(import->observer->context, recording_progress(import->recording),
                                    conversion->samples_read);
     }
+    import->must_start_over = recording_needs_two_passes(import->recording);
     return NULL;
 }
 
@@ -240,7 +244,7 @@ static struct error *commit(struct import *import, const struct lineage *lineage
         row.command_line = recording_info(import->recording)->unmasked_command_line;
     if (!import->observer->has_turn(import->observer->context))
         load_end_rows(import->conversion->load);
-    import->observer->await_turn(import->observer->context);
+    import->observer->await_commit_turn(import->observer->context);
     struct error *error;
     if (import->options->merge) {
         error = add_to_merge(import, &row);
@@ -278,7 +282,7 @@ static struct error *run(struct import *import)
     }
 
     TRY(import->trace ? convert_with_trace(import) : convert_records(import));
-    if (!conversion->load)
+    if (!conversion->load || import->must_start_over)
         return NULL;
     struct lineage lineage = {0};
     if (!load_has_failed(conversion->load)) {
@@ -309,10 +313,18 @@ struct error *import_recording(const struct import_options *options, const struc
                                struct input_file *file, const struct import_observer *observer,
                                struct import_result *result)
 {
-    SCOPED(import_deinit)
-    struct import import = {
-        .options = options, .observer = observer, .input = input, .file = file, .result = result};
-    return run(&import);
+    for (bool is_second_try = false;; is_second_try = true) {
+        SCOPED(import_deinit)
+        struct import import = {.options = options,
+                                .observer = observer,
+                                .input = input,
+                                .file = is_second_try ? NULL : file,
+                                .result = result,
+                                .is_second_try = is_second_try};
+        TRY(run(&import));
+        if (!import.must_start_over)
+            return NULL;
+    }
 }
 
 void import_result_deinit(struct import_result *result)

@@ -30,7 +30,8 @@ struct import_observer {
     // committed in turn, so that the earlier of two inputs with one recording is stored.
     bool (*has_turn)(void *context);
     void (*await_turn)(void *context);
-    struct id_order id_order; // makes the ids follow the order of the inputs
+    void (*await_commit_turn)(void *context); // the same, when only the commit is left
+    struct id_order id_order;                 // makes the ids follow the order of the inputs
 };
 
 // Zero-initialised is empty.

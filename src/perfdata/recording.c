@@ -133,6 +133,18 @@ const struct record *recording_next(struct recording *recording)
     return NULL;
 }
 
+void recording_try_single_pass(struct recording *recording)
+{
+    merger_try_single_pass(&recording->merger);
+}
+
+bool recording_needs_two_passes(const struct recording *recording)
+{
+    const struct scan *scan = &recording->merger.scan;
+    return recording->merger.is_single_pass &&
+           (scan->queue.late_count || scan->metadata.build_ids.has_given_too_soon);
+}
+
 struct error *recording_take_trace(struct recording *recording, const struct aux_data **data)
 {
     struct scan *scan = &recording->merger.scan;

@@ -66,6 +66,12 @@ const struct recording_info *recording_info(const struct recording *recording);
 // once every intact record before it has been given, unless it stays within one record.
 const struct record *recording_next(struct recording *recording);
 
+// Lets a file of stack dumps be read in one pass instead of two, by trusting its round markers.
+// Call it before the first record. The rest of the file may then show that a record was given too
+// soon, or with the wrong build id. In that case it must be opened and read again, without this.
+void recording_try_single_pass(struct recording *recording);
+bool recording_needs_two_passes(const struct recording *recording);
+
 // Takes over the Intel PT or ARM SPE trace, which then no longer counts as undecoded. Call it
 // before the first record; it reads a pipe to its end. `*data` is NULL if there is no such trace.
 MUST_CHECK struct error *recording_take_trace(struct recording *recording,

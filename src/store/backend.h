@@ -30,6 +30,7 @@ struct store {
     pthread_cond_t changed;
     VECTOR(struct connection *) idle;
     struct connection *shared; // see connection_share
+    struct connection *group;  // holds transactions that have ended and await their commit
     bool is_writing;           // a transaction is open, in a database that allows only one
 };
 

@@ -17,7 +17,9 @@ void connection_return(struct connection *connection)
 {
     struct store *store = connection->store;
     pthread_mutex_lock(&store->mutex);
-    bool is_in_use = store->access == STORE_READ ? store->idle.count : connection == store->shared;
+    bool is_in_use = store->access == STORE_READ
+                         ? store->idle.count
+                         : connection == store->shared || connection == store->group;
     bool is_dropped = !is_in_use && connection->is_spent && store->access != STORE_READ;
     if (!is_in_use && !is_dropped)
         vector_push(&store->idle, connection);
@@ -49,12 +51,20 @@ void store_disconnect_idle(struct store *store)
         store->backend->disconnect(store->idle.items[--store->idle.count]);
 }
 
+// The store whose commit group this thread has entered.
+static _Thread_local const struct store *grouping_store;
+
+static bool is_turn_free(const struct store *store)
+{
+    return !store->is_writing && (!store->group || store == grouping_store);
+}
+
 static bool take_turn(struct store *store, const atomic_bool *is_cancelled)
 {
     pthread_mutex_lock(&store->mutex);
-    while (store->is_writing && !*is_cancelled)
+    while (!is_turn_free(store) && !*is_cancelled)
         pthread_cond_wait(&store->changed, &store->mutex);
-    bool has_turn = !store->is_writing;
+    bool has_turn = is_turn_free(store);
     if (has_turn)
         store->is_writing = store->backend->has_one_writer;
     pthread_mutex_unlock(&store->mutex);
@@ -77,6 +87,28 @@ void transaction_cancel(struct store *store, atomic_bool *is_cancelled)
     pthread_mutex_unlock(&store->mutex);
 }
 
+// After a failed write, SQLite may have rolled back more than the last savepoint.
+static struct error *check_group(const struct connection *group)
+{
+    return group->is_spent ? error_new("undone by the failure of another input: import it again")
+                           : NULL;
+}
+
+static struct error *join_group(struct store *store, struct connection **connection)
+{
+    TRY(check_group(store->group));
+    TRY(statement_run(store->group, "SAVEPOINT member", NULL, 0, NULL));
+    *connection = store->group;
+    return NULL;
+}
+
+static void set_group(struct store *store, struct connection *connection)
+{
+    pthread_mutex_lock(&store->mutex);
+    store->group = connection;
+    pthread_mutex_unlock(&store->mutex);
+}
+
 struct error *transaction_begin(struct store *store, const atomic_bool *is_cancelled,
                                 struct connection **connection)
 {
@@ -85,7 +117,8 @@ struct error *transaction_begin(struct store *store, const atomic_bool *is_cance
     *connection = NULL;
     if (!take_turn(store, is_cancelled))
         return error_new("cancelled");
-    struct error *error = store->backend->begin(store, is_cancelled, connection);
+    struct error *error = store->group ? join_group(store, connection)
+                                       : store->backend->begin(store, is_cancelled, connection);
     if (error) {
         if (*connection)
             store->backend->disconnect(*connection);
@@ -100,16 +133,29 @@ static void roll_back(struct connection *connection)
     if (connection->is_spent) // closing it will do
         return;
     const struct backend *backend = connection->store->backend;
+    const char *sql = connection == connection->store->group ? "ROLLBACK TO member" : "ROLLBACK";
     struct error *error = backend->roll_back ? backend->roll_back(connection)
-                                             : statement_run(connection, "ROLLBACK", NULL, 0, NULL);
+                                             : statement_run(connection, sql, NULL, 0, NULL);
     connection->is_spent = error != NULL;
     error_free(error);
+}
+
+// The transaction that creates the database is committed at once, so that readers find the tables.
+static struct error *commit_or_group(struct connection *connection)
+{
+    struct store *store = connection->store;
+    if (connection == store->group)
+        return statement_run(connection, "RELEASE member", NULL, 0, NULL);
+    if (store != grouping_store || !store->has_schema || connection->is_spent)
+        return store->backend->commit(connection);
+    set_group(store, connection);
+    return NULL;
 }
 
 struct error *transaction_settle(struct connection *connection, struct error *error)
 {
     if (!error)
-        error = connection->store->backend->commit(connection);
+        error = commit_or_group(connection);
     if (error)
         roll_back(connection);
     connection_unshare(connection);
@@ -130,4 +176,32 @@ void transaction_abandon(struct connection *connection)
     connection_unshare(connection);
     end_turn(connection->store);
     connection_return(connection);
+}
+
+bool store_can_group_commits(const struct store *store)
+{
+    return store->backend->has_one_writer;
+}
+
+void store_enter_group(struct store *store)
+{
+    grouping_store = store;
+}
+
+void store_leave_group(void)
+{
+    grouping_store = NULL;
+}
+
+struct error *store_commit_group(struct store *store)
+{
+    struct connection *group = store->group;
+    if (!group)
+        return NULL;
+    struct error *error = check_group(group);
+    if (error || (error = store->backend->commit(group)))
+        group->is_spent = true; // closing it rolls back
+    set_group(store, NULL);
+    connection_return(group);
+    return error_wrap(error, "%s", store->name);
 }

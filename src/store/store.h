@@ -67,6 +67,14 @@ MUST_CHECK struct error *store_open_scratch(const char *name, struct store **scr
 MUST_CHECK struct error *store_set_next_profile_id(struct store *scratch, int64_t id);
 // From now on the store is as if it was opened with STORE_READ.
 void store_end_writing(struct store *store);
+// A commit rewrites the last page of every table, which is most of a small load's time in SQLite.
+// So the transactions of a thread that has entered the group stay uncommitted, each all or nothing.
+// Threads enter one at a time. The others' transactions wait for store_commit_group.
+bool store_can_group_commits(const struct store *store);
+void store_enter_group(struct store *store);
+void store_leave_group(void);
+// A failure undoes all that was written since the last call.
+MUST_CHECK struct error *store_commit_group(struct store *store);
 // Once this succeeds, all that was committed is durable. Takes NULL too.
 MUST_CHECK struct error *store_close(struct store *store);
 

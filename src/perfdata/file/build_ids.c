@@ -13,7 +13,7 @@ struct listed_path {
     uint64_t inode, generation;
     // As the kernel reports it, and as /proc does: on overlayfs and btrfs the two differ.
     uint64_t device, synthesized_device;
-    bool is_ambiguous;
+    bool is_ambiguous, is_given;
 };
 
 // 0 for the host; a guest is known by the pid of its virtual machine. The pid -1 is the host's,
@@ -120,6 +120,7 @@ void build_id_table_note_mapping(struct build_id_table *table, const struct reco
     agree_on_number(entry, mmap->time ? &entry->device : &entry->synthesized_device, map->device);
     if (mmap->time)
         agree_on_number(entry, &entry->generation, map->inode_generation);
+    table->has_given_too_soon |= entry->is_given && is_doubtful(entry);
 }
 
 static struct listed_path *find(const struct build_id_table *table, const char *path,
@@ -158,6 +159,7 @@ void build_id_table_complete(struct build_id_table *table, struct record *mmap)
             table->first_withheld = interner_keep(&table->paths, name);
         return;
     }
+    entry->is_given = true;
     mmap->mmap.build_id = entry->listed;
 }
 

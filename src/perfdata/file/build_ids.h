@@ -13,6 +13,7 @@ struct build_id_table {
     VECTOR(struct listed_path) entries;
     uint64_t withheld_count; // mappings that did not get the id of their path
     const char *first_withheld;
+    bool has_given_too_soon; // an id was given out, and a mapping noted later puts it in doubt
 };
 
 // Adds one entry, of the feature section or of a pipe. False if it is malformed.

@@ -9,7 +9,8 @@
 
 enum {
     MAX_DIRECTORY_FILES = 8192,
-    MANY_RUNS = 1 << 19, // from here on, the round markers of a mapped file are used too
+    MAX_KEPT_SIZE = 48 << 20, // of the bytes that a single pass has scanned and not yet given
+    MANY_RUNS = 1 << 19,      // from here on, the round markers of a mapped file are used too
 };
 
 static struct scanner *add_scanner(struct merger *merger)
@@ -165,13 +166,24 @@ static uint64_t next_bound(const struct merger *merger)
     const struct scanner *scanner = hindmost(merger);
     if (!scanner)
         return UINT64_MAX;
-    if (!scan->pool.resident_count && scan->queue.heap.count < MANY_RUNS)
+    if (!merger->is_single_pass && !scan->pool.resident_count && scan->queue.heap.count < MANY_RUNS)
         return 0;
     if (scan->aux.kind) // a trace can come any number of rounds after the records of its time
         return 0;
     if (!scan->metadata.events.is_timed)
         return UINT64_MAX;
     return scanner->safe_time ? scanner->safe_time + 1 : 0;
+}
+
+// Without stack dumps the first pass is cheap. Waits are paired only where no loss comes later.
+void merger_try_single_pass(struct merger *merger)
+{
+    const struct scan *scan = &merger->scan;
+    bool has_dumps = false;
+    vector_each (event, &scan->metadata.events.all)
+        has_dumps |= !!((*event)->recorded.attr.sample_type & PERF_SAMPLE_STACK_USER);
+    merger->is_single_pass = has_dumps && !merger->is_pipe && merger->scanners.count == 1 &&
+                             !scan->metadata.events.has_paired_records;
 }
 
 bool merger_advance(struct merger *merger)
@@ -185,6 +197,9 @@ bool merger_advance(struct merger *merger)
     if (!scanner || merger->error)
         return false;
     size_t start = scanner->outer.parsed;
+    merger->is_single_pass &= !scan->pool.resident_count; // compressed records never get two
+    scanner->keeps_pages =
+        merger->is_single_pass && merger->scanned_size - merger->given_size < MAX_KEPT_SIZE;
     merger->error = scanner_step(scanner);
     if (!scanner->input.is_live)
         merger->scanned_size += scanner->outer.parsed - start;

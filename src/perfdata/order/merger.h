@@ -2,7 +2,8 @@
 //
 // Mapped files are scanned to their end first. That takes next to no memory, makes the order exact,
 // and reveals replaced binaries before their listed build ids are used. Records that must be
-// copied, from a pipe or out of zstd, are given as soon as the round markers allow.
+// copied, from a pipe or out of zstd, are given as soon as the round markers allow, and so are
+// those of a single pass.
 #pragma once
 
 #include "perfdata/order/scanner.h"
@@ -13,11 +14,14 @@ struct merger {
     uint64_t bound; // records with a lower key can be given
     uint64_t total_size, scanned_size, given_size;
     bool is_pipe;
+    bool is_single_pass; // see recording_try_single_pass
     struct error *error; // ends the records at once
 };
 
 // Reads as far as is needed to know the events. Deinit the merger even on failure.
 MUST_CHECK struct error *merger_open(struct merger *merger, const struct recording_source *source);
+
+void merger_try_single_pass(struct merger *merger);
 
 // Scans on. False if there is nothing more to scan.
 bool merger_advance(struct merger *merger);

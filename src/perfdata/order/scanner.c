@@ -379,7 +379,8 @@ static struct error *take_some(struct scanner *scanner)
     } while (compressed.type && scanner->decompressor.decompressed_size < decompressed_limit);
     if (outer->parsed == start)
         return scanner->is_done ? NULL : read_more(scanner);
-    block_note_read(outer->block, outer->block->bytes + start, outer->parsed - start);
+    if (!scanner->keeps_pages)
+        block_note_read(outer->block, outer->block->bytes + start, outer->parsed - start);
     if (scanner->is_one_ring_buffer)
         mark_round(scanner);
     return NULL;

@@ -46,6 +46,7 @@ struct scanner {
     uint64_t latest_time_at_mark; // at the last round marker, or step in a ring buffer's file
     uint64_t safe_time;           // no record up to this time should be still to come
     bool is_one_ring_buffer;      // and so nearly in order, but without round markers
+    bool keeps_pages;             // what it scans is about to be read, so it stays in memory
 
     bool is_pipe, is_data_cut;
     bool has_finished_init, has_sample_in_round, has_closed_round_of_samples;

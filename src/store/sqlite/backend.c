@@ -12,6 +12,7 @@
 
 enum {
     PAGE_SIZE = 16384,
+    SAVEPOINT_MEMORY_SIZE = 4 << 20, // holds the old pages of a small load, which spares a file
 };
 
 static bool starts_with_bytes(const char *path, const char *magic, size_t size)
@@ -128,6 +129,7 @@ static struct error *check_file(struct store *store, const struct stat *status)
 static void configure_library(void)
 {
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); // spares a lock in each allocation
+    sqlite3_config(SQLITE_CONFIG_STMTJRNL_SPILL, SAVEPOINT_MEMORY_SIZE);
     sqlite_use_description_locks();
 }
 

@@ -230,6 +230,44 @@ def test_a_printed_id_outlives_a_kill_and_the_log_is_as_private_as_the_file(kit,
     assert len(contents(database)) == 2
 
 
+def batch_behind_a_lock(kit, database, inputs, *fault):
+    """Another writer holds the first input back, so all are converted and can share a commit."""
+    with closing(sqlite3.connect(database.path, isolation_level=None)) as writer:
+        writer.execute("begin immediate")
+        loader = start(kit, [*inputs, f"--jobs={len(inputs)}", "-o", database], *fault)
+        assert "wait" in loader.stderr.readline().lower()
+    return finish(loader)
+
+
+def test_inputs_that_share_a_commit_end_as_they_would_alone(kit, tmp_path):
+    """Among them are a duplicate, and a cut recording that a later input replaces."""
+    (tmp_path / "cut.data").write_bytes((kit / "large.data").read_bytes()[:100_000])
+    inputs = [kit / "1.data", tmp_path / "cut.data", kit / "1.data", kit / "large.data"]
+    inputs += [kit / "2.data"]
+    together, apart = convert(kit / "0.data"), convert(kit / "0.data")
+    printed = "".join(perf2db(path, "-o", apart, status=None).stdout for path in inputs)
+    assert batch_behind_a_lock(kit, together, inputs)[:2] == (3, printed)
+    assert contents(together) == contents(apart)
+
+
+@pytest.mark.parametrize("fault", ["kill", "full"])
+def test_a_fault_in_a_shared_commit_prints_no_id_that_is_not_stored(kit, fault):
+    inputs = [kit / "1.data", kit / "2.data", kit / "large.data", kit / "3.data"]
+    wholes = contents(convert(kit / "0.data", *inputs))
+    _, count = trace(kit, [*inputs, "-o", convert(kit / "0.data")])
+    for point in spread(count):
+        database = convert(kit / "0.data")
+        status, output, messages = batch_behind_a_lock(kit, database, inputs, fault, point)
+        where = f"at {point} of {count}: {messages}"
+        stored = contents(database)
+        assert all(profile in wholes for profile in stored), where
+        assert set(map(int, output.split())) <= set(database.column("select id from profiles"))
+        assert status != 0 or stored == wholes, where
+        assert status != 1 or messages, where
+        perf2db(*inputs, "-o", database)
+        assert len(contents(database)) == len(wholes), where
+
+
 def test_two_files_are_copied_into_each_other_at_once(kit):
     """A reader of both holds the loaders back until each has come to its first write."""
     one, other = convert(kit / "0.data"), convert(kit / "1.data")

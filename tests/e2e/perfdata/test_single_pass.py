@@ -1,4 +1,4 @@
-"""A file is scanned to its end before its first record is converted."""
+"""A file of stack dumps is read in one pass, and again if its end proves that wrong."""
 
 import pytest
 from support.known_code import Library
