@@ -172,12 +172,8 @@ static void add_events(struct conversion *conversion)
     waits_finish(&conversion->waits, profile, conversion->last_record_ns);
     profile_total_costs(profile);
     events_describe(profile->events.items, profile->events.count, &profile->text);
-    for (size_t i = 0; i < conversion->period_squares.count; i++) {
-        struct events_row *event = &profile->events.items[i];
-        double mean =
-            conversion->period_squares.items[i] / (double)MAX_OF((uint64_t)event->total_period, 1);
-        event->weighted_period = (int64_t)MIN_OF(mean + 0.5, 0x1p62);
-    }
+    for (size_t i = 0; i < conversion->period_squares.count; i++)
+        event_set_weighted_period(&profile->events.items[i], conversion->period_squares.items[i]);
 }
 
 static void date_jit_files(struct conversion *conversion)

@@ -123,9 +123,7 @@ void merge_finish_events(struct merge *merge)
     struct profile *profile = &merge->profile;
     for (size_t i = 0; i < profile->events.count; i++) {
         struct events_row *event = &profile->events.items[i];
-        double mean =
-            merge->period_squares.items[i] / (double)MAX_OF((uint64_t)event->total_period, 1);
-        event->weighted_period = (int64_t)MIN_OF(MAX_OF(mean + 0.5, 0), 0x1p62);
+        event_set_weighted_period(event, merge->period_squares.items[i]);
         give_kind_if_others_have(profile, event);
     }
     events_describe(profile->events.items, profile->events.count, &profile->text);
