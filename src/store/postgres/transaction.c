@@ -42,6 +42,12 @@ static const char common_settings[] =
     "SET LOCAL standard_conforming_strings = on; SET LOCAL jit = off;"
     "SET LOCAL from_collapse_limit = 11; SET LOCAL join_collapse_limit = 11;";
 
+// Otherwise a statement runs on after Ctrl-C has ended perf2db. Servers before version 14 lack the
+// setting, and those on Windows refuse it.
+static const char watch_connection[] =
+    "SELECT set_config('client_connection_check_interval', '1s', true) WHERE version() ~ 'linux'"
+    " AND current_setting('client_connection_check_interval', true) = '0';";
+
 // Another client's temporary tables would hide ours, unless they are named last on the path.
 static const char last_statement[] =
     "SELECT pg_backend_pid(), (current_setting('statement_timeout') <> '0')::int,"
@@ -59,9 +65,9 @@ static struct error *try_to_begin(struct connection *connection)
         !(schema = libpq.escapeIdentifier(server, store->schema, strlen(store->schema))))
         return postgres_error(connection, NULL);
     SCOPED(buffer_deinit) struct buffer sql = {0};
-    buffer_printf(&sql, "%s %s SET LOCAL search_path TO %s; %s",
+    buffer_printf(&sql, "%s %s %s SET LOCAL search_path TO %s; %s",
                   store->access == STORE_READ ? begin_reading : begin_writing, common_settings,
-                  schema ? schema : "DEFAULT", last_statement);
+                  watch_connection, schema ? schema : "DEFAULT", last_statement);
     libpq.freemem(schema);
     int64_t row[2] = {0};
     TRY(postgres_read_integers(connection, buffer_text(&sql), row, COUNT_OF(row)));

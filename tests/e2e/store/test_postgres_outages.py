@@ -1,12 +1,13 @@
 """Commands outlast a lost connection, a restart of the server, and its timeouts."""
 
 import os
+import signal
 import subprocess
 import time
 from contextlib import nullcontext
 
 import pytest
-from support.contents import contents
+from support.contents import TABLES, contents
 from support.faults import SMALL_COUNT, finish, first_call, make_kit, paused, start, trace
 from support.postgres import Server, program
 from support.product import convert, perf2db
@@ -70,7 +71,7 @@ def test_a_batch_with_a_pipe_waits_for_a_server_that_restarts(kit, own_server, i
         ) as loader:
             own_server.stop()
         if not is_pooled:  # the pooler keeps its clients waiting by itself
-            assert "does not answer: waiting" in loader.stderr.readline()
+            assert any("does not answer: waiting" in line for line in loader.stderr)
         own_server.start()
         status, output, messages = finish(loader)
     assert (status, len(set(output.split()))) == (0, 1 + SMALL_COUNT), messages
@@ -144,3 +145,30 @@ def test_a_query_keeps_its_time_limit_but_a_slow_reader_does_not_count(kit, post
     assert finish(reader)[:2] == (0, perf2db(*arguments, sql).stdout)
     slow = start(kit, [*arguments, "select pg_sleep(100)"], PGOPTIONS="-cstatement_timeout=200")
     assert "statement timeout" in finish(slow)[2]
+
+
+@pytest.mark.parametrize("is_pooled", [False, True])
+def test_the_server_stops_a_query_whose_command_was_interrupted(kit, own_server, is_pooled):
+    database = own_server.new_database()
+    perf2db(kit / "0.data", "-o", database)
+    running = "select count(*) from pg_stat_activity where query like 'select pg_sleep%'"
+    with own_server.pooler(database, 1) if is_pooled else nullcontext(database) as target:
+        reader = start(kit, ["query", target, "select pg_sleep(1000)"])
+        while not database.value(running):
+            assert reader.poll() is None
+        reader.send_signal(signal.SIGINT)
+        assert finish(reader)[0] == -signal.SIGINT
+        deadline = time.monotonic() + 100
+        while database.value(running):
+            assert time.monotonic() < deadline
+
+
+def test_a_load_has_every_table_locked_before_its_first_row(kit, postgres):
+    """Otherwise it could queue behind a CREATE INDEX that waits for a later load of its batch."""
+    arguments = [kit / "large.data", "-o", postgres]
+    reset(postgres, kit)
+    locked = "select relation::regclass::text from pg_locks where mode = 'RowExclusiveLock'"
+    locked += " and database = (select oid from pg_database where datname = current_database())"
+    with paused(kit, arguments, 1, FAULT_CALL="copy") as loader:
+        assert {table.name for table in TABLES} <= set(postgres.column(locked))
+    assert finish(loader)[:2] == (0, "2\n")
