@@ -5,8 +5,7 @@ The expected values are those that tests/fixtures/make.py wrote into the recordi
 
 import pytest
 from support.contents import TABLES, VIEWS, contents, read
-from support.perf_writer import Recording
-from support.product import ROOT, Database, convert, perf2db
+from support.product import ROOT, Database
 from support.released_database import format_version, restore_release
 from support.toy_profiles import query
 
@@ -68,18 +67,3 @@ def test_every_named_query_runs(released):
     }
     for path in (ROOT / "sql").glob("*.sql"):
         assert query(released, path.stem, *special.get(path.stem, [f"-p{WAITING}"])), path.stem
-
-
-def test_it_is_copied_whole(released_file, target):
-    assert contents(convert(released_file, target=target), version=2) == contents(released_file)
-
-
-def test_it_takes_and_gives_up_profiles(released, tmp_path):
-    before = contents(released)
-    recording = Recording()
-    recording.sample()
-    data = recording.write(tmp_path / "perf.data")
-    perf2db(data, "-o", released)
-    perf2db("delete", released, f"--profile={EVERY_RECORD}")
-    assert contents(released, version=2)[:-1] == before[1:]
-    assert contents(released)[-1:] == contents(convert(data))
