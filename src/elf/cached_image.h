@@ -5,10 +5,10 @@
 // file with the same build id can change a result. Nothing in an entry is parsed before that.
 #pragma once
 
+#include "base/bulk_hash.h"
 #include "elf/debug_image.h"
 
 #include <pthread.h>
-#include <xxhash.h>
 
 // Zero-initialised is empty.
 struct cached_image {

@@ -2,10 +2,9 @@
 // the first sample. The feature sections are hashed last, and compression changes no hash.
 #pragma once
 
+#include "base/bulk_hash.h"
 #include "perfdata/format.h"
 #include "perfdata/lineage.h"
-
-#include <xxhash.h>
 
 struct fingerprint {
     XXH3_state_t *head;
