@@ -36,6 +36,7 @@ enum unit_problem {
 struct unit {
     uint64_t die_offset;
     bool is_skeleton;
+    bool is_listed; // .debug_aranges has its ranges
 
     pthread_mutex_t scopes_lock; // held while a scope is expanded
     struct code_scope root;
@@ -99,8 +100,8 @@ struct debug_info {
     VECTOR(struct unit) units;
     struct range_index listed_ranges; // of the units, as far as .debug_aranges has them
     pthread_mutex_t ranges_lock;
-    atomic_bool has_all_ranges; // the units themselves are asked after the first miss
-    struct range_index all_ranges;
+    atomic_bool has_unlisted_ranges; // the other units are asked after the first miss
+    struct range_index unlisted_ranges;
     atomic_bool has_unreadable_unit;
     struct internal_symbols internal_symbols;
     pthread_mutex_t definitions_lock;

@@ -34,8 +34,10 @@ static void add_listed_ranges(struct reader *reader, const struct hash_map *unit
         if (dwarf_getarangeinfo(dwarf_onearange(list, i), &start, &size, &die_offset) != 0)
             continue;
         uint32_t number = hash_map_get(unit_numbers, die_offset, 0);
-        if (number && debug_image_is_live(&info->image, start))
-            range_index_add(&info->listed_ranges, start, start + size, number - 1);
+        if (!number || !debug_image_is_live(&info->image, start))
+            continue;
+        range_index_add(&info->listed_ranges, start, start + size, number - 1);
+        info->units.items[number - 1].is_listed = true;
     }
     range_index_finish(&info->listed_ranges);
 }
@@ -64,23 +66,25 @@ bool units_index(struct reader *reader)
     return end > 0;
 }
 
-static void add_ranges_of_units(struct reader *reader)
+static void add_unlisted_ranges(struct reader *reader)
 {
     struct debug_info *info = reader->info;
     Dwarf_Die die;
     for (size_t i = 0; i < info->units.count; i++) {
+        if (info->units.items[i].is_listed)
+            continue;
         reader_note_unit(reader, &info->units.items[i]);
         if (dwarf_offdie(reader->main.dwarf, info->units.items[i].die_offset, &die) &&
             dwarf_tag(&die) != DW_TAG_invalid)
-            die_add_ranges(info, &die, &info->all_ranges, i);
+            die_add_ranges(info, &die, &info->unlisted_ranges, i);
         else
             info->has_unreadable_unit = true;
     }
     // The one unit of `perf inject --jit` does not say which addresses it covers.
-    if (info->units.count == 1 && !info->all_ranges.ranges.count)
+    if (info->units.count == 1 && !info->unlisted_ranges.ranges.count)
         vector_each (sequence, &unit_lines(reader, info->units.items)->sequences.ranges)
-            range_index_add(&info->all_ranges, sequence->start, sequence->end, 0);
-    range_index_finish(&info->all_ranges);
+            range_index_add(&info->unlisted_ranges, sequence->start, sequence->end, 0);
+    range_index_finish(&info->unlisted_ranges);
 }
 
 void units_deinit(struct debug_info *info)
@@ -95,21 +99,21 @@ void units_deinit(struct debug_info *info)
     }
     vector_deinit(&info->units);
     range_index_deinit(&info->listed_ranges);
-    range_index_deinit(&info->all_ranges);
+    range_index_deinit(&info->unlisted_ranges);
 }
 
 struct unit *unit_at(struct reader *reader, uint64_t address)
 {
     struct debug_info *info = reader->info;
     const struct range *range = range_index_find(&info->listed_ranges, address);
-    if (!range && !info->has_all_ranges) {
+    if (!range && !info->has_unlisted_ranges) {
         pthread_mutex_lock(&info->ranges_lock);
-        if (!info->has_all_ranges)
-            add_ranges_of_units(reader);
-        info->has_all_ranges = true;
+        if (!info->has_unlisted_ranges)
+            add_unlisted_ranges(reader);
+        info->has_unlisted_ranges = true;
         pthread_mutex_unlock(&info->ranges_lock);
     }
-    range = range ? range : range_index_find(&info->all_ranges, address);
+    range = range ? range : range_index_find(&info->unlisted_ranges, address);
     if (!range)
         return NULL;
     reader_note_unit(reader, &info->units.items[range->value]);
