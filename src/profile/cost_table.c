@@ -1,7 +1,9 @@
 #include "profile/cost_table.h"
 
-struct cost_entry *cost_table_other(struct cost_table *table, struct cost_owner key)
+struct cost_entry *cost_table_other(struct cost_table *table, uint32_t event_id, uint32_t stack_id,
+                                    uint32_t thread_id)
 {
+    struct cost_owner key = {event_id, stack_id, thread_id};
     uint32_t id = key.stack_id ? key.stack_id : key.thread_id;
     while (table->first_by_id.count <= id)
         vector_push(&table->first_by_id, (struct cost_entry){0});

@@ -36,13 +36,17 @@ static inline struct cost_entry *cost_table_first(struct cost_table *table, stru
     return is_same ? entry : NULL;
 }
 
-// For cost_table_add: the entry of a key that is not the first with its id, or is new.
-struct cost_entry *cost_table_other(struct cost_table *table, struct cost_owner key);
+// For cost_table_add: the entry of a key that is not the first with its id, or is new. It
+// takes the key apart, since passing it whole would stall like memcmp.
+struct cost_entry *cost_table_other(struct cost_table *table, uint32_t event_id, uint32_t stack_id,
+                                    uint32_t thread_id);
 
 static inline void cost_table_add(struct cost_table *table, struct cost_owner key, struct cost cost)
 {
     struct cost_entry *entry = cost_table_first(table, key);
-    cost_add(&(LIKELY(entry) ? entry : cost_table_other(table, key))->cost, cost);
+    if (UNLIKELY(!entry))
+        entry = cost_table_other(table, key.event_id, key.stack_id, key.thread_id);
+    cost_add(&entry->cost, cost);
 }
 
 // Groups the entries by event. Nothing can be added afterwards.
