@@ -171,14 +171,16 @@ def index_profiles_function() -> str:
     )
     return f"""CREATE OR REPLACE FUNCTION perf2db_index_profiles(schema name) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 100 AS $$
-DECLARE profile_count integer; index_name text; table_name text; is_by_event boolean; index_id regclass;
+DECLARE profile_count integer; index_name text; table_name text; is_by_event boolean;
+  index_id regclass;
 BEGIN
   -- The caller names the schema, so it must prove to be one of this owner's perf2db schemas.
   IF NOT EXISTS (SELECT FROM pg_proc p, pg_class c
     WHERE p.oid = to_regprocedure(format('%I.perf2db_index_profiles(name)', schema))
     AND c.oid = to_regclass(format('%I.profiles', schema))
     AND c.relowner = p.proowner AND pg_get_userbyid(p.proowner) = current_user) THEN RETURN; END IF;
-  EXECUTE format('SELECT count(*) FROM (SELECT FROM %I.profiles LIMIT 100) p', schema) INTO profile_count;
+  EXECUTE format('SELECT count(*) FROM (SELECT FROM %I.profiles LIMIT 100) p', schema)
+    INTO profile_count;
   FOR index_name, table_name, is_by_event IN VALUES {indexes} LOOP BEGIN
     index_id := to_regclass(format('%I.%I', schema, index_name));
     IF is_by_event THEN
