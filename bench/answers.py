@@ -11,7 +11,7 @@ from typing import Callable, Iterator
 import fleet
 import peers
 from session import Session, duration, print_table, print_timings
-from targets import Postgres, Sqlite, Target, both_targets, value
+from targets import Sqlite, Target, both_targets, value
 from timing import Job, Timing, TooSlow
 from tools import ROOT, BenchError, Command, expect, run
 
@@ -22,9 +22,11 @@ WAITS = "off-cpu sched-latency wakers off_cpu_details on_cpu_details wakeup_deta
 WAITS += ["wait_sites", "tracepoint_fields"]
 MEMORY = ["memory", "memory-by-mapping", "memory_details"]
 SYSCALLS = ["syscalls", "syscall_details"]
-MAY_BE_EMPTY = {*WAITS, *MEMORY, *SYSCALLS, "branches", "calls", "slowest-calls", "inlined"}
+BRANCHES = ["branches", "branch_costs"]
+CALLS = ["calls", "slowest-calls", "call_details"]
+MAY_BE_EMPTY = {*WAITS, *MEMORY, *SYSCALLS, *BRANCHES, *CALLS, "inlined"}
 # These read rows of samples or of stacks. The others read costs by function or line.
-SCANNING_QUERIES = {"timeline", "hot-paths", "memory", "memory-by-mapping", "branches"}
+SCANNING_QUERIES = {"timeline", "hot-paths", *MEMORY, *BRANCHES, *CALLS}
 # {0} is the hottest function.
 NARROWED = [
     "top-functions --focus ^{0}$",
@@ -58,6 +60,8 @@ SHAPES = {
             **dict.fromkeys(WAITS, "scheduler"),
             **dict.fromkeys(MEMORY, "faults"),
             **dict.fromkeys(SYSCALLS, "tracepoints"),
+            **dict.fromkeys(BRANCHES, "lbr"),
+            **dict.fromkeys(CALLS, "trace"),
         },
     ),
     "deep": Shape("deep", "hundred", dict.fromkeys(WAITS, "deep-waits")),
@@ -87,9 +91,6 @@ class Loaded:
         for name in [*self.shape.neighbours, *special, self.shape.earlier, self.shape.recording]:
             self.ids[name] = self.load(name)
         fleet.settle(self.target)
-        if isinstance(self.target, Postgres):
-            # Or else the server would go on with a query that was stopped at the limit.
-            self.target.database.run("alter role loader set client_connection_check_interval = 500")
 
     def load(self, name: str) -> int:
         path = self.session.recording(name).path
