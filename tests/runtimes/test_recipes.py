@@ -60,7 +60,7 @@ def share(items, test):
     return sum(map(bool, map(test, items))) / len(items)
 
 
-def check_lines(stacks, source, lines):
+def check_lines(stacks, source, lines, may_lack=()):
     """Returns the share of frames that have the marked line."""
     # Julia gives the lines of the operators that it inlines, which are in its own library.
     frames = [frame for stack in stacks for frame in stack if frame[1] and frame[2]]
@@ -69,8 +69,8 @@ def check_lines(stacks, source, lines):
     # V8 itself gives a call the line of the loop around it where it has peeled that loop.
     for name in SHAPE:
         found = [line for function, _, line in own if function == name]
-        assert found, f"{name} has no lines"
-        assert share(found, lambda line: line == lines[name]) > 0.85
+        assert found or name in may_lack, f"{name} has no lines"
+        assert not found or share(found, lambda line: line == lines[name]) > 0.85
     return share(stacks, lambda stack: stack[0][2])
 
 
@@ -123,7 +123,9 @@ def test_program_of_known_shape(recipe, each_perf, record, tmp_path):
         injected = shape_frames(convert(work / "injected.data"))
         assert len(injected) >= len(their_leaves)
         if recipe.has_lines:
-            check_lines(injected, *marked_lines(work, recipe.runtime))
+            # Only the dump can confirm the lines of Maglev's code, in which callers may stay.
+            may_lack = SHAPE[1:] if recipe.runtime == "node" else ()
+            check_lines(injected, *marked_lines(work, recipe.runtime), may_lack)
 
 
 def is_name_of(symbol, name):

@@ -28,10 +28,14 @@ class JitDump:
         self.add(1, time, self.pack("II5Q", self.pid, self.pid, new, old, new, size, index))
 
     def lines(self, time, address, entries):
-        """`entries` lists (offset in the code, line, the file's name as bytes)."""
+        """`entries` lists (offset in the code, line, the file's name as bytes).
+
+        A line may be a pair, with a column.
+        """
         body = self.pack("QQ", address, len(entries))
         for offset, line, file in entries:
-            body += self.pack("QII", address + offset, line, 0) + file + b"\0"
+            position = line if isinstance(line, tuple) else (line, 0)
+            body += self.pack("QII", address + offset, *position) + file + b"\0"
         self.add(2, time, body + bytes(-len(body) % 8))
 
     def write(self, folder):

@@ -2,19 +2,24 @@
 
 #include "symbolize/jit/jit_name.h"
 
-#include <xxhash.h>
-
-enum {
-    SEVERAL_SCRIPTS = 2 // no hash has this value, since each is made odd
-};
-
-static void note_script(struct code_index *index, const char *symbol)
+static bool record_at(const struct code_index *index, size_t offset, enum jit_record_type type,
+                      struct jit_record *record)
 {
-    struct text_range script = jit_name_parse(symbol).file;
-    size_t length = text_range_length(script);
-    uint32_t hash = XXH32(script.next, length, 0) | 1;
-    uint32_t *known = hash_map_at(&index->scripts_by_length, length, 0);
-    *known = !*known || *known == hash ? hash : SEVERAL_SCRIPTS;
+    return offset && jit_dump_next(index->dump, &offset, record) && record->type == type;
+}
+
+static void note_v8_positions(struct code_index *index, bool is_baseline)
+{
+    struct jit_record load, debug_info;
+    vector_each (code, &index->codes) {
+        if (!record_at(index, code->debug_info_offset, JIT_DEBUG_INFO, &debug_info) ||
+            !record_at(index, code->load_offset, JIT_LOAD, &load))
+            continue;
+        struct jit_name name = jit_name_parse(load.name);
+        if (jit_name_is_baseline(&name) == is_baseline &&
+            jit_lines_read(&index->lines, index->dump, &debug_info, load.name))
+            v8_inlining_add(&index->inlining, load.name, &index->lines);
+    }
 }
 
 void code_index_init(struct code_index *index, const struct jit_dump *dump, const char *path)
@@ -38,28 +43,26 @@ void code_index_init(struct code_index *index, const struct jit_dump *dump, cons
             code.debug_info_offset = offsets.items[number - 1];
             offsets.items[number - 1] = 0;
         }
-        if (code.debug_info_offset && dump->is_from_v8)
-            note_script(index, record.name);
         vector_push(&index->codes, code);
     }
     hash_map_deinit(&waiting);
     vector_deinit(&offsets);
+    if (dump->is_from_v8) {
+        note_v8_positions(index, true);
+        note_v8_positions(index, false);
+    }
 }
 
-// The length of the code's script path, or 0 if the code may have inlined another script whose path
-// is as long. An inlined function was hot, so it was compiled itself and its script has been noted.
-static size_t unambiguous_script_length(const struct code_index *index, const char *symbol)
+static bool read_lines(struct code_index *index, const struct jit_record *load,
+                       const struct jit_record *debug_info)
 {
-    struct jit_name name = jit_name_parse(symbol);
-    size_t length = text_range_length(name.file);
-    bool is_shared = hash_map_get(&index->scripts_by_length, length, 0) == SEVERAL_SCRIPTS;
-    return is_shared && jit_name_is_optimized(&name) ? 0 : length;
-}
-
-static bool record_at(const struct code_index *index, size_t offset, enum jit_record_type type,
-                      struct jit_record *record)
-{
-    return offset && jit_dump_next(index->dump, &offset, record) && record->type == type;
+    struct jit_function function = {load->name, load->code_size, index->path,
+                                    index->dump->is_from_v8};
+    if (!jit_lines_read(&index->lines, index->dump, debug_info, load->name) ||
+        !jit_lines_normalize(&index->lines, &function))
+        return false;
+    index->has_baseline = v8_inlining_correct(&index->inlining, load->name, &index->lines);
+    return true;
 }
 
 struct jit_symbol code_index_find(struct code_index *index, uint64_t file_offset)
@@ -73,23 +76,21 @@ struct jit_symbol code_index_find(struct code_index *index, uint64_t file_offset
     struct jit_symbol place = {.symbol = load.name};
     if (!record_at(index, code->debug_info_offset, JIT_DEBUG_INFO, &debug_info))
         return place;
-    struct jit_function function = {load.name, load.code_size, index->path,
-                                    index->dump->is_from_v8};
     if (index->lines_owner != code)
-        index->are_lines_readable =
-            jit_lines_read(&index->lines, index->dump, &debug_info, &function,
-                           unambiguous_script_length(index, load.name));
+        index->are_lines_readable = read_lines(index, &load, &debug_info);
     index->lines_owner = code;
     place.has_unreadable_lines = !index->are_lines_readable;
     const struct jit_line *line = jit_lines_find(&index->lines, file_offset - code->code_offset);
-    if (line)
+    if (line && line->line)
         place.line = *line;
+    place.has_unknown_script = line && !line->line && index->dump->is_from_v8;
+    place.lacks_baseline = place.has_unknown_script && !index->has_baseline;
     return place;
 }
 
 void code_index_deinit(struct code_index *index)
 {
     vector_deinit(&index->codes);
-    hash_map_deinit(&index->scripts_by_length);
+    v8_inlining_deinit(&index->inlining);
     jit_lines_deinit(&index->lines);
 }

@@ -1,8 +1,7 @@
 // Names the code at an offset of a jitdump, with its source line. For one thread at a time.
 #pragma once
 
-#include "base/hash_map.h"
-#include "symbolize/jit/jit_lines.h"
+#include "symbolize/jit/v8_inlining.h"
 
 struct indexed_code {
     uint64_t code_offset;
@@ -13,19 +12,21 @@ struct code_index {
     const struct jit_dump *dump;
     const char *path;
     VECTOR(struct indexed_code) codes;
-    struct hash_map scripts_by_length; // V8 only: the hash of a script's path, by its length
-    size_t end_offset;                 // of the last whole record
+    size_t end_offset; // of the last whole record
+    struct v8_inlining inlining;
 
     // Offsets are mostly asked for in order, so the lines of the latest code are enough to keep.
     const struct indexed_code *lines_owner;
     struct jit_lines lines;
-    bool are_lines_readable;
+    bool are_lines_readable, has_baseline;
 };
 
 struct jit_symbol {
     const char *symbol;   // NULL if no code is there
     struct jit_line line; // all zeros if there is none
     bool has_unreadable_lines;
+    bool has_unknown_script; // V8 gave a line, but nothing shows of which file
+    bool lacks_baseline;     // whose code would have shown that
 };
 
 // `dump` and its recorded path must outlive the index.

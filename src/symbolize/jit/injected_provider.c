@@ -5,6 +5,7 @@
 #include "symbolize/jit/jit_lines.h"
 #include "symbolize/jit/jit_name.h"
 #include "symbolize/jit/jit_providers.h"
+#include "symbolize/jit/v8_inlining.h"
 
 #include <elfutils/libdw.h>
 #include <gelf.h>
@@ -72,7 +73,7 @@ static void read_lines(struct injected_provider *provider, Elf *elf, uint64_t co
         vector_push(&provider->lines.all,
                     (struct jit_line){(int32_t)(address - code_address), (uint32_t)i,
                                       (uint32_t)line,
-                                      interner_keep(&provider->files, file ? file : "")});
+                                      interner_keep(&provider->files, file ? file : ""), 0});
     }
     dwarf_end(dwarf);
 }
@@ -97,6 +98,8 @@ static void load(void *state, struct work_pool *pool)
         &provider->lines,
         &(struct jit_function){provider->symbol, code->size, provider->identity.path,
                                jit_name_parse(provider->symbol).runtime == RUNTIME_V8});
+    SCOPED(v8_inlining_deinit) struct v8_inlining without_dump = {0};
+    v8_inlining_correct(&without_dump, provider->symbol, &provider->lines);
 }
 
 static void resolve(void *state, struct workspace *workspace, uint64_t file_offset)

@@ -14,7 +14,8 @@ struct jit_dump_provider {
     struct code_index index;
     struct code_layout layout; // made when the first bare address is asked about
     bool has_layout;
-    size_t contested_count, missed_count, lineless_count;
+    size_t contested_count, missed_count, lineless_count, scriptless_count;
+    bool lacks_baseline;
     struct buffer problem;
 };
 
@@ -49,6 +50,8 @@ static struct jit_symbol find_place(struct jit_dump_provider *provider, uint64_t
     struct jit_symbol place = code_index_find(&provider->index, file_offset);
     provider->missed_count += !place.symbol;
     provider->lineless_count += place.has_unreadable_lines;
+    provider->scriptless_count += place.has_unknown_script;
+    provider->lacks_baseline |= place.lacks_baseline;
     return place;
 }
 
@@ -98,6 +101,11 @@ static const char *describe_problem(struct jit_dump_provider *provider, struct b
         buffer_printf(out, "the runtime wrote malformed line records for %zu addresses",
                       provider->lineless_count);
         return "try a newer release of the runtime";
+    }
+    if (provider->scriptless_count) {
+        buffer_printf(out, "V8 does not say from which script it inlined the code at %zu addresses",
+                      provider->scriptless_count);
+        return provider->lacks_baseline ? "run node with --no-baseline-batch-compilation" : NULL;
     }
     return NULL;
 }

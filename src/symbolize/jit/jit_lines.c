@@ -14,11 +14,12 @@ static int compare_offsets(const void *left, const void *right)
     return a->offset != b->offset ? COMPARE(a->offset, b->offset) : COMPARE(a->order, b->order);
 }
 
-static bool is_printable(const char *text)
+static bool is_garbled(const char *file, bool is_from_v8)
 {
-    while ((uint8_t)*text >= ' ')
-        text++;
-    return !*text;
+    const char *end = file;
+    while ((uint8_t)*end >= ' ')
+        end++;
+    return *end || (end == file && is_from_v8);
 }
 
 // V8 and LLVM add the size of an ELF header to each address, to make up for a fault that
@@ -61,7 +62,7 @@ bool jit_lines_normalize(struct jit_lines *lines, const struct jit_function *fun
         // Erlang's first entry lies in a prologue that it lists as code of its own.
         int64_t lowest = line == lines->all.items ? -LARGEST_ERLANG_PROLOGUE : 0;
         if (line->offset < lowest || line->offset > (int64_t)function->size ||
-            (line->file && (!is_printable(line->file) || (!*line->file && function->is_from_v8)))) {
+            (line->file && is_garbled(line->file, function->is_from_v8))) {
             lines->all.count = 0;
             return false;
         }
@@ -80,8 +81,7 @@ static bool read_entries(struct jit_lines *lines, const struct jit_dump *dump,
     lines->all.count = 0;
     for (uint64_t i = 0; i < record->line_count; i++) {
         int64_t offset = (int64_t)(cursor_u64(&entries) - record->address);
-        uint32_t line = cursor_u32(&entries);
-        cursor_u32(&entries); // column
+        uint32_t line = cursor_u32(&entries), column = cursor_u32(&entries);
         struct cursor ahead = entries;
         bool repeats_name = strcmp(cursor_string(&ahead), "\xff") == 0;
         size_t skipped = repeats_name ? 0 : name_length;
@@ -91,20 +91,23 @@ static bool read_entries(struct jit_lines *lines, const struct jit_dump *dump,
             return false;
         if (!name_length && !repeats_name)
             file = name;
-        vector_push(&lines->all, (struct jit_line){offset, (uint32_t)i, line, file});
+        if (file && is_garbled(file, dump->is_from_v8))
+            return false;
+        vector_push(&lines->all, (struct jit_line){offset, (uint32_t)i, line, file, column});
     }
     return !dump->is_from_v8 || entries.left <= MAX_PADDING;
 }
 
+// Some releases of V8, as in Node.js 18 and 20, write stray memory in place of each file name, at
+// the length of the function's own script.
 bool jit_lines_read(struct jit_lines *lines, const struct jit_dump *dump,
-                    const struct jit_record *debug_info, const struct jit_function *function,
-                    size_t own_file_length)
+                    const struct jit_record *debug_info, const char *symbol)
 {
-    if (read_entries(lines, dump, debug_info, 0) && jit_lines_normalize(lines, function))
+    if (read_entries(lines, dump, debug_info, 0))
         return true;
-    if (dump->is_from_v8 && own_file_length &&
-        read_entries(lines, dump, debug_info, own_file_length))
-        return jit_lines_normalize(lines, function);
+    size_t name_length = dump->is_from_v8 ? text_range_length(jit_name_parse(symbol).file) : 0;
+    if (name_length && read_entries(lines, dump, debug_info, name_length))
+        return true;
     lines->all.count = 0;
     return false;
 }
@@ -112,7 +115,7 @@ bool jit_lines_read(struct jit_lines *lines, const struct jit_dump *dump,
 const struct jit_line *jit_lines_find(const struct jit_lines *lines, uint64_t offset)
 {
     size_t count = vector_count_up_to(&lines->all, offset, (int64_t)offset);
-    return count && lines->all.items[count - 1].line ? &lines->all.items[count - 1] : NULL;
+    return count ? &lines->all.items[count - 1] : NULL;
 }
 
 void jit_lines_deinit(struct jit_lines *lines)

@@ -10,6 +10,7 @@ struct jit_line {
     uint32_t order; // in the record: of entries at one offset, the last counts
     uint32_t line;
     const char *file; // NULL for the file that the code's symbol names
+    uint32_t column;
 };
 
 // Zero-initialised is empty.
@@ -29,13 +30,10 @@ struct jit_function {
 // are malformed.
 bool jit_lines_normalize(struct jit_lines *lines, const struct jit_function *function);
 
-// Reads and normalizes a DEBUG_INFO record. Some releases of V8, as in Node.js 18 and 20, write
-// stray memory in place of each file name, at the name's length. `own_file_length` is that of the
-// code's script if no entry of that length can mean another script, and else 0.
+// Reads a DEBUG_INFO record's entries as they are. False, leaving none, if they are malformed.
 bool jit_lines_read(struct jit_lines *lines, const struct jit_dump *dump,
-                    const struct jit_record *debug_info, const struct jit_function *function,
-                    size_t own_file_length);
+                    const struct jit_record *debug_info, const char *symbol);
 
-// NULL where there is no line.
+// NULL before the first entry. An entry's line is 0 where it is unknown.
 const struct jit_line *jit_lines_find(const struct jit_lines *lines, uint64_t offset);
 void jit_lines_deinit(struct jit_lines *lines);

@@ -93,6 +93,12 @@ bool jit_name_is_optimized(const struct jit_name *name)
     return text_range_length(name->tier) && *name->tier.next != '~' && *name->tier.next != '^';
 }
 
+bool jit_name_is_from_maglev(const struct jit_name *name)
+{
+    size_t length = text_range_length(name->tier);
+    return length && memchr(name->tier.next, '+', length);
+}
+
 static bool parts_are_equal(struct text_range a, struct text_range b)
 {
     size_t length = text_range_length(a);

@@ -44,3 +44,4 @@ void jit_name_append_parameters(struct buffer *out, const struct jit_name *name)
 // Whether it is from V8's baseline compiler, or from one of its optimizing ones, which inline.
 bool jit_name_is_baseline(const struct jit_name *name);
 bool jit_name_is_optimized(const struct jit_name *name);
+bool jit_name_is_from_maglev(const struct jit_name *name); // the quicker of the optimizing ones

@@ -15,7 +15,7 @@ void workspace_add_jit_symbol(struct workspace *workspace, const char *symbol,
     } else if (symbol_is_mangled(symbol)) {
         frame.name = workspace_function_name(workspace, symbol);
     }
-    frame.file = line && line->file && *line->file
+    frame.file = line && line->line && line->file && *line->file
                      ? line->file
                      : text_range_keep(name.file, &workspace->strings);
     frame.line = line && frame.file ? line->line : 0;

@@ -72,9 +72,7 @@ def test_node_with_a_perf_map(tmp_path):
 
 
 def test_node_with_a_jitdump_and_injected(tmp_path):
-    # Node.js 18 and 20 keep only the length of a script's path, which none of theirs may share.
-    script = tmp_path / f"{'hot' * 30}.js"
-    script.write_bytes((PROGRAMS / "hot.js").read_bytes())
+    script = PROGRAMS / "hot.js"
     command = ["node", "--perf-prof", script]
     data = record(tmp_path / "perf.data", "-N -k mono", *command, cwd=tmp_path)
     db = convert(data)
@@ -266,18 +264,17 @@ def test_dump_that_arrives_later(tmp_path):
     assert names(db) == ["moving", None]
 
 
-@pytest.mark.parametrize("other, expected", [("/other.js", 7), ("/b.js", None)])
 @pytest.mark.parametrize("repeat", [None, b"\xff"], ids=["node20", "node18"])
-def test_v8_lines_with_garbled_file_names(tmp_path, other, expected, repeat):
-    """Optimized code may have inlined another script, which only its name's length tells."""
+def test_v8_lines_with_garbled_file_names(tmp_path, repeat):
     dump = JitDump(PID, v8=True)
-    for offset, symbol in [(0, "JS:*f /a.js:5:1"), (0x100, f"JS:~g {other}:1:1")]:
+    for offset, symbol in [(0, "JS:*f /a.js:5:1"), (0x100, "JS:~g /other.js:1:1")]:
         garbage = b"\x07\0\xa9\x02\0\0\0\0\0"[: len(symbol) - 10]
-        dump.lines(1, CODE + offset, [(0x40, 5, garbage), (0x48, 7, repeat or garbage)])
+        line = 1 if offset else 5
+        dump.lines(1, CODE + offset, [(0x40, line, garbage), (0x48, line + 2, repeat or garbage)])
         dump.load(1, CODE + offset, 0x80, symbol)
     db = imported(dump_recording(dump.write(tmp_path), [(1, 8), (2, 0x107)]))
-    assert db.stacks("file") == [["/a.js"], [other]]
-    assert db.stacks("line") == [[expected], [5]]
+    assert db.stacks("file") == [["/a.js"], ["/other.js"]]
+    assert db.stacks("line") == [[7], [1]]
 
 
 def wait_until_open(pid, path):
