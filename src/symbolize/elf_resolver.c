@@ -12,6 +12,10 @@
 
 #include <pthread.h>
 
+enum {
+    FEW_ADDRESSES = 16, // every program has some without a line, such as _start
+};
+
 struct elf_resolver {
     const struct elf_file *runtime, *debug;
     struct elf_file *mini_debug_info;
@@ -21,6 +25,7 @@ struct elf_resolver {
     struct namesakes namesakes;
     struct folding folding;
     bool is_go;
+    atomic_size_t address_count, undescribed_count; // asked about; and in no unit of the DWARF
 
     pthread_mutex_t plt_lock; // the PLT is read when its first entry is hit
     bool has_read_plt;
@@ -153,8 +158,11 @@ void elf_resolver_resolve(struct elf_resolver *resolver, struct workspace *works
     bool is_in_plt =
         resolver->runtime && is_plt_section(elf_file_code_section(resolver->runtime, address));
     // The linker makes the PLT, so no unit describes it, and a miss would have them all read.
-    if (resolver->dwarf && !is_in_plt)
+    if (resolver->dwarf && !is_in_plt) {
         debug_info_resolve(resolver->dwarf, workspace, address);
+        resolver->address_count++;
+        resolver->undescribed_count += !workspace->frames.count && !resolver->go.function_count;
+    }
     if (!workspace->frames.count && resolver->go.function_count) {
         add_go_frames(resolver, workspace, address);
         if (workspace->frames.count)
@@ -178,7 +186,15 @@ struct symbol_report elf_resolver_report(struct elf_resolver *resolver)
 {
     struct symbol_report report =
         resolver->dwarf ? debug_info_report(resolver->dwarf) : (struct symbol_report){0};
-    return report.problem ? report : folding_report(&resolver->folding);
+    if (report.problem)
+        return report;
+    size_t undescribed = resolver->undescribed_count;
+    if (undescribed > FEW_ADDRESSES && undescribed > resolver->address_count / 10)
+        return (struct symbol_report){
+            .problem = "its debug info covers only a part of its code",
+            .remedy = "build all of it with -g, static libraries too, and record again",
+            .lacks_only_lines = true};
+    return folding_report(&resolver->folding);
 }
 
 size_t elf_resolver_memory_size(const struct elf_resolver *resolver)

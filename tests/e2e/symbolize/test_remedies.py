@@ -51,6 +51,26 @@ def library(tmp_path):
     return Library(tmp_path / "lib/library.so", "work")
 
 
+def test_debug_info_for_only_a_part_of_the_code(tmp_path):
+    names = [f"plain_{number}" for number in range(20)]
+    (tmp_path / "part.c").write_text("int described(void) { return -1; }\n")
+    (tmp_path / "rest.c").write_text("".join(f"int {n}(void) {{ return 1; }}\n" for n in names))
+    run("gcc", "-g", "-c", "part.c", cwd=tmp_path)
+
+    def imported(*options):
+        run("gcc", "-shared", *options, "part.o", "rest.c", "-o", "library.so", cwd=tmp_path)
+        recording = Recording()
+        build_id = run("readelf", "-n", tmp_path / "library.so").split("Build ID:")[1].split()[0]
+        recording.mmap(BASE, 0x4000, tmp_path / "library.so", build_id=build_id)
+        for row in run("nm", tmp_path / "library.so").splitlines():
+            if row.split()[-1] in names:
+                recording.sample(BASE + int(row.split()[0], 16))
+        return convert(recording.write(tmp_path / "perf.data"))
+
+    assert "all of it with -g" in remedy(imported())
+    assert imported("-g").value("select count(line) from sample_details") == len(names)
+
+
 def test_a_missing_binary(library, tmp_path):
     recording = recording_of(library)
     folder = move(library.path, tmp_path / "kept/any").parent
