@@ -99,10 +99,10 @@ sums AS MATERIALIZED (
     GROUP BY function, common_dso
 ),
 -- A function is tested against itself on the other side. A new one may be an old one renamed, so
--- the costliest new function is tested against the costliest that is gone, and so on down.
+-- a binary's costliest new function is tested against its costliest that is gone, and so on down.
 places AS (
-    SELECT *, row_number() OVER (PARTITION BY seen0 = 0
-        ORDER BY period0 + period1 DESC, function NULLS LAST, common_dso NULLS LAST) AS place
+    SELECT *, row_number() OVER (PARTITION BY common_dso, seen0 = 0
+        ORDER BY period0 + period1 DESC, function NULLS LAST) AS place
     FROM sums WHERE is_new_or_gone
 ),
 tests AS (
@@ -118,8 +118,8 @@ tests AS (
         max(sampled0) OVER pair, max(sampled1) OVER pair,
         max(squares0) OVER pair, max(squares1) OVER pair,
         max(share_squares0) OVER pair, max(share_squares1) OVER pair, NULL, NULL, NULL, NULL
-    FROM places WINDOW pair AS (PARTITION BY place),
-        in_order AS (PARTITION BY place ORDER BY seen0)
+    FROM places WINDOW pair AS (PARTITION BY common_dso, place),
+        in_order AS (PARTITION BY common_dso, place ORDER BY seen0)
 ),
 -- The change that the self costs have in common, as when one recording is longer: of the ratios
 -- between their lower and upper quartile, by share, the one nearest to 1.

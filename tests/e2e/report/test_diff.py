@@ -133,6 +133,23 @@ def test_a_renamed_function_is_compared_with_its_old_self(target, library, measu
         assert found["parse"] == "noise"
 
 
+def test_a_new_function_is_no_other_binarys_renamed(target, library, tmp_path):
+    other, start = Library(tmp_path / "libother.so", NAMES), START + (1 << 30)
+    for ours, theirs in (("parse", "main"), ("main", "emit")):
+        recording = library.recording()
+        library.start(recording)
+        recording.mmap(start, 0x4000, other.path, build_id=other.build_id)
+        for name, count in (("main", 4000), (ours, 500)):
+            for _ in range(count):
+                recording.sample(library.address(name), period=1000)
+        for name, count in (("main", 4000), (theirs, 500)):
+            for _ in range(count):
+                recording.sample(other.address(name) - START + start, period=1000)
+        perf2db(recording.write(tmp_path / f"{ours}.data"), "-o", target)
+    found = verdicts(target)
+    assert (found["parse"], found["emit"]) == ("improvement", "regression")
+
+
 def test_unnamed_code_of_two_new_binaries_is_not_added_up(target, library, tmp_path):
     library.store(target, flat(main=100))
     recording = library.recording()
