@@ -22,18 +22,21 @@ by_stack AS MATERIALIZED (
     WHERE r.profile_id = p.id AND r.table_name = 'calls' AND c.id BETWEEN r.first_id AND r.last_id
     GROUP BY stack_id
 ),
-named AS (
-    SELECT b.*, d.function, d.dso,
-        CASE WHEN function_name IS NOT NULL THEN d.caller END AS caller
-    FROM params CROSS JOIN by_stack b CROSS JOIN call_details d
-    WHERE d.call_id = b.call_id AND (dso_name IS NULL OR d.dso = dso_name)
-        AND (function_name IS NULL OR d.function IN (SELECT name FROM subjects))
+-- PostgreSQL would make a join with call_details by looking up the names of all calls.
+named AS MATERIALIZED (
+    SELECT b.*, (SELECT function FROM call_details WHERE call_id = b.call_id) AS function,
+        (SELECT dso FROM call_details WHERE call_id = b.call_id) AS dso,
+        CASE WHEN function_name IS NOT NULL
+            THEN (SELECT caller FROM call_details WHERE call_id = b.call_id) END AS caller
+    FROM params CROSS JOIN by_stack b
 )
 SELECT sum(outermost_ns) AS total_ns, sum(calls) AS calls, function, caller,
     round(1.0 * sum(time_ns) / nullif(sum(timed), 0), 1) AS mean_ns,
     max(longest_ns) AS longest_ns, sum(instructions) AS instructions,
     sum(open_calls) AS open_calls, dso
-FROM named
+FROM params CROSS JOIN named
+WHERE (dso_name IS NULL OR dso = dso_name)
+    AND (function_name IS NULL OR function IN (SELECT name FROM subjects))
 GROUP BY function, dso, caller
 ORDER BY sum(outermost_ns) DESC NULLS LAST, sum(instructions) DESC NULLS LAST, sum(calls) DESC,
     function NULLS LAST, dso NULLS LAST, caller NULLS LAST

@@ -25,16 +25,23 @@ wanted_stacks AS MATERIALIZED (
 ),
 -- Picked first, so that names are looked up only for these.
 slowest AS MATERIALIZED (
-    SELECT c.id
+    SELECT c.id, c.end_ns - c.start_ns AS duration_ns, instructions, depth, stack_id, thread_id,
+        c.start_ns - p.start_ns AS since_start_ns
     FROM params CROSS JOIN chosen_profiles p CROSS JOIN id_ranges r CROSS JOIN calls c
     WHERE r.profile_id = p.id AND r.table_name = 'calls' AND c.id BETWEEN r.first_id AND r.last_id
         AND instructions IS NOT NULL
         AND (coalesce(function_name, dso_name) IS NULL OR stack_id IN (SELECT id FROM wanted_stacks))
     ORDER BY c.end_ns - c.start_ns DESC NULLS LAST, instructions DESC, c.id
     LIMIT (SELECT row_limit FROM params)
+),
+-- PostgreSQL would make a join with call_details by looking up the names of all calls.
+named AS MATERIALIZED (
+    SELECT stack_id, (SELECT function FROM call_details WHERE call_id = s.id) AS function,
+        (SELECT caller FROM call_details WHERE call_id = s.id) AS caller,
+        (SELECT dso FROM call_details WHERE call_id = s.id) AS dso
+    FROM (SELECT stack_id, min(id) AS id FROM slowest GROUP BY stack_id) s
 )
 SELECT duration_ns, function, caller, instructions, depth,
-    round(CAST(seconds AS NUMERIC), 9) AS seconds, comm, tid, dso, call_id
-FROM slowest CROSS JOIN call_details d
-WHERE d.call_id = slowest.id
+    round(since_start_ns / 1e9, 9) AS seconds, comm, tid, dso, s.id AS call_id
+FROM slowest s JOIN named USING (stack_id) LEFT JOIN threads t ON t.id = s.thread_id
 ORDER BY duration_ns DESC NULLS LAST, instructions DESC, call_id;
