@@ -96,7 +96,7 @@ CREATE TABLE events (
     unit TEXT NOT NULL, -- What the period counts, such as nanoseconds, cycles or events; samples if no period was recorded.
     sample_count BIGINT NOT NULL, -- Its rows in samples, or in a merged profile its recordings' samples. For off-cpu it counts waits, and for on-cpu rows of on_cpu_slices.
     total_period BIGINT NOT NULL, -- The sum of their periods: the whole that shares are of.
-    weighted_period BIGINT NOT NULL, -- sum(period * period) / sum(period) over its samples. The sampling error of a cost is about sqrt(cost * weighted_period). 0 for off-cpu and on-cpu, which are not sampled.
+    weighted_period BIGINT NOT NULL, -- sum(period * period) / sum(period) over its samples. The sampling error of a cost is about sqrt(cost * weighted_period). 0 for off-cpu, which is not sampled. For on-cpu, only the slices that took their stack from a sample are squared.
     pmu TEXT, -- The unit that counted it, such as cpu_core or software; derived for off-cpu and on-cpu.
     group_leader_id BIGINT REFERENCES events, -- The leader of its group, which may be itself.
     sample_frequency BIGINT, -- Samples a second that were asked for (`-F`).
@@ -342,7 +342,7 @@ CREATE TABLE off_cpu_intervals (
     is_before_samples BOOLEAN SINCE 2 -- True if it began while perf was starting and took no samples yet. The event off-cpu leaves such waits out.
 );
 
--- One row per slice of a thread's time on the processor, as its context switches show it. Only recordings without cpu-clock have these rows, which make up the event on-cpu. The view on_cpu_details is easier to read.
+-- One row per slice of a thread's time on the processor, as its context switches show it. These rows make up the event on-cpu. The view on_cpu_details is easier to read.
 CREATE TABLE on_cpu_slices (
     id BIGINT PRIMARY KEY, -- Unique in the database.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.

@@ -334,7 +334,7 @@ CREATE VIEW on_cpu_details AS SELECT
 @time_columns(o.time_ns)
     o.cpu AS cpu, -- The processor.
 @thread_columns(o)
-    o.stack_id AS stack_id, -- The stack of the sample of cycles that ended it, if there was one.
+    o.stack_id AS stack_id, -- The stack of the sample of cpu-clock or cycles that ended it, if there was one.
     en.reason AS stack_ending, -- Why the stack ends where it does: root if it is whole.
     l.mode AS mode, -- user or kernel.
 @code_columns()

@@ -172,8 +172,11 @@ static void add_events(struct conversion *conversion)
     waits_finish(&conversion->waits, profile, conversion->last_record_ns);
     profile_total_costs(profile);
     events_describe(profile->events.items, profile->events.count, &profile->text);
-    for (size_t i = 0; i < conversion->period_squares.count; i++)
-        event_set_weighted_period(&profile->events.items[i], conversion->period_squares.items[i]);
+    for (size_t i = 0; i < conversion->period_squares.count; i++) {
+        struct events_row *event = &profile->events.items[i];
+        event->weighted_period =
+            weighted_period_of(conversion->period_squares.items[i], (uint64_t)event->total_period);
+    }
 }
 
 static void date_jit_files(struct conversion *conversion)

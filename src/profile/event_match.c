@@ -227,8 +227,9 @@ const struct events_row *events_choose_wall(const struct events_row *events, siz
                                             bool *is_marked)
 {
     const struct events_row *off = best_time(events, count, off_cpu_event);
-    const struct events_row *on = best_time(events, count, "cpu-clock");
-    on = on ? on : best_time(events, count, on_cpu_event);
+    const struct events_row *on = best_time(events, count, on_cpu_event);
+    // Profiles of format version 1 have no derived events.
+    on = on ? on : best_time(events, count, "cpu-clock");
     for (size_t i = 0; i < count; i++)
         is_marked[i] = off && on && (&events[i] == off || &events[i] == on);
     return on ? off : NULL;

@@ -25,10 +25,10 @@ bool profile_cost_is_sampled(const struct profile *profile, const struct cost_en
     return !event_is_derived(&profile->events.items[entry->key.event_id - 1]);
 }
 
-void event_set_weighted_period(struct events_row *event, double period_squares)
+int64_t weighted_period_of(double period_squares, uint64_t total_period)
 {
-    double mean = period_squares / (double)MAX_OF((uint64_t)event->total_period, 1);
-    event->weighted_period = (int64_t)MIN_OF(MAX_OF(mean + 0.5, 0), 0x1p62);
+    double mean = period_squares / (double)MAX_OF(total_period, 1);
+    return (int64_t)MIN_OF(MAX_OF(mean + 0.5, 0), 0x1p62);
 }
 
 void profile_total_costs(struct profile *profile)

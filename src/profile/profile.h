@@ -79,8 +79,8 @@ bool profile_cost_is_sampled(const struct profile *profile, const struct cost_en
 // Groups the stack and thread costs, and sets the totals of the events and of the header. The
 // header counts only recorded samples.
 void profile_total_costs(struct profile *profile);
-// From the sum of the squares of its samples' periods. The event must have its total_period.
-void event_set_weighted_period(struct events_row *event, double period_squares);
+// An event's weighted_period, from the sum of the squares of its samples' periods.
+int64_t weighted_period_of(double period_squares, uint64_t total_period);
 
 // Takes costs by event, stack and thread in place of all that the profile has, and totals them.
 void profile_replace_costs(struct profile *profile, struct cost_table *costs);

@@ -67,12 +67,30 @@ static void read_tracepoint(struct event_role *role, const struct recorded_event
         role->syscall = event->name + strlen(known->pattern) - 1;
 }
 
-static enum role_kind plain_kind(const struct recorded_event *event)
+// NULL if the recording has neither cpu-clock nor task-clock. One that counts all code is best.
+static const struct recorded_event *find_clock(const struct recording_info *info)
+{
+    const struct recorded_event *best = NULL;
+    for (size_t i = 0; i < info->event_count; i++) {
+        const struct recorded_event *event = info->events[i];
+        if (event->attr.type == PERF_TYPE_SOFTWARE &&
+            event->attr.config <= PERF_COUNT_SW_TASK_CLOCK &&
+            text_equal(event->unit, "nanoseconds") &&
+            (!best || (skips_some_code(&best->attr) && !skips_some_code(&event->attr))))
+            best = event;
+    }
+    return best;
+}
+
+static enum role_kind plain_kind(const struct recorded_event *event,
+                                 const struct recorded_event *clock)
 {
     const struct perf_event_attr *attr = &event->attr;
     if ((attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES) ||
         is_tracepoint(event, "sched:sched_switch"))
         return ROLE_AT_SWITCH;
+    if (clock)
+        return event == clock ? ROLE_CLOCK : ROLE_UNUSED;
     return text_equal(event->unit, "cycles") ? ROLE_CYCLES : ROLE_UNUSED;
 }
 
@@ -91,6 +109,7 @@ static void assign(struct event_roles *roles, const struct recording_info *info,
             roles->thinned_count++;
         else if (!is_paired || hash_map_number(&taken, event->attr.config, 0) > count)
             read_tracepoint(&roles->all.items[i], event, known);
+        roles->has_switch_tracepoint |= roles->all.items[i].kind == ROLE_SWITCH;
         roles->has_any = true;
     }
 }
@@ -98,16 +117,14 @@ static void assign(struct event_roles *roles, const struct recording_info *info,
 void event_roles_init(struct event_roles *roles, const struct recording_info *info)
 {
     *roles = (struct event_roles){0};
+    const struct recorded_event *clock = find_clock(info);
     for (size_t i = 0; i < info->event_count; i++) {
         const struct recorded_event *event = info->events[i];
-        const struct perf_event_attr *attr = &event->attr;
-        enum role_kind kind = plain_kind(event);
+        enum role_kind kind = plain_kind(event, clock);
         vector_push(&roles->all, (struct event_role){.kind = kind});
         roles->samples_switches |= kind == ROLE_AT_SWITCH;
-        roles->has_cycles |= kind == ROLE_CYCLES;
-        roles->has_clock |=
-            attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
-        roles->has_switch_records |= attr->context_switch;
+        roles->samples_running |= kind == ROLE_CYCLES || kind == ROLE_CLOCK;
+        roles->has_switch_records |= event->attr.context_switch;
         roles->has_off_cpu_samples |= event->is_off_cpu;
     }
     roles->has_any =

@@ -36,7 +36,7 @@ static void know_events(struct waits *waits)
         return;
     event_roles_init(&waits->roles, info);
     waits->is_needless = !waits->roles.has_any;
-    waits->on_cpu.has_sampler = waits->roles.has_cycles;
+    waits->on_cpu.has_sampler = waits->roles.samples_running;
     waits->syscalls.arch = cpu_arch_from_name(info->arch);
 }
 
@@ -44,9 +44,12 @@ static const struct event_role *role_of(struct waits *waits, const struct record
 {
     static const struct event_role none;
     know_events(waits);
-    bool is_usable = record->event->index < waits->roles.all.count && record->time &&
-                     !record->sample.repeats_record && !record_machine_pid(record);
-    return is_usable ? &waits->roles.all.items[record->event->index] : &none;
+    if (record->event->index >= waits->roles.all.count || !record->time ||
+        record_machine_pid(record))
+        return &none;
+    // A member of a sampled group has a count of its own, but only the leader's fields.
+    const struct event_role *role = &waits->roles.all.items[record->event->index];
+    return record->sample.repeats_record && role->kind > ROLE_CLOCK ? &none : role;
 }
 
 // False if the data is cut short, or is another tracepoint's, as after `perf inject -s`.
@@ -116,8 +119,7 @@ static void add_switch(struct waits *waits, const struct sighting *at,
         off_cpu_switch_out(&waits->off_cpu, &waits->pairing, at, *departure);
     else
         off_cpu_switch_in(&waits->off_cpu, &waits->pairing, at);
-    if (!waits->roles.has_clock)
-        on_cpu_switch(&waits->on_cpu, &waits->pairing, at, departure);
+    on_cpu_switch(&waits->on_cpu, &waits->pairing, at, departure);
 }
 
 static struct departure departure_in_state(int64_t state)
@@ -172,6 +174,17 @@ static void take_syscall(struct waits *waits, const struct record *record,
         syscalls_exit(&waits->syscalls, &waits->pairing, event, hit->fields[1]);
 }
 
+static void take_running(struct waits *waits, const struct record *record,
+                         const struct event_role *role, const struct sighting *at)
+{
+    struct running_sample sample = {*at, role->kind == ROLE_CLOCK ? record->sample.period : 0,
+                                    skips_some_code(&record->event->attr)};
+    if (waits->roles.has_switch_records || waits->roles.has_switch_tracepoint)
+        on_cpu_sample(&waits->on_cpu, &waits->pairing, &sample);
+    else if (waits->roles.has_off_cpu_samples)
+        on_cpu_sample_alone(&waits->on_cpu, &waits->pairing, &sample);
+}
+
 void waits_add_sample(struct waits *waits, const struct record *record, struct thread *thread,
                       uint32_t stack_id)
 {
@@ -196,9 +209,8 @@ void waits_add_sample(struct waits *waits, const struct record *record, struct t
         take_wakeup(waits, &at, &hit, role->kind == ROLE_FIRST_WAKEUP);
     else if (role->kind >= ROLE_SYSCALL_ENTRY && has_hit && at.thread)
         take_syscall(waits, record, role, &at, &hit);
-    else if (role->kind == ROLE_CYCLES && at.thread && !waits->roles.has_clock &&
-             (waits->has_switch || waits->roles.has_switch_records))
-        on_cpu_sample(&waits->on_cpu, &waits->pairing, &at);
+    else if ((role->kind == ROLE_CYCLES || role->kind == ROLE_CLOCK) && at.thread)
+        take_running(waits, record, role, &at);
 }
 
 // Linux 4.17 began to mark preemption, and 5.5 to take attrs of this size.
@@ -230,19 +242,24 @@ void waits_add_switch(struct waits *waits, const struct record *record)
                                        waits->roles.samples_switches && !waits->has_sample});
 }
 
-static void add_derived_event(struct profile *profile, const char *name, struct cost_table *costs)
+static void add_derived_event(struct profile *profile, const char *name, struct cost_table *costs,
+                              double period_squares)
 {
     cost_table_group(costs);
     if (!costs->entries.count)
         return;
-    vector_push(&profile->events, derived_event(name));
-    uint32_t event_id = (uint32_t)profile->events.count;
+    struct events_row event = derived_event(name);
+    uint32_t event_id = (uint32_t)profile->events.count + 1;
+    uint64_t total_ns = 0;
     vector_each (entry, &costs->entries) {
+        total_ns += entry->cost.period;
         cost_table_add(&profile->stack_costs, (struct cost_owner){event_id, entry->key.stack_id, 0},
                        entry->cost);
         cost_table_add(&profile->thread_costs,
                        (struct cost_owner){event_id, 0, entry->key.thread_id}, entry->cost);
     }
+    event.weighted_period = weighted_period_of(period_squares, total_ns);
+    vector_push(&profile->events, event);
 }
 
 // Filters on events and code leave waits without their stacks, and cannot judge them.
@@ -259,7 +276,7 @@ void waits_finish(struct waits *waits, struct profile *profile, uint64_t end_ns)
 {
     struct pairing *pairing = &waits->pairing;
     off_cpu_finish(&waits->off_cpu, pairing, &profile->diagnostics);
-    on_cpu_finish(&waits->on_cpu, pairing, end_ns);
+    on_cpu_finish(&waits->on_cpu, pairing, end_ns, &profile->diagnostics);
     syscalls_finish(&waits->syscalls, pairing, &profile->diagnostics);
     diagnostics_add(&profile->diagnostics, SEVERITY_WARNING, "thinned_tracepoints",
                     waits->roles.thinned_count,
@@ -271,9 +288,10 @@ void waits_finish(struct waits *waits, struct profile *profile, uint64_t end_ns)
         return;
     // perf's own off-CPU samples would count the same time again.
     if (!waits->roles.has_off_cpu_samples)
-        add_derived_event(profile, off_cpu_event, &waits->off_cpu.costs);
-    if (waits->off_cpu.finished_count)
-        add_derived_event(profile, on_cpu_event, &waits->on_cpu.costs);
+        add_derived_event(profile, off_cpu_event, &waits->off_cpu.costs, 0);
+    if (waits->off_cpu.finished_count || waits->roles.has_off_cpu_samples)
+        add_derived_event(profile, on_cpu_event, &waits->on_cpu.costs,
+                          waits->on_cpu.period_squares);
 }
 
 void waits_deinit(struct waits *waits)

@@ -123,7 +123,8 @@ void merge_finish_events(struct merge *merge)
     struct profile *profile = &merge->profile;
     for (size_t i = 0; i < profile->events.count; i++) {
         struct events_row *event = &profile->events.items[i];
-        event_set_weighted_period(event, merge->period_squares.items[i]);
+        event->weighted_period =
+            weighted_period_of(merge->period_squares.items[i], (uint64_t)event->total_period);
         give_kind_if_others_have(profile, event);
     }
     events_describe(profile->events.items, profile->events.count, &profile->text);

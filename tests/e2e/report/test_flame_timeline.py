@@ -27,7 +27,7 @@ def threaded_samples(seed, count):
 
 def expect_the_query(page, database, *options):
     rows = query(database, "top-functions", *options, *page.text("#options").split())
-    page.expect_shares("functions", rows, lambda row: row["function"])
+    page.expect_shares("functions", rows, lambda row: row["function"] or "[unknown]")
     count = sum(row["self_samples"] for row in rows)
     assert page.text("#narrowed").startswith(f"{count:,} sample")
 

@@ -93,14 +93,18 @@ def test_grafana_and_datasette_show_wall_time(tmp_path):
     database = tmp_path / "shop.db"
     store_wait(Library(tmp_path / "libtoy.so", NAMES), database, 3000)
     expected = {"parse": 1000, "emit": 3_000_000}
+    stackless = 3_001_000  # the waker's whole run, and the sleeper's after its sample
     rows = query(database, GRAFANA_SQL.replace("default_events", "events WHERE is_wall_time"))
-    assert {row["label"]: row["self"] for row in rows if row["self"]} == expected
+    assert {row["label"]: row["self"] for row in rows if row["self"]} == expected | {
+        "total": stackless
+    }
     canned = canned_queries(database)["top-functions"]
     with closing(sqlite3.connect(database)) as connection:
         connection.row_factory = sqlite3.Row
         fields = dict.fromkeys(canned["params"], "") | {"event": "wall"}
         rows = connection.execute(canned["sql"], fields).fetchall()
-    assert {row["function"]: row["self_period"] for row in rows if row["self_period"]} == expected
+    costs = {row["function"]: row["self_period"] for row in rows if row["self_period"]}
+    assert costs == expected | {None: stackless}
 
 
 def test_grafana_rows_are_a_tree_in_depth_first_order(target, tmp_path):

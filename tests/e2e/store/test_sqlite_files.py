@@ -34,11 +34,11 @@ def kit(tmp_path_factory):
 
 @pytest.fixture
 def disk(tmp_path):
-    """A real file system of 8 MB."""
+    """A real file system of 10 MB."""
     folder = tmp_path / "disk"
     folder.mkdir()
     if subprocess.run(
-        ["mount", "-t", "tmpfs", "-o", "size=8m", "x", folder], check=False
+        ["mount", "-t", "tmpfs", "-o", "size=10m", "x", folder], check=False
     ).returncode:
         pytest.skip("needs the right to mount")
     yield folder

@@ -303,7 +303,7 @@ def test_list_and_label(write, target):
         "started_at": "2023-11-14 22:13:20.123463",
         "seconds": 0,
         "samples": 70,
-        "events": "cpu-clock loads branches test:probe off-cpu",
+        "events": "cpu-clock loads branches test:probe off-cpu on-cpu",
         "labels": "a='; drop table labels z=2",
         "is_complete": 1,
         "started_at_is_exact": 1,

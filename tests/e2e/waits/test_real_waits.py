@@ -33,6 +33,21 @@ def test_a_lock_and_who_releases_it(waiter, tmp_path):
     assert wall["hold"] > 90e6 and wall["spin"] > 25e6
 
 
+@pytest.mark.parametrize("clock", ["cpu-clock", "cpu-clock:u"])
+def test_wall_is_the_time_that_passed_between_many_switches(clock, tmp_path):
+    options = f"-m 16M -e {clock},sched:sched_switch --switch-events"
+    ping_pong = "perf bench sched pipe -T -l 3000".split()
+    db = convert(record_tracepoints(tmp_path / "data", options, *ping_pong))
+    wall = {row["tid"]: row["period"] for row in query(db, "top-threads", "-e", "wall")}
+    players = db.rows(
+        "select tid, max(o.end_ns) - min(o.start_ns), t.end_ns - t.start_ns from threads t"
+        " join off_cpu_intervals o on o.thread_id = t.id where tid != pid group by t.id"
+    )
+    assert len(players) == 2
+    for tid, first_to_last_wait, life in players:
+        assert first_to_last_wait <= wall[tid] <= life
+
+
 def test_the_whole_system_as_perf_sched_reports_it(waiter, tmp_path):
     # Other tests may be running the same program.
     watched = waiter.rename(tmp_path / "watched")

@@ -9,7 +9,7 @@ from support import perf_writer as w
 from support.product import ROOT, convert, perf2db
 from support.released_database import restore_release
 from support.scheduling import ns
-from support.toy_profiles import folded, query
+from support.toy_profiles import Sample, folded, query
 
 STACKS = [("main", "lock"), ("main", "work", "read"), ("main", "read")]
 RUNNING = ("main", "work")
@@ -17,10 +17,15 @@ Wait = namedtuple("Wait", "tid stack start end is_preempted")
 
 
 def write(library, waits, runs=(), clock="cpu-clock"):
-    """`runs` has the tid and time of each sample of the clock, whose period is 1000."""
+    """`runs` has the tid and time of each sample of the clock, whose period is 1 microsecond.
+
+    A thread that is sampled after its last wait then leaves the processor for good.
+    """
     recording, fields = library.recording(), w.BASIC | w.CALLCHAIN
     kind = w.HARDWARE if clock == "cycles" else w.SOFTWARE
-    ticks = recording.event(clock, fields, type=kind, context_switch=True)
+    ticks = recording.event(
+        clock, fields, type=kind, context_switch=True, exclude_kernel=clock.endswith(":u")
+    )
     switches = recording.event("context-switches", fields, config=3, period=1)
     library.start(recording, {100: "first", 101: "second"})
     for tid, at in runs:
@@ -30,18 +35,22 @@ def write(library, waits, runs=(), clock="cpu-clock"):
         recording.sample(callchain=library.chain(wait.stack), event=switches, period=1, **out)
         recording.switch(out=True, preempted=wait.is_preempted, **out)
         recording.switch(out=False, tid=wait.tid, time=ns(wait.end))
+    for tid, at in dict(runs).items():
+        if all(wait.end < at for wait in waits if wait.tid == tid):
+            recording.switch(out=True, tid=tid, time=ns(at))
     return recording.write(library.path.with_name(f"{library.count}.data"))
 
 
 def random_history(seed):
+    """Each run lasts a microsecond, and ends with a sample."""
     chance, waits, runs = random.Random(seed), [], [(100, 0)]
     for tid in (100, 101):
-        at = 1
+        at = 0
         for _ in range(30):
             end = at + chance.choice([3, 40, 900])
             waits.append(Wait(tid, chance.choice(STACKS), at, end, chance.random() < 0.3))
             runs.append((tid, end + 1))
-            at = end + 2
+            at = end + 1
     return waits, runs
 
 
@@ -112,6 +121,41 @@ def test_wall_turns_cycles_into_the_time_that_the_thread_ran(library):
     assert list(costs.values()) == [10_000]  # after the last sample, so without a stack
     assert folded(db, "--event", "wall", "--seconds", "0,0.0001")[RUNNING] == 20_000
     assert folded(db) == {RUNNING: 3000}
+
+
+def test_wall_is_the_time_that_passed_although_the_clock_runs_during_switches(library):
+    # Each run lasts half a period, but has a sample.
+    waits = [Wait(100, STACKS[0], at, at + 9.5, False) for at in range(0, 1000, 10)]
+    db = convert(write(library, waits, [(100, at) for at in range(10, 1001, 10)]))
+    assert folded(db, "--event", "wall") == {STACKS[0]: 950_000, RUNNING: 50_000}
+    assert folded(db) == {RUNNING: 100_000}
+
+
+def test_a_clock_of_user_code_gives_no_stack_to_the_kernel(library):
+    waits = [Wait(100, STACKS[0], 0, 100, False)]
+    db = convert(write(library, waits, [(100, 2100), (100, 5100)], clock="cpu-clock:u"))
+    costs = folded(db, "--event", "wall")
+    assert (costs.pop(STACKS[0]), costs.pop(RUNNING)) == (100_000, 2000)
+    assert list(costs.values()) == [4_998_000]
+    assert db.diagnostics()["running_without_stack"] > 0
+
+
+def test_merging_keeps_wall_whatever_was_sampled(target, library):
+    waits, runs = random_history(4)
+    files = [write(library, waits, runs, clock) for clock in ("cpu-clock", "cycles")]
+    without_switches = library.write([Sample(STACKS[2])])
+    perf2db("import", *files, without_switches, "--merge", "-o", target)
+    # The first sample of cycles has no length, since the start of its run is not recorded.
+    ran = Counter({RUNNING: 1000 * (2 * len(runs) - 1)})
+    assert folded(target, "--event", "wall") == waited(waits + waits) + ran
+
+
+def test_diff_takes_a_few_more_samples_of_wall_for_noise(target, library):
+    for count in (3, 5):
+        waits = [Wait(100, STACKS[0], 0, 10, False)]
+        perf2db(write(library, waits, [(100, 11 + i) for i in range(count)]), "-o", target)
+    rows = {row["function"]: row for row in query(target, "diff", "--event", "wall")}
+    assert rows["work"]["verdict"] == "noise"
 
 
 def test_diff_finds_a_longer_wait(target, library):
