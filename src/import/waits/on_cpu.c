@@ -42,11 +42,11 @@ static void write_without_stack(struct on_cpu *on_cpu, struct pairing *pairing,
 static void write_surplus(struct on_cpu *on_cpu, struct pairing *pairing,
                           struct running_state *state)
 {
-    uint64_t spare_ns = SPARE_PERIODS * on_cpu->sample_limit_ns;
+    uint64_t spare_ns = SPARE_PERIODS * on_cpu->clock_period_ns;
     if ((on_cpu->has_sampler && !spare_ns) || state->unwritten_ns <= spare_ns ||
         state->unwritten_ns - spare_ns < SHORTEST_SLICE_NS)
         return;
-    on_cpu->skipped_count += on_cpu->has_sampler;
+    on_cpu->unsampled_count += on_cpu->has_sampler;
     write_without_stack(on_cpu, pairing, state, spare_ns);
 }
 
@@ -101,14 +101,14 @@ void on_cpu_sample(struct on_cpu *on_cpu, struct pairing *pairing,
         state->unwritten_ns = MAX_OF(state->unwritten_ns, sample->period_ns);
     state->last = *at;
     state->is_running = true;
-    // The rest was spent in code that the clock skips, so this stack says nothing about it.
-    on_cpu->sample_limit_ns = sample->skips_some_code ? sample->period_ns : 0;
-    uint64_t taken_ns = on_cpu->sample_limit_ns
-                            ? MIN_OF(state->unwritten_ns, on_cpu->sample_limit_ns)
+    on_cpu->clock_period_ns = sample->period_ns;
+    write_surplus(on_cpu, pairing, state);
+    // The rest may have been spent in code that the clock skips, which this stack does not show.
+    uint64_t taken_ns = sample->skips_some_code && sample->period_ns
+                            ? MIN_OF(state->unwritten_ns, sample->period_ns)
                             : state->unwritten_ns;
     write_slice(on_cpu, pairing, at, at->stack_id, taken_ns);
     state->unwritten_ns -= taken_ns;
-    write_surplus(on_cpu, pairing, state);
 }
 
 void on_cpu_sample_alone(struct on_cpu *on_cpu, struct pairing *pairing,
@@ -125,9 +125,9 @@ void on_cpu_finish(struct on_cpu *on_cpu, struct pairing *pairing, uint64_t end_
         run_until(pairing, state, thread->has_ended ? thread->end_ns : end_ns);
         write_without_stack(on_cpu, pairing, state, 0);
     }
-    diagnostics_add(diagnostics, SEVERITY_NOTE, "running_without_stack", on_cpu->skipped_count,
-                    "slices of on-cpu have no stack, because the clock skips the code that ran: "
-                    "record -e cpu-clock as root, without :u or :k");
+    diagnostics_add(diagnostics, SEVERITY_NOTE, "running_without_stack", on_cpu->unsampled_count,
+                    "slices of on-cpu have no stack, because sampling paused or skipped the code "
+                    "that ran: to sample the kernel too, record -e cpu-clock as root");
 }
 
 void on_cpu_deinit(struct on_cpu *on_cpu)

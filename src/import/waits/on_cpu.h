@@ -8,12 +8,12 @@
 
 struct on_cpu {
     bool has_sampler;         // whether cpu-clock or cycles are sampled
-    uint64_t sample_limit_ns; // the most that a sample takes, if its clock skips some code; else 0
+    uint64_t clock_period_ns; // of the latest sample; 0 for cycles
     struct hash_map numbers;  // by tid
     VECTOR(struct running_state) threads;
-    struct cost_table costs; // by stack and thread, as event 1
-    double period_squares;   // of the slices that have a stack
-    uint64_t skipped_count;  // of the slices that lack one because the clock skips some code
+    struct cost_table costs;  // by stack and thread, as event 1
+    double period_squares;    // of the slices that have a stack
+    uint64_t unsampled_count; // of the slices that lack one because the clock gave no sample
 };
 
 struct running_sample {

@@ -140,6 +140,15 @@ def test_a_clock_of_user_code_gives_no_stack_to_the_kernel(library):
     assert db.diagnostics()["running_without_stack"] > 0
 
 
+def test_a_pause_in_sampling_is_not_charged_to_the_next_sample(library):
+    waits = [Wait(100, STACKS[0], 0, 100, False)]
+    db = convert(write(library, waits, [(100, 101), (100, 50_101), (100, 50_102)]))
+    costs = folded(db, "--event", "on-cpu")
+    assert costs.pop(RUNNING) == 1000 + 8000 + 1000
+    assert list(costs.values()) == [49_992_000]
+    assert db.diagnostics()["running_without_stack"] == 1
+
+
 def test_merging_keeps_wall_whatever_was_sampled(target, library):
     waits, runs = random_history(4)
     files = [write(library, waits, runs, clock) for clock in ("cpu-clock", "cycles")]
