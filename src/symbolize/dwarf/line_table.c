@@ -9,6 +9,7 @@ enum {
 enum line_event {
     NO_EVENT,
     NEW_ROW,
+    NEW_FILE,
     END_OF_SEQUENCE,
 };
 
@@ -16,6 +17,7 @@ struct line_machine {
     const struct line_header *header;
     struct cursor cursor;
     struct line_row row;
+    const char *new_file; // its name, after NEW_FILE
 };
 
 static const struct line_row initial_row = {.file = 1, .line = 1};
@@ -31,6 +33,10 @@ run_extended(struct line_machine *machine)
     uint8_t opcode = cursor_u8(&operands);
     if (opcode == DW_LNE_set_address)
         machine->row.address = operands.left == 8 ? cursor_u64(&operands) : cursor_u32(&operands);
+    if (opcode == DW_LNE_define_file) {
+        machine->new_file = cursor_string(&operands);
+        return NEW_FILE;
+    }
     return opcode == DW_LNE_end_sequence ? END_OF_SEQUENCE : NO_EVENT;
 }
 
@@ -127,6 +133,26 @@ bool line_table_read(struct line_table *table, const struct debug_image *image, 
     return false;
 }
 
+void line_program_visit(const struct debug_image *image, line_visitor *visit, void *context)
+{
+    SCOPED(line_header_deinit) struct line_header header;
+    if (!line_header_read(&header, image, 0))
+        return;
+    SCOPED(buffer_deinit) struct buffer path = {0};
+    struct line_machine machine = {&header, cursor_over(header.program, image->file->is_swapped),
+                                   .row = initial_row};
+    for (enum line_event event;
+         machine.cursor.left && (event = run_next(&machine)) != END_OF_SEQUENCE;) {
+        if (event == NEW_FILE)
+            vector_push(&header.files, (struct line_file){.name = machine.new_file});
+        if (event != NEW_ROW)
+            continue;
+        path.size = 0;
+        line_header_append_path(&header, machine.row.file, NULL, &path);
+        visit(context, &machine.row, buffer_text(&path));
+    }
+}
+
 #define SAVE_VECTOR(out, vector)                                                                   \
     save_items(out, (vector)->items, (vector)->count, sizeof *(vector)->items)
 #define RESTORE_VECTOR(saved, vector)                                                              \
@@ -178,7 +204,8 @@ struct line_row line_table_find(const struct line_table *table, uint64_t address
         &marks[partition_point(i, first + 1, end, marks[i].row.address <= address) - 1];
     struct span program = table->header.program;
     struct span rest = {program.bytes + program.size - mark->program_left, mark->program_left};
-    struct line_machine machine = {&table->header, cursor_over(rest, table->is_swapped), mark->row};
+    struct line_machine machine = {&table->header, cursor_over(rest, table->is_swapped),
+                                   .row = mark->row};
     struct line_row found = mark->row;
     for (enum line_event event;
          machine.cursor.left && (event = run_next(&machine)) != END_OF_SEQUENCE;) {

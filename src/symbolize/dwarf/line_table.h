@@ -39,3 +39,9 @@ bool line_table_restore(struct line_table *table, const struct debug_image *imag
 struct line_row line_table_find(const struct line_table *table, uint64_t address);
 size_t line_table_memory_size(const struct line_table *table);
 void line_table_deinit(struct line_table *table);
+
+// `path` is empty if the row has no known file.
+typedef void line_visitor(void *context, const struct line_row *row, const char *path);
+// Visits the rows of the first sequence in .debug_line in their own order, whatever their
+// addresses.
+void line_program_visit(const struct debug_image *image, line_visitor *visit, void *context);

@@ -2,13 +2,11 @@
 // at its first byte, and the runtime's line entries, converted to DWARF but otherwise unchanged.
 #include "base/text.h"
 #include "search/binary_files.h"
+#include "symbolize/dwarf/line_table.h"
 #include "symbolize/jit/jit_lines.h"
 #include "symbolize/jit/jit_name.h"
 #include "symbolize/jit/jit_providers.h"
 #include "symbolize/jit/v8_inlining.h"
-
-#include <elfutils/libdw.h>
-#include <gelf.h>
 
 struct injected_provider {
     struct dso_identity identity;
@@ -17,7 +15,7 @@ struct injected_provider {
     char *problem; // why the file that was found cannot be used
 
     const char *symbol; // NULL if there is none
-    uint64_t code_size;
+    uint64_t code_address, code_size;
     struct jit_lines lines;
     struct interner files;
 };
@@ -50,32 +48,22 @@ static void *open_provider(const struct dso_query *query)
     return provider;
 }
 
-// The unit names no addresses, so its line table is read directly.
-static void read_lines(struct injected_provider *provider, Elf *elf, uint64_t code_address)
+static void add_line(void *context, const struct line_row *row, const char *path)
 {
-    Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-    Dwarf_Off next;
-    Dwarf_CU *unit = NULL;
-    Dwarf_Lines *rows;
-    size_t count = 0;
-    if (!dwarf || dwarf_next_lines(dwarf, 0, &next, &unit, NULL, NULL, &rows, &count) != 0)
-        count = 0;
-    for (size_t i = 0; i < count; i++) {
-        Dwarf_Line *row = dwarf_onesrcline(rows, i);
-        Dwarf_Addr address;
-        int line;
-        bool is_end;
-        const char *file = dwarf_linesrc(row, NULL, NULL);
-        if (dwarf_lineaddr(row, &address) != 0 || dwarf_lineno(row, &line) != 0 ||
-            dwarf_lineendsequence(row, &is_end) != 0 || is_end)
-            continue;
-        // An entry before the start of the code is a step backwards, of which libdw keeps 32 bits.
-        vector_push(&provider->lines.all,
-                    (struct jit_line){(int32_t)(address - code_address), (uint32_t)i,
-                                      (uint32_t)line,
-                                      interner_keep(&provider->files, file ? file : ""), 0});
-    }
-    dwarf_end(dwarf);
+    struct injected_provider *provider = context;
+    vector_push(&provider->lines.all,
+                (struct jit_line){(int64_t)(row->address - provider->code_address),
+                                  (uint32_t)provider->lines.all.count, row->line,
+                                  interner_keep(&provider->files, path), 0});
+}
+
+// libdw 0.194 crashes on these line programs, which define files without a directory.
+static void read_lines(struct injected_provider *provider, const struct elf_file *file)
+{
+    SCOPED(debug_image_deinit) struct debug_image image = {0};
+    debug_image_plan(&image, file, FOR_LINES, false);
+    debug_image_fill(&image, DEBUG_LINE);
+    line_program_visit(&image, add_line, provider);
 }
 
 static void load(void *state, struct work_pool *pool)
@@ -88,12 +76,11 @@ static void load(void *state, struct work_pool *pool)
     if (!code || !names || provider->problem)
         return;
     provider->symbol = string_table_at(names->content, 1); // the only name
+    provider->code_address = code->address;
     provider->code_size = code->size;
     if (!provider->symbol || !elf_file_debug_section(file, "line"))
         return;
-    Elf *elf = elf_image_begin(file->image);
-    read_lines(provider, elf, code->address);
-    elf_end(elf);
+    read_lines(provider, file);
     jit_lines_normalize(
         &provider->lines,
         &(struct jit_function){provider->symbol, code->size, provider->identity.path,

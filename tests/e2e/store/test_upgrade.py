@@ -50,8 +50,10 @@ def layout(database):
             " and relam not in (select oid from pg_am where amname = 'brin') order by 1"
         )
         return columns, others
+    # Some builds of SQLite add sqlite_stat4 when they analyze.
     columns = database.rows(
-        "select m.name, c.* from sqlite_master m, pragma_table_info(m.name) c order by 1, 2"
+        "select m.name, c.* from sqlite_master m, pragma_table_info(m.name) c"
+        " where m.name != 'sqlite_stat4' order by 1, 2"
     )
     others = database.rows("select name, sql from sqlite_master where type != 'table' order by 1")
     statistics = database.rows("select * from sqlite_stat1 order by 1, 2")
