@@ -347,7 +347,7 @@ CREATE TABLE on_cpu_slices (
     id BIGINT PRIMARY KEY, -- Unique in the database.
     profile_id BIGINT NOT NULL REFERENCES profiles, -- The profile it belongs to.
     thread_id BIGINT NOT NULL REFERENCES threads, -- The thread.
-    stack_id BIGINT REFERENCES stacks, -- The stack of the sample of cycles that ended it, if there was one.
+    stack_id BIGINT REFERENCES stacks, -- The stack of the sample that ended it, if there was one.
     cpu INTEGER, -- The processor on which it ended.
     time_ns BIGINT NOT NULL, -- When it ended.
     period BIGINT NOT NULL -- Nanoseconds that the thread had run since its last slice.
