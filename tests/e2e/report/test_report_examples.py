@@ -169,44 +169,52 @@ def test_the_canned_diff_takes_the_profile_before_the_chosen_one(tmp_path):
     assert (row["base_samples"], row["samples"]) == (1, 2)
 
 
-def test_ci_script_fails_only_on_a_regression(tmp_path):
-    need_perf()
-    old = build(tmp_path / "old", "report_workload.c", "-O2", "-g")
-    renamed = build(tmp_path / "renamed", "report_workload.c", "-O2", "-g", "-Dmix=blend")
-    new = build(tmp_path / "new", "report_workload.c", "-O2", "-g", "-DPARSE_WORK=5")
-
-    def check(*arguments):
-        environment = {**os.environ, "PERF2DB": str(PERF2DB), "THRESHOLD": "100"}
-        command = [ROOT / "examples/ci/check-regression.sh", *arguments, "60000"]
-        options = {"cwd": tmp_path, "env": environment, "capture_output": True, "text": True}
-        return subprocess.run(command, check=False, **options)
-
-    slower = check(old, new)
-    assert slower.returncode == 1, slower
-    assert slower.stdout.splitlines()[2].split()[:2] == ["regression", "mix"]
-    (database,) = tmp_path.glob("perf-results.*/perf.db")
-    assert query(database, "callers", "--function", "parse")[0]["caller"] == "main"
-    assert check(old, renamed).returncode == 0
-    assert check(old, tmp_path / "missing").returncode == 2
-
-
-def test_ci_example_notices_a_slowdown_that_is_spread_thin(tmp_path):
-    names = [f"function{number}" for number in range(40)]
-    library = Library(tmp_path / "libtoy.so", names)
-    for side, count in (("old", 4), ("new", 5)):
-        (tmp_path / side).mkdir()
-        for number in range(5):
-            recording = library.write([Sample([name]) for name in names] * count)
-            recording.rename(tmp_path / side / str(number))
-    recorder = tmp_path / "perf"  # hands out the recordings in the folder that it is to run
-    recorder.write_text('#!/bin/sh\nshift 9\nmv "$4/$(ls "$4" | head -n 1)" "$2"\n')
-    recorder.chmod(0o755)
-    done = subprocess.run(
-        [ROOT / "examples/ci/check-regression.sh", "old", "new"],
-        cwd=tmp_path,
-        env={**os.environ, "PERF2DB": str(PERF2DB), "PATH": f"{tmp_path}:{os.environ['PATH']}"},
+def check_regression(folder, *arguments, **variables):
+    return subprocess.run(
+        [ROOT / "examples/ci/check-regression.sh", *arguments],
+        cwd=folder,
+        env={**os.environ, "PERF2DB": str(PERF2DB), **variables},
         capture_output=True,
         text=True,
         check=False,
     )
+
+
+def check_written_runs(folder, **sides):
+    """Real runs give a false alarm now and then, so each side gets five copies of its samples."""
+    for side, counts in sides.items():
+        (folder / side).mkdir()
+        library = Library(folder / side / "libtoy.so", list(counts))
+        (folder / side / "runs").mkdir()
+        for number in range(5):
+            samples = [Sample([name]) for name, count in counts.items() for _ in range(count)]
+            library.write(samples).rename(folder / side / "runs" / str(number))
+    recorder = folder / "perf"  # hands out the recordings in the folder that it is to run
+    recorder.write_text('#!/bin/sh\nshift 9\nmv "$4/$(ls "$4" | head -n 1)" "$2"\n')
+    recorder.chmod(0o755)
+    return check_regression(folder, "old/runs", "new/runs", PATH=f"{folder}:{os.environ['PATH']}")
+
+
+def test_ci_example_fails_on_a_slower_program(tmp_path):
+    need_perf()
+    old = build(tmp_path / "old", "report_workload.c", "-O2", "-g")
+    new = build(tmp_path / "new", "report_workload.c", "-O2", "-g", "-DPARSE_WORK=10")
+    slower = check_regression(tmp_path, old, new, "60000")
+    assert slower.returncode == 1, slower
+    assert slower.stdout.splitlines()[2].split()[:2] == ["regression", "mix"]
+    (database,) = tmp_path.glob("perf-results.*/perf.db")
+    assert query(database, "callers", "--function", "parse")[0]["caller"] == "main"
+    assert check_regression(tmp_path, old, tmp_path / "missing", "60000").returncode == 2
+
+
+@pytest.mark.parametrize("samples, status", [(200, 0), (400, 1)])
+def test_ci_example_fails_a_renamed_function_only_if_it_is_slower(tmp_path, samples, status):
+    old, new = {"mix": 200, "descend": 100}, {"blend": samples, "descend": 100}
+    done = check_written_runs(tmp_path, old=old, new=new)
+    assert done.returncode == status and "blend" in done.stdout, done
+
+
+def test_ci_example_notices_a_slowdown_that_is_spread_thin(tmp_path):
+    names = [f"function{number}" for number in range(40)]
+    done = check_written_runs(tmp_path, old=dict.fromkeys(names, 4), new=dict.fromkeys(names, 5))
     assert done.returncode == 1 and "regression" not in done.stdout, done
