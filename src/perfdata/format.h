@@ -93,16 +93,6 @@ static inline struct raw_record raw_record_at(const uint8_t *bytes, bool swapped
     return record;
 }
 
-// Fetches this record's last word and the next one's fields, but not a stack dump between them.
-// Records tend to be of one size, so the guess at a later one at least has its page looked up.
-static inline void prefetch_after(const struct raw_record *record)
-{
-    const uint8_t *last_word = record->bytes + record->size - sizeof(uint64_t);
-    for (size_t offset = 0; offset < MIN_OF(record->size, 576U); offset += 64)
-        __builtin_prefetch(last_word + offset);
-    __builtin_prefetch(record->bytes + 6 * (size_t)record->size);
-}
-
 static inline struct cursor raw_record_body(const struct raw_record *record)
 {
     struct span body = {record->bytes + RECORD_HEADER_SIZE,

@@ -101,7 +101,6 @@ bool run_queue_next(struct run_queue *queue, uint64_t bound, struct queued_recor
     run->next += record->raw.size;
     struct raw_record following;
     if (LIKELY(peek(queue, run, &following))) {
-        prefetch_after(&following);
         run->key = key_of(queue, run, &following);
         sink_first(queue);
     } else {

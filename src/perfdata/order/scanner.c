@@ -250,7 +250,6 @@ static struct error *take_records(struct scanner *scanner, struct feed *feed, si
         }
         if (record.size > left)
             break;
-        prefetch_after(&record);
         if (UNLIKELY(record.type < FIRST_RECORDER_TYPE && !metadata->events.all.count)) {
             stop_at_damage(scanner, "a record comes before any event is described", "");
         } else if (LIKELY(record.type == PERF_RECORD_SAMPLE)) {
