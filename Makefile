@@ -23,8 +23,9 @@ SOURCES := $(sort $(shell find src -name '*.c' $(if $(HAS_IPT),! -name without_l
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 CLI_OBJECTS := $(filter $(BUILD)/src/cli/%,$(OBJECTS))
 LIBRARY := $(BUILD)/libperf2db.a
+FLAME_BUNDLES := $(BUILD)/generated/flame_page.inc $(BUILD)/generated/flame_picture.inc
 GENERATED := $(BUILD)/generated/rows.h $(BUILD)/generated/schema.inc $(BUILD)/generated/queries.inc \
-    $(BUILD)/generated/flame_page.inc $(BUILD)/generated/flame_picture.inc
+    $(FLAME_BUNDLES)
 
 .PHONY: all clean
 .DELETE_ON_ERROR:
@@ -56,7 +57,8 @@ $(BUILD)/generated/queries.inc: $(wildcard schema/*.py schema/*.sql sql/*.sql)
 	@mkdir -p $(@D)
 	$(PYTHON) -B schema/queries.py > $@
 
-$(BUILD)/generated/flame_%.inc: $(wildcard src/report/flame/web/*)
+# The targets are named, since make deletes files that only a pattern rule mentions.
+$(FLAME_BUNDLES): $(BUILD)/generated/flame_%.inc: $(wildcard src/report/flame/web/*)
 	@mkdir -p $(@D)
 	$(PYTHON) -B src/report/flame/web/bundle.py $* > $@
 

@@ -37,6 +37,7 @@ test-plain:
 
 test-builds:
 	+@$(MAKE) BUILD=build/clang CC=clang WERROR=-Werror programs
+	+@$(MAKE) BUILD=build/clang --question programs || { echo "One make left work undone."; exit 1; }
 	+@$(MAKE) BUILD=build/no-bfd WITH_BFD=0 WITH_IPT=0 WERROR=-Werror all
 	! readelf -d build/no-bfd/perf2db | grep -E 'libbfd|libipt'
 	PERF2DB=build/no-bfd/perf2db $(PYTHON) -m pytest tests/builds

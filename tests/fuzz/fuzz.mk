@@ -11,13 +11,12 @@ $(FUZZERS): $(BUILD)/%: $(BUILD)/tests/fuzz/%.o $(LIBRARY)
 	@echo "LD $@"
 	@$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
 else
-FUZZ_MAKE = $(MAKE) BUILD=$(FUZZ_BUILD) CC=clang CFLAGS='-O1 -g' \
-    SANITIZE='-fsanitize=fuzzer-no-link $(ADDRESS_SANITIZER)'
-.PHONY: fuzz-library
-fuzz-library:
-	+@$(FUZZ_MAKE) -s $(FUZZ_BUILD)/libperf2db.a
-$(FUZZERS): fuzz-library
-	+@$(FUZZ_MAKE) -s $@
+# One make builds all fuzzers, since several at once would race to write the library.
+.PHONY: fuzzers
+fuzzers:
+	+@$(MAKE) -s BUILD=$(FUZZ_BUILD) CC=clang CFLAGS='-O1 -g' \
+	    SANITIZE='-fsanitize=fuzzer-no-link $(ADDRESS_SANITIZER)' $(FUZZERS)
+$(FUZZERS): fuzzers ;
 endif
 
 $(FUZZ_BUILD)/seeds/%: tests/fuzz/seeds_%.py $(wildcard tests/support/*.py)
