@@ -279,9 +279,10 @@ def test_v8_lines_with_garbled_file_names(tmp_path, repeat):
 
 def wait_until_open(pid, path):
     def is_open():
-        return any(
-            os.path.realpath(link) == str(path) for link in Path(f"/proc/{pid}/fd").iterdir()
-        )
+        try:
+            return path in map(Path.readlink, Path(f"/proc/{pid}/fd").iterdir())
+        except FileNotFoundError:  # Another file was closed while they were listed.
+            return False
 
     deadline = time.monotonic() + 60
     while not is_open():
