@@ -8,6 +8,7 @@ import time
 
 import pytest
 from support import programs
+from support.debug_packages import system_libc, use_debug_copies
 from support.product import PERF2DB, ROOT, Database
 
 FOLDER = ROOT / "examples/continuous"
@@ -59,7 +60,9 @@ def test_the_import_keeps_its_cache_where_systemd_makes_room(tmp_path, monkeypat
     programs.record(
         tmp_path / "spool/perf.data.1", "-N -g", "sh", "-c", "seq 3000000 | sort >/dev/null"
     )
-    start("perf2db-import.service", STATE_DIRECTORY=tmp_path / "spool", TARGET=tmp_path / "perf.db")
+    paths = {"STATE_DIRECTORY": tmp_path / "spool", "TARGET": tmp_path / "perf.db"}
+    copies = use_debug_copies(tmp_path / "debug", system_libc())
+    start("perf2db-import.service", IMPORT_OPTIONS=copies, **paths)
     assert list(cache.iterdir())
 
 

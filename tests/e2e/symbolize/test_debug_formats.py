@@ -6,9 +6,9 @@ import re
 import shutil
 import struct
 import subprocess
-from pathlib import Path
 
 import pytest
+from support.debug_packages import debug_file_of, system_libc
 from support.oracle import address_of, code_addresses, differences, functions_of, resolve
 from support.product import PERF2DB, perf2db
 from support.programs import PROGRAMS, build, run
@@ -75,16 +75,8 @@ def test_every_address_agrees_with_llvm(tmp_path, monkeypatch, command):
     assert differences(binary, code_addresses(binary)) == {}
 
 
-def debug_file_of(library):
-    build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", library))[1]
-    path = Path(f"/usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug")
-    if not path.exists():
-        pytest.skip(f"the debug package of {library} is not installed")
-    return path
-
-
 def test_libc_agrees_with_llvm_and_keeps_its_public_names():
-    libc = run("gcc", "-print-file-name=libc.so.6").strip()
+    libc = system_libc()
     debug_file = debug_file_of(libc)
     assert differences(libc, code_addresses(debug_file, 5000)) == {}
     for name in ("malloc", "free", "_int_malloc"):
@@ -93,7 +85,7 @@ def test_libc_agrees_with_llvm_and_keeps_its_public_names():
 
 
 def test_answers_do_not_depend_on_the_thread_count():
-    debug_file = debug_file_of(run("gcc", "-print-file-name=libc.so.6").strip())
+    debug_file = debug_file_of(system_libc())
     addresses = code_addresses(debug_file, 8000)
     assert resolve(debug_file, addresses, "--threads=1") == resolve(
         debug_file, addresses[::-1], "--threads=7"
@@ -313,7 +305,7 @@ def test_plt_entries_of_mold(tmp_path, flags):
 
 
 def test_plt_entries_of_indirect_functions_are_named_after_them():
-    libc = run("gcc", "-print-file-name=libc.so.6").strip()
+    libc = system_libc()
     entries = re.findall(r"(\w+) <\*ABS\*\+0x(\w+)@plt>:", run("objdump", "-d", "-j.plt", libc))
     chooser = re.search(r"(\w+) i strlen@", run("nm", "-D", libc))[1].lstrip("0")
     (entry,) = [int(address, 16) for address, target in entries if target == chooser]

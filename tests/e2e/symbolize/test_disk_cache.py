@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from support import faults
 from support.contents import contents
+from support.debug_packages import system_libc, use_debug_copies
 from support.known_code import Library
 from support.oracle import code_addresses, differences, resolve
 from support.perf_writer import Recording
@@ -92,28 +93,29 @@ def pin(entry):
 def test_an_import_stores_the_same_rows_cold_warm_and_without(tmp_path, folder):
     command = ["/usr/bin/python3.11", ROOT / "bench/programs/library_mix.py", 0.3]
     recording = record(tmp_path / "perf.data", "-F 999 -k mono --call-graph dwarf", *command)
-    off = convert(recording, OFF)
+    copies = use_debug_copies(tmp_path / "debug", command[0], system_libc())
+    off = convert(recording, copies, OFF)
     assert not folder.exists()
     assert off.value("select count(*) from line_costs where file like '%ceval.c'")
-    cold = convert(recording)
+    cold = convert(recording, copies)
     pins = {entry: pin(entry) for entry in entries(folder)}
-    warm = convert(recording, "--threads=4")
+    warm = convert(recording, copies, "--threads=4")
     assert len(pins) >= 2 and all(entry.samefile(pinned) for entry, pinned in pins.items())
     assert contents(off) == contents(cold) == contents(warm)
 
 
-def test_addresses_that_were_not_seen_agree_with_llvm(folder):
-    libc = run("gcc", "-print-file-name=libc.so.6").strip()
-    resolve(libc, [0])
+def test_addresses_that_were_not_seen_agree_with_llvm(tmp_path, folder):
+    libc = system_libc()
+    resolve(libc, [0], use_debug_copies(tmp_path / "debug", libc))
     (entry,) = entries(folder)
     pinned, addresses = pin(entry), code_addresses_of_exports(libc)
     assert resolve(libc, addresses) == resolve(libc, addresses, OFF)
     assert differences(libc, addresses) == {} and entry.samefile(pinned)
 
 
-def test_what_is_kept_of_units_serves_other_addresses_and_is_checked(folder):
-    libc = run("gcc", "-print-file-name=libc.so.6").strip()
-    resolve(libc, [0])
+def test_what_is_kept_of_units_serves_other_addresses_and_is_checked(tmp_path, folder):
+    libc = system_libc()
+    resolve(libc, [0], use_debug_copies(tmp_path / "debug", libc))
     image, starts = entries(folder), code_addresses_of_exports(libc)
     resolve(libc, starts)
     (units,) = entries(folder) - image

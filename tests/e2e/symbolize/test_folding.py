@@ -1,6 +1,7 @@
 """Identical functions that the linker or the compiler folded into one."""
 
 import pytest
+from support.debug_packages import system_libc
 from support.oracle import functions_of, resolve
 from support.product import convert, perf2db
 from support.programs import build, record, run
@@ -96,7 +97,7 @@ def test_symbolize_takes_back_a_name_that_only_seemed_certain(tmp_path):
 
 
 def test_libc_aliases_are_not_taken_for_folding():
-    libc = run("gcc", "-print-file-name=libc.so.6").strip()
+    libc = system_libc()
     exported = [line.split() for line in run("nm", "-D", "--defined-only", libc).splitlines()]
     starts = {int(address, 16) for address, kind, _ in exported if kind in "TW"}
     assert not [f[-1].name for f in resolve(libc, starts).values() if " | " in (f[-1].name or "")]
