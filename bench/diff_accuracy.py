@@ -3,6 +3,7 @@
 import argparse
 import json
 import random
+import re
 import sys
 import tempfile
 from collections import Counter
@@ -45,7 +46,7 @@ def is_flagged(rows: list[dict[str, str]], program: Program, slowdown: int) -> b
     if not slowdown:
         return any(row["verdict"] in ("regression", "improvement") for row in rows)
     names = [row["function"] or row["dso"] or "" for row in rows if row["verdict"] == "regression"]
-    return any(name.startswith(str(program.slowed)) for name in names)
+    return any(re.match(str(program.slowed), name) for name in names)
 
 
 def count(arguments: argparse.Namespace, program: Program, counts: Counts) -> None:

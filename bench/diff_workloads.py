@@ -55,7 +55,7 @@ JQ = """
 class Program:
     name: str
     command: list[str]  # {size} is 100 plus the slowdown, and {input} a text file of that size
-    # How the name of the function that gets slower starts, or of the binary if the code has none.
+    # Matches the start of the slower function's name, or of its binary's if the code has no name.
     slowed: str | None
     is_held_out: bool  # it had no part in choosing the test and its constants
 
@@ -66,7 +66,8 @@ PROGRAMS = [
     Program("gzip", ["gzip", "-9c", "{input}"], "gzip", False),
     Program("sqlite3", ["sqlite3", ":memory:", SQLITE], "sqlite3", False),
     Program("perl", ["perl", "-e", PERL, "{size}"], "Perl_do_trans", True),
-    Program("jq", ["jq", "-n", "--argjson", "size", "{size}", JQ], "__strstr", True),
+    # glibc picks its strstr by processor: __strstr_avx512 on one, the inlined strstr3 on another.
+    Program("jq", ["jq", "-n", "--argjson", "size", "{size}", JQ], "_*strstr", True),
     Program("xz", ["xz", "-1c", "{input}"], "liblzma", True),
     Program(
         "g++", ["g++", "-O2", "-S", "-o-", "-xc++", "-include", "iostream", "/dev/null"], None, True
